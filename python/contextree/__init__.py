@@ -1,0 +1,69 @@
+"""Context tree weighting: a fast compressor, exact estimators, and tools built on them."""
+
+import importlib
+
+from contextree._errors import DataError, Error, LimitError, TruncatedError
+from contextree._native import __version__
+
+TYPE_CHECKING = False  # importing `typing` would slow the command's start
+if TYPE_CHECKING:
+    from contextree import bounds, rl, sources
+    from contextree.distributions import BinarizedCTW, FrequencyEstimator
+    from contextree.sequences import (
+        CTS,
+        CTW,
+        KT,
+        PTW,
+        Decoder,
+        DecomposedCTW,
+        Encoder,
+        Estimator,
+        MarkovKT,
+        PiecewiseKT,
+        decode,
+        encode,
+    )
+
+__all__ = [
+    "CTS",
+    "CTW",
+    "KT",
+    "PTW",
+    "BinarizedCTW",
+    "DataError",
+    "Decoder",
+    "DecomposedCTW",
+    "Encoder",
+    "Error",
+    "Estimator",
+    "FrequencyEstimator",
+    "LimitError",
+    "MarkovKT",
+    "PiecewiseKT",
+    "TruncatedError",
+    "__version__",
+    "bounds",
+    "decode",
+    "encode",
+    "rl",
+    "sources",
+]
+
+# These need numpy, which compression does not, so they load on first use.
+_LAZY_MODULES = ("bounds", "rl", "sources")
+_LAZY_HOMES = ("sequences", "distributions")
+
+if not TYPE_CHECKING:
+
+    def __getattr__(name: str) -> object:
+        if name in _LAZY_MODULES:
+            return importlib.import_module(f"{__name__}.{name}")
+        if name in __all__:
+            for home in _LAZY_HOMES:
+                module = importlib.import_module(f"{__name__}.{home}")
+                if name in module.__all__:
+                    return globals().setdefault(name, getattr(module, name))
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})

@@ -1,0 +1,58 @@
+//! What every call into the core shares: errors, locking, the GIL and Ctrl-C.
+
+use std::sync::{Mutex, MutexGuard};
+use std::time::{Duration, Instant};
+
+use contextree::{Error, Poll};
+use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
+use pyo3::prelude::*;
+use pyo3::sync::MutexExt;
+
+pyo3::import_exception!(contextree._errors, DataError);
+pyo3::import_exception!(contextree._errors, LimitError);
+pyo3::import_exception!(contextree._errors, TruncatedError);
+
+/// Taking the GIL back can wait 5 ms for a busy thread, so signals are checked sparingly.
+const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+
+/// The Python exception for an error of the core.
+pub fn raise(error: Error) -> PyErr {
+    let message = error.to_string();
+    match error {
+        Error::Argument(_) => PyValueError::new_err(message),
+        Error::Data(_) => DataError::new_err(message),
+        Error::Truncated(_) => TruncatedError::new_err(message),
+        Error::Limit { .. } => LimitError::new_err(message),
+        Error::Memory(_) => PyMemoryError::new_err(message),
+        Error::Interrupted => PyKeyboardInterrupt::new_err(message),
+    }
+}
+
+/// Waits for an object's turn without holding the GIL, so that threads can share the object.
+pub fn lock<'a, T>(py: Python<'_>, mutex: &'a Mutex<T>) -> PyResult<MutexGuard<'a, T>> {
+    mutex
+        .lock_py_attached(py)
+        .map_err(|_| PyRuntimeError::new_err("an earlier call left this object unusable"))
+}
+
+/// Runs `work` without the GIL. Its poll runs signal handlers and stops it if one raises.
+pub fn detached<T: Send>(
+    py: Python<'_>,
+    work: impl FnOnce(Poll<'_>) -> contextree::Result<T> + Send,
+) -> PyResult<T> {
+    let mut raised = None;
+    let result = py.detach(|| {
+        let mut checked = None;
+        work(&mut || {
+            if checked.get_or_insert_with(Instant::now).elapsed() < SIGNAL_INTERVAL {
+                return Ok(());
+            }
+            checked = None;
+            Python::attach(|py| py.check_signals()).map_err(|error| {
+                raised = Some(error);
+                Error::Interrupted
+            })
+        })
+    });
+    result.map_err(|error| raised.unwrap_or_else(|| raise(error)))
+}

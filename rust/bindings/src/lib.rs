@@ -1,0 +1,29 @@
+//! `contextree._native`: converts arguments, releases the GIL and maps errors. No algorithms.
+
+use pyo3::prelude::*;
+
+mod calls;
+mod compression;
+mod distributions;
+mod sequences;
+
+type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
+
+#[pymodule]
+fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    let py = module.py();
+    let parts: [(&str, Register); 3] = [
+        ("compression", compression::register),
+        ("distributions", distributions::register),
+        ("sequences", sequences::register),
+    ];
+    for (name, register) in parts {
+        let path = format!("contextree._native.{name}");
+        let part = PyModule::new(py, &path)?;
+        register(&part)?;
+        module.add(name, &part)?;
+        // An extension is not a package, so `import` and pickle find its parts only here.
+        py.import("sys")?.getattr("modules")?.set_item(path, part)?;
+    }
+    module.add("__version__", env!("CARGO_PKG_VERSION"))
+}
