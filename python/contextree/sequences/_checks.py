@@ -1,0 +1,35 @@
+"""Checks of the arguments that estimators, sources and bounds share."""
+
+import operator
+from typing import SupportsIndex
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+
+def whole(name: str, value: SupportsIndex, least: int = 0, most: int = 2**63 - 1) -> int:
+    """`value` as an int, if it is one from `least` to `most`."""
+    try:
+        number = operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {value!r}") from None
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most}, not {number}")
+    return number
+
+
+def distribution_rows(distributions: ArrayLike) -> NDArray[np.float64]:
+    """A read-only table with one distribution a row. A lone number is the chance of a 1."""
+    rows = [np.asarray(row, np.float64) for row in np.atleast_1d(np.array(distributions, object))]
+    rows = [np.array([1 - row, row]) if row.ndim == 0 else row for row in rows]
+    if not rows or any(row.ndim != 1 or row.shape != rows[0].shape for row in rows):
+        raise ValueError("give one or more distributions, all over the same alphabet")
+    table = np.array(rows)
+    for row in table:
+        if len(row) < 2 or not ((row >= 0).all() and abs(row.sum() - 1) < 1e-6):
+            raise ValueError(f"{row} is not a distribution over two or more symbols")
+    table /= table.sum(axis=1, keepdims=True)
+    table.flags.writeable = False
+    return table
