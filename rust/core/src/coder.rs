@@ -61,6 +61,11 @@ impl Encoder {
         }
     }
 
+    /// How many bytes have been written so far.
+    pub fn written(&self) -> usize {
+        self.out.len() - self.start
+    }
+
     /// Ends the data in the fewest bytes that, followed by zeros, fall inside the range.
     pub fn finish(mut self) -> Vec<u8> {
         let (kept, gap) = shortest_ending(self.low, self.range);
