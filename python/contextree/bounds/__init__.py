@@ -1,5 +1,6 @@
 """What theory guarantees for the estimators."""
 
+from contextree.bounds._binarized import binarized_lower, binarized_upper, parity_counts
 from contextree.bounds._sequences import (
     ctw_markov_gap,
     ctw_redundancy,
@@ -9,9 +10,12 @@ from contextree.bounds._sequences import (
 )
 
 __all__ = [
+    "binarized_lower",
+    "binarized_upper",
     "ctw_markov_gap",
     "ctw_redundancy",
     "kt_redundancy",
     "markov_kt_limit",
     "markov_kt_limit_bound",
+    "parity_counts",
 ]

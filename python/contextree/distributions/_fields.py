@@ -1,0 +1,167 @@
+"""One field of a state: the values it takes, and their codes 0, 1, 2, …"""
+
+import operator
+from collections.abc import Hashable, Iterable, Set
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.uint64]
+
+_LARGEST_TABLE = 4096
+_INT64 = range(-(2**63), 2**63)
+
+
+@dataclass(frozen=True)
+class Field:
+    """A field that takes the given labels."""
+
+    name: Hashable
+    values: Any
+
+    @property
+    def size(self) -> int:
+        return len(self.values)
+
+    @cached_property
+    def table(self) -> dict[Hashable, int]:
+        """Codes by value, for single states. A miss here is not yet an error."""
+        return {value: code for code, value in enumerate(self.values)}
+
+    def encode(self, column: NDArray[Any]) -> Codes:
+        try:
+            codes = [self.table[value] for value in column.ravel().tolist()]
+        except KeyError as missing:
+            self.refuse(missing.args[0])
+        return np.array(codes, np.uint64).reshape(column.shape)
+
+    def decode(self, codes: Codes) -> NDArray[Any]:
+        integers = all(type(value) is int and value in _INT64 for value in self.values)
+        return np.fromiter(self.values, np.int64 if integers else object)[codes]
+
+    def refuse(self, value: object) -> NoReturn:
+        raise ValueError(f"field {self.name!r} takes {self.describe()}, not {value!r}")
+
+    def describe(self) -> str:
+        shown = ", ".join(map(repr, self.values[:8]))
+        return f"one of {shown}{', …' if self.size > 8 else ''}"
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.name, self.values)  # without the cached table
+
+
+class RangeField(Field):
+    """A field of consecutive integers; `values` is their range."""
+
+    @property
+    def size(self) -> int:
+        return int(self.values.stop - self.values.start)
+
+    @cached_property
+    def table(self) -> dict[Hashable, int]:
+        return {value: code for code, value in enumerate(self.values[:_LARGEST_TABLE])}
+
+    def encode(self, column: NDArray[Any]) -> Codes:
+        if column.size == 0:
+            return np.zeros(column.shape, np.uint64)
+        if column.dtype.kind not in "biu":
+            column = self._whole(column)
+        for extreme in (int(column.min()), int(column.max())):
+            if extreme not in self.values:
+                self.refuse(extreme)
+        if column.dtype.kind in "fO":
+            column = column.astype(np.int64 if self.values.start < 0 else np.uint64)
+        codes = column.astype(np.uint64)
+        codes -= np.uint64(self.values.start % 2**64)
+        return codes
+
+    def decode(self, codes: Codes) -> NDArray[Any]:
+        values = codes + np.uint64(self.values.start % 2**64)
+        return values.view(np.int64) if self.values[-1] in _INT64 else values
+
+    def describe(self) -> str:
+        return f"the integers {self.values[0]} to {self.values[-1]}"
+
+    def _whole(self, column: NDArray[Any]) -> NDArray[Any]:
+        if column.dtype.kind == "f":
+            broken = ~np.isfinite(column) | (column != np.floor(column))
+            if broken.any():
+                self.refuse(column[broken][0].item())
+            return column
+        integers = [self._integer(value) for value in column.ravel().tolist()]
+        return np.array(integers, object).reshape(column.shape)
+
+    def _integer(self, value: Any) -> int:
+        try:
+            if int(value) == value:
+                return int(value)
+        except (TypeError, ValueError, OverflowError):
+            pass
+        self.refuse(value)
+
+
+class BinnedField(Field):
+    """A field of real numbers; `values` holds the edges of its bins."""
+
+    @property
+    def size(self) -> int:
+        return len(self.values) - 1
+
+    @cached_property
+    def table(self) -> dict[Hashable, int]:
+        return {}
+
+    @cached_property
+    def _edges(self) -> NDArray[np.float64]:
+        return np.array(self.values)
+
+    def encode(self, column: NDArray[Any]) -> Codes:
+        column = column.astype(np.float64)
+        outside = ~((column >= self.values[0]) & (column <= self.values[-1]))
+        if outside.any():
+            self.refuse(column[outside][0].item())
+        return np.asarray(self._edges[1:-1].searchsorted(column, "right"), np.uint64)
+
+    def decode(self, codes: Codes) -> NDArray[Any]:
+        """A bin's centre, or for an unbounded bin a point just inside its finite edge."""
+        low, high = self._edges[:-1], self._edges[1:]
+        low = np.where(np.isinf(low), np.nextafter(np.nextafter(high, low), low), low)
+        return ((low + np.where(np.isinf(high), low, high)) / 2)[codes]
+
+    def describe(self) -> str:
+        return f"numbers from {self.values[0]} to {self.values[-1]}"
+
+
+def make_field(name: Hashable, values: int | Iterable[Hashable]) -> Field:
+    """The field for a size, a range or a sequence of labels."""
+    if isinstance(values, Set):
+        raise TypeError(f"field {name!r} needs its values in a fixed order, not in a set")
+    if not isinstance(values, Iterable):
+        if not hasattr(values, "__index__"):
+            raise TypeError(f"field {name!r} needs a size or its values, not {values!r}")
+        values = range(operator.index(values))
+    if isinstance(values, range) and values.step == 1 and values:
+        signed = values[0] in _INT64 and values[-1] in _INT64
+        if not (signed or (values[0] >= 0 and values[-1] < 2**64)):
+            raise ValueError(f"field {name!r} does not fit a 64-bit integer; split it in two")
+        return RangeField(name, values)
+    labels = tuple(values.tolist() if isinstance(values, np.ndarray) else values)
+    if not labels:
+        raise ValueError(f"field {name!r} needs at least one value")
+    if len(set(labels)) < len(labels):
+        raise ValueError(f"field {name!r} lists a value twice")
+    return Field(name, labels)
+
+
+def as_array(x: Any) -> NDArray[Any]:
+    """`x` as an array, without numpy's habit of turning mixed values into text or floats."""
+    if np.ma.is_masked(x):
+        raise ValueError("the array has masked values")
+    array = np.asarray(x)
+    if isinstance(x, np.ndarray) or array.size == 0:
+        return array
+    rounded = array.dtype.kind == "f" and np.abs(array).max() >= 2.0**53
+    return np.asarray(x, object) if rounded or array.dtype.kind in "US" else array

@@ -1,0 +1,155 @@
+"""State spaces: how the states that users pass become rows of field codes, and back."""
+
+import math
+import operator
+from collections.abc import Hashable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contextree._native.distributions import MAX_BITS
+from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
+
+FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
+
+# What the extension takes: a state as one integer or a list of codes, or an array of either.
+Encoded = int | list[int] | Codes
+# The leading axes of a batch; a single state has none.
+Shape = tuple[int, ...]
+
+
+class Space:
+    """States that are arrays of `shape`, one element to a field."""
+
+    bins: Any = None
+
+    def __init__(self, fields: Sequence[Field], shape: Shape) -> None:
+        if not 1 <= len(fields) <= MAX_BITS:
+            raise ValueError(f"a state has 1 to {MAX_BITS} fields, not {len(fields)}")
+        self.fields = tuple(fields)
+        self.shape = shape
+        self.positions = {field.name: i for i, field in enumerate(fields)}
+        if len(self.positions) < len(fields):
+            raise ValueError("two fields have the same name")
+        self._alike = all((type(f), f.values) == (RangeField, fields[0].values) for f in fields)
+
+    @property
+    def size(self) -> int:
+        return math.prod(field.size for field in self.fields)
+
+    def position(self, name: Hashable) -> int:
+        if name not in self.positions:
+            known = Field("", tuple(self.positions)).describe()
+            raise ValueError(f"there is no field {name!r}; a field is {known}")
+        return self.positions[name]
+
+    def encode(self, x: Any) -> tuple[Encoded, Shape]:
+        """The codes of one state or a batch, and the batch's shape."""
+        if (row := self._look_up(x)) is not None:
+            return row, ()
+        codes = self._encode_batch(x)
+        return np.ascontiguousarray(codes).reshape(-1, len(self.fields)), codes.shape[:-1]
+
+    def decode(self, codes: Codes) -> NDArray[Any]:
+        columns = [field.decode(codes[:, i]) for i, field in enumerate(self.fields)]
+        if {column.dtype.kind for column in columns} >= {"u", "i"}:  # would round to floats
+            columns = [column.astype(object) for column in columns]
+        return np.stack(columns, axis=-1).reshape(len(codes), *self.shape)
+
+    def _look_up(self, x: Any) -> list[int] | None:
+        """One plain state's codes, at a fraction of the cost of going through numpy."""
+        if not self.shape:
+            x = (x,)
+        elif len(self.shape) > 1:
+            return None
+        elif type(x) is np.ndarray and x.shape == self.shape:
+            x = x.tolist()
+        elif type(x) not in (tuple, list):
+            return None
+        try:
+            return [field.table[value] for field, value in zip(self.fields, x, strict=True)]
+        except (KeyError, TypeError, ValueError):
+            return None
+
+    def _encode_batch(self, x: Any) -> Codes:
+        rows = flatten_tail(as_array(x), self.shape, "a state")
+        if self._alike:
+            try:
+                return self.fields[0].encode(rows)
+            except ValueError:
+                pass  # column by column, the error will name the right field
+        return self._encode_columns([rows[..., i] for i in range(len(self.fields))])
+
+    def _encode_columns(self, columns: Sequence[NDArray[Any]]) -> Codes:
+        codes = np.empty((*columns[0].shape, len(columns)), np.uint64)
+        for i, (field, column) in enumerate(zip(self.fields, columns, strict=True)):
+            if column.shape != columns[0].shape:
+                raise ValueError(
+                    f"field {field.name!r} has shape {column.shape}, "
+                    f"but field {self.fields[0].name!r} has {columns[0].shape}"
+                )
+            codes[..., i] = field.encode(column)
+        return codes
+
+
+class NamedSpace(Space):
+    """States that are rows, or anything with the fields' names as keys: a dict, a DataFrame."""
+
+    def __init__(self, fields: FieldSpecs) -> None:
+        if not isinstance(fields, Mapping):
+            raise TypeError("fields must map each field's name to its size or its values")
+        super().__init__([make_field(*item) for item in fields.items()], (len(fields),))
+
+    def _encode_batch(self, x: Any) -> Codes:
+        try:
+            if isinstance(x, Mapping) or self._has_labelled_columns(x):
+                columns = [x[name] for name in self.positions]
+            elif isinstance(x, list | tuple) and x and isinstance(x[0], Mapping):
+                columns = [[row[name] for row in x] for name in self.positions]
+            else:
+                return super()._encode_batch(x)
+        except KeyError as missing:
+            raise ValueError(f"the state lacks field {missing.args[0]!r}") from None
+        return self._encode_columns([as_array(column) for column in columns])
+
+    def _has_labelled_columns(self, x: Any) -> bool:
+        return hasattr(x, "keys") and not self.positions.keys().isdisjoint(x.keys())
+
+
+class IntegerSpace(Space):
+    """States that are integers, whose bits are the fields, most significant first."""
+
+    def __init__(self, bits: int) -> None:
+        super().__init__([make_field(i, 2) for i in range(bits)], ())
+        self._whole = make_field("state", 2**bits)
+
+    def encode(self, x: Any) -> tuple[Encoded, Shape]:
+        if isinstance(x, int | np.integer) and int(x) in self._whole.values:
+            return int(x), ()
+        array = as_array(x)
+        return self._whole.encode(array.ravel()), array.shape
+
+    def decode(self, codes: Codes) -> NDArray[Any]:
+        return self._whole.decode(codes)
+
+
+def bit_space(bits: int) -> Space:
+    bits = operator.index(bits)
+    if not 1 <= bits <= MAX_BITS:
+        raise ValueError(f"bits must be from 1 to {MAX_BITS}, not {bits}")
+    if bits <= 64:
+        return IntegerSpace(bits)
+    return Space([make_field(i, 2) for i in range(bits)], (bits,))
+
+
+def flatten_tail(array: NDArray[Any], shape: Shape, subject: str) -> NDArray[Any]:
+    """`array` with its last axes, which must be `shape`, joined into one."""
+    if array.shape == (0,):
+        return array.reshape(0, math.prod(shape))
+    lead = array.ndim - len(shape)
+    if lead < 0 or array.shape[lead:] != shape:
+        raise ValueError(
+            f"{subject} has shape {shape}, and a batch ends in that shape; got {array.shape}"
+        )
+    return array.reshape(*array.shape[:lead], math.prod(shape))

@@ -1,0 +1,19 @@
+"""Reinforcement learning from density models: values, control and exploration bonuses."""
+
+from typing import TYPE_CHECKING
+
+from contextree.rl._control import CompressAndControl
+from contextree.rl._frames import FrameDensity
+
+__all__ = ["CompressAndControl", "ExplorationBonus", "FrameDensity"]
+
+if TYPE_CHECKING:
+    from contextree.rl._bonus import ExplorationBonus
+else:
+
+    def __getattr__(name: str) -> object:
+        if name != "ExplorationBonus":
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        from contextree.rl._bonus import ExplorationBonus  # only this needs gymnasium
+
+        return ExplorationBonus

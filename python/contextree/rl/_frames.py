@@ -1,0 +1,153 @@
+"""A density model of images."""
+
+import operator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from contextree._native.distributions import Frames
+from contextree.distributions._base import shaped
+from contextree.distributions._fields import as_array, make_field
+from contextree.distributions._model import DEFAULT_MAX_BYTES, Model, byte_cap
+from contextree.distributions._spaces import Shape, flatten_tail
+
+_MAX_PIXELS = 2**20
+_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
+
+
+class FrameDensity(Model[Frames]):
+    """Pseudo-counts of images, from a CTS model for each pixel.
+
+    A pixel's context is its left, upper, upper-left and upper-right neighbours, with 0 beyond
+    the border.
+
+    Parameters
+    ----------
+    shape
+        The height and width of a frame.
+    levels
+        A pixel is an integer below this, from 2 to 256. `quantize` makes such frames.
+    max_bytes
+        Near this size the model goes on learning, but treats a new context as the nearest known
+        one. With more than 8 levels that starts at half the size, and if counts then fill the
+        rest, `update` raises `MemoryError`.
+
+    Examples
+    --------
+    >>> import contextree as ct, numpy as np
+    >>> f = ct.rl.FrameDensity(shape=(4, 4))
+    >>> counts = f.update(np.zeros((50, 4, 4), int))
+    >>> bool(counts[0] < counts[10] < counts[49])
+    True
+
+    References
+    ----------
+    Bellemare et al., "Unifying Count-Based Exploration and Intrinsic Motivation", NeurIPS 2016.
+    """
+
+    __module__ = "contextree.rl"
+
+    def __init__(
+        self,
+        shape: tuple[int, int] = (42, 42),
+        levels: int = 8,
+        *,
+        max_bytes: int | None = DEFAULT_MAX_BYTES // 4,
+    ) -> None:
+        sides = tuple(map(operator.index, shape))
+        if len(sides) != 2 or min(sides) < 1 or sides[0] * sides[1] > _MAX_PIXELS:
+            raise ValueError(f"shape must be (height, width), of 1 to 2**20 pixels, not {shape}")
+        if not 2 <= operator.index(levels) <= 256:
+            raise ValueError(f"levels must be from 2 to 256, not {levels}")
+        self._shape = sides
+        self._pixel = make_field("pixel", levels)
+        self._native = Frames(sides[0], sides[1], levels, byte_cap(max_bytes))
+
+    def update(self, frames: ArrayLike) -> Any:
+        """Learn one frame or a batch in order; return each one's pseudo-count before it was seen.
+
+        >>> import contextree as ct
+        >>> f = ct.rl.FrameDensity(shape=(1, 2), levels=2)
+        >>> f.update([[0, 1]]) < f.update([[0, 1]])
+        True
+        """
+        pixels, shape = self._encode(frames)
+        return shaped(self._native.update(pixels), shape)
+
+    def pseudo_count(self, frames: ArrayLike) -> Any:
+        """What `update` would return for each frame if it came next. Nothing is learned.
+
+        >>> import contextree as ct
+        >>> f = ct.rl.FrameDensity(shape=(1, 2), levels=2)
+        >>> f.pseudo_count([[0, 1]]) == f.update([[0, 1]])
+        True
+        """
+        pixels, shape = self._encode(frames)
+        return shaped(self._native.pseudo_count(pixels), shape)
+
+    def log2_prob(self, frames: ArrayLike) -> Any:
+        """The base-2 logarithm of each frame's probability. Nothing is learned.
+
+        >>> import contextree as ct, numpy as np
+        >>> round(ct.rl.FrameDensity().log2_prob(np.zeros((42, 42), int)))
+        -5292
+        """
+        pixels, shape = self._encode(frames)
+        return shaped(self._native.log2_prob(pixels), shape)
+
+    def quantize(self, image: ArrayLike) -> NDArray[np.uint8]:
+        """The frame for a screen: grey, shrunk by averaging, and cut into `levels`.
+
+        `image` has values from 0 to 255, and shape (height, width) or (height, width, 1, 3 or 4).
+
+        >>> import contextree as ct, numpy as np
+        >>> ct.rl.FrameDensity(shape=(1, 2)).quantize(np.full((210, 160, 3), 255))
+        array([[7, 7]], dtype=uint8)
+        """
+        screen = as_array(image)
+        if screen.ndim == 2:
+            screen = screen[..., None]
+        if screen.ndim != 3 or screen.shape[2] not in (1, 3, 4) or screen.size == 0:
+            raise ValueError(f"expected a grey, RGB or RGBA image, not shape {np.shape(image)}")
+        if not 0 <= screen.min() <= screen.max() <= 255:
+            raise ValueError(f"an image runs from 0 to 255, not {screen.min()} to {screen.max()}")
+        for axis, side in enumerate(self._shape):
+            starts = np.arange(side) * screen.shape[axis] // side
+            spans = np.diff(starts, append=screen.shape[axis]).clip(1)
+            screen = np.add.reduceat(screen, starts, axis, np.float32)
+            screen /= spans.reshape(-1, *[1] * (2 - axis))
+        grey = screen[..., 0] if screen.shape[2] == 1 else screen[..., :3] @ _LUMA
+        frame: NDArray[np.uint8] = (grey.round() * (self.levels / 256)).astype(np.uint8)
+        return frame
+
+    @property
+    def shape(self) -> Shape:
+        """The height and width of a frame.
+
+        >>> import contextree as ct
+        >>> ct.rl.FrameDensity().shape
+        (42, 42)
+        """
+        return self._shape
+
+    @property
+    def levels(self) -> int:
+        """The number of values that a pixel takes.
+
+        >>> import contextree as ct
+        >>> ct.rl.FrameDensity().levels
+        8
+        """
+        return self._pixel.size
+
+    def __repr__(self) -> str:
+        return (
+            f"<FrameDensity of {self.shape} in {self.levels} levels; {self.count} frames learned>"
+        )
+
+    def _encode(self, frames: ArrayLike) -> tuple[NDArray[np.uint8], Shape]:
+        rows = flatten_tail(as_array(frames), self._shape, "a frame")
+        if rows.dtype != np.uint8 or rows.max(initial=0) >= self.levels:
+            rows = self._pixel.encode(rows)
+        return np.ascontiguousarray(rows, np.uint8).ravel(), rows.shape[:-1]

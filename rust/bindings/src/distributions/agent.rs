@@ -1,0 +1,174 @@
+//! Compress and Control.
+
+use std::sync::Mutex;
+
+use contextree::Error;
+use contextree::distributions::{Bucket, CompressAndControl, States, Step, round_returns};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::convert::{self, owned, run};
+use super::density::Density;
+use crate::calls::{detached, lock, raise};
+
+type Floats<'py> = Bound<'py, PyArray1<f64>>;
+type Codes<'py> = PyReadonlyArray1<'py, u64>;
+
+#[pyclass(frozen, module = "contextree._native.distributions")]
+pub struct Agent(Mutex<CompressAndControl>);
+
+impl Agent {
+    /// `bucket` is a width or a function.
+    fn learn(
+        &self,
+        states: &Bound<'_, PyAny>,
+        steps: &[Step],
+        bucket: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let py = states.py();
+        let rule = bucket.filter(|bucket| bucket.is_callable()).map(Bound::as_unbound);
+        let width = bucket.filter(|_| rule.is_none()).map(|width| width.extract()).transpose()?;
+        let mut raised = None;
+        let mut bucket = |returns: &mut [f64]| {
+            width.inspect(|&width| round_returns(returns, width));
+            rule.map_or(Ok(()), |rule| apply(rule, returns)).map_err(|error| {
+                raised = Some(error);
+                Error::Interrupted
+            })
+        };
+        let result = self.with_states(states, |agent, states, single| {
+            run(py, single, |poll| agent.update(states, steps, &mut bucket as Bucket<'_>, poll))
+        });
+        result.map_err(|error| raised.unwrap_or(error))
+    }
+
+    fn with_states<T>(
+        &self,
+        states: &Bound<'_, PyAny>,
+        work: impl FnOnce(&mut CompressAndControl, &States, bool) -> PyResult<T>,
+    ) -> PyResult<T> {
+        let agent = &mut *lock(states.py(), &self.0)?;
+        let (states, single) = convert::states(agent.space(), states)?;
+        work(agent, &states, single)
+    }
+}
+
+fn apply(rule: &Py<PyAny>, returns: &mut [f64]) -> PyResult<()> {
+    Python::attach(|py| {
+        for value in returns {
+            *value = rule.call1(py, (*value,))?.extract(py)?;
+        }
+        Ok(())
+    })
+}
+
+#[pymethods]
+impl Agent {
+    #[new]
+    fn new(py: Python<'_>, model: &Density, actions: usize, horizon: usize) -> PyResult<Self> {
+        let agent = CompressAndControl::new(model.snapshot(py)?, actions, horizon);
+        Ok(Self(Mutex::new(agent.map_err(raise)?)))
+    }
+
+    /// `step` holds the action, reward, termination, truncation and stream.
+    fn step(
+        &self,
+        state: &Bound<'_, PyAny>,
+        step: (usize, f64, bool, bool, u64),
+        bucket: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let (action, reward, terminated, truncated, stream) = step;
+        self.learn(state, &[Step { action, reward, terminated, truncated, stream }], bucket)
+    }
+
+    /// `columns` holds an array for each part of a `step`.
+    fn update(
+        &self,
+        states: &Bound<'_, PyAny>,
+        columns: (Codes<'_>, PyReadonlyArray1<'_, f64>, Codes<'_>, Codes<'_>, Codes<'_>),
+        bucket: Option<&Bound<'_, PyAny>>,
+    ) -> PyResult<()> {
+        let (actions, rewards) = (columns.0.as_slice()?, columns.1.as_slice()?);
+        let (terminated, truncated) = (columns.2.as_slice()?, columns.3.as_slice()?);
+        let streams = columns.4.as_slice()?;
+        if [actions, terminated, truncated, streams].iter().any(|c| c.len() != rewards.len()) {
+            return Err(PyValueError::new_err("the arrays of steps differ in length"));
+        }
+        let mut steps = Vec::new();
+        steps.try_reserve_exact(rewards.len()).map_err(|cause| raise(cause.into()))?;
+        steps.extend((0..rewards.len()).map(|at| Step {
+            action: actions[at] as usize,
+            reward: rewards[at],
+            terminated: terminated[at] == 1,
+            truncated: truncated[at] == 1,
+            stream: streams[at],
+        }));
+        self.learn(states, &steps, bucket)
+    }
+
+    fn values<'py>(&self, states: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
+        let py = states.py();
+        self.with_states(states, |agent, states, single| {
+            Ok(run(py, single, |poll| agent.values(states, poll))?.into_pyarray(py))
+        })
+    }
+
+    fn return_distribution<'py>(
+        &self,
+        state: &Bound<'py, PyAny>,
+        action: usize,
+    ) -> PyResult<(Floats<'py>, Floats<'py>)> {
+        let py = state.py();
+        self.with_states(state, |agent, states, _| {
+            let state = states.iter().next().ok_or_else(|| PyValueError::new_err("no state"))?;
+            let rows = agent.return_distribution(state, action).map_err(raise)?;
+            let (returns, chances): (Vec<_>, Vec<_>) = rows.into_iter().unzip();
+            Ok((returns.into_pyarray(py), chances.into_pyarray(py)))
+        })
+    }
+
+    fn act(&self, state: &Bound<'_, PyAny>, epsilon: f64, draw: f64) -> PyResult<usize> {
+        self.with_states(state, |agent, states, _| {
+            Ok(run(state.py(), true, |poll| agent.act(states, epsilon, &[draw], poll))?[0])
+        })
+    }
+
+    fn act_all<'py>(
+        &self,
+        states: &Bound<'py, PyAny>,
+        epsilon: f64,
+        draws: PyReadonlyArray1<'_, f64>,
+    ) -> PyResult<Bound<'py, PyArray1<usize>>> {
+        let (py, draws) = (states.py(), owned(&draws)?);
+        self.with_states(states, |agent, states, _| {
+            Ok(detached(py, |poll| agent.act(states, epsilon, &draws, poll))?.into_pyarray(py))
+        })
+    }
+
+    #[getter]
+    fn count(&self, py: Python<'_>) -> PyResult<u64> {
+        Ok(lock(py, &self.0)?.count())
+    }
+
+    #[getter]
+    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(lock(py, &self.0)?.nbytes())
+    }
+
+    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
+        let agent = &*lock(py, &self.0)?;
+        Ok(Self(Mutex::new(detached(py, |_| agent.try_clone())?)))
+    }
+
+    fn save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        let agent = &*lock(py, &self.0)?;
+        convert::save(py, |out, poll| agent.save(out, poll))
+    }
+
+    #[staticmethod]
+    fn load(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
+        Ok(Self(Mutex::new(convert::load(py, data, CompressAndControl::load)?)))
+    }
+}
