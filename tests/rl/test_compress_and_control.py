@@ -1,0 +1,196 @@
+"""Compress and Control against its definition, built from separate estimators."""
+
+import math
+import pickle
+from collections import defaultdict
+
+import contextree as ct
+import gymnasium as gym
+import numpy as np
+import pytest
+
+FIELDS = {"x": 3, "y": 5}
+STATES = list(np.ndindex(3, 5))
+
+
+def random_steps(count, seed=0):
+    rng = np.random.default_rng(seed)
+    return [
+        rng.integers([3, 5], size=(count, 2)),
+        rng.integers(2, size=count),
+        rng.choice([-1, 0, 0.1], count),
+        rng.random(count) < 0.1,
+        rng.random(count) < 0.1,
+    ]
+
+
+def known_returns(steps, horizon):
+    states, actions, rewards, terminated, truncated = steps
+    for start in range(len(states)):
+        for end in range(start, len(states)):
+            if terminated[end] or end - start + 1 == horizon:
+                yield states[start], actions[start], math.fsum(rewards[start : end + 1])
+                break
+            if truncated[end]:
+                break
+
+
+def by_definition(returns, kind=ct.BinarizedCTW):
+    models = defaultdict(lambda: kind(fields=FIELDS))
+    for state, action, z in returns:
+        models[action, z].update(state)
+    sums, weights = np.zeros((2, 15, 2))
+    for (action, z), model in models.items():
+        weight = model.prob(STATES) * (model.count + 0.5)
+        sums[:, action] += z * weight
+        weights[:, action] += weight
+    return sums / weights
+
+
+@pytest.mark.parametrize("horizon", [1, 3, 1000])
+def test_batches_and_single_steps_match_the_definition(horizon):
+    steps = random_steps(300)
+    returns = list(known_returns(steps, horizon))
+    batched, stepped, chunked = (ct.rl.CompressAndControl(FIELDS, 2, horizon) for _ in range(3))
+    batched.update(*steps)
+    for step in zip(*steps, strict=True):
+        stepped.update(*step)
+    for start in range(0, 300, 7):
+        chunked.update(*(column[start : start + 7] for column in steps))
+        chunked = pickle.loads(pickle.dumps(chunked))
+    for agent in (batched, stepped, chunked):
+        assert agent.count == len(returns)
+        assert agent.values(STATES) == pytest.approx(by_definition(returns), rel=1e-9)
+    values, chances = batched.return_distribution((1, 2), 1)
+    assert values.tolist() == sorted({z for _, action, z in returns if action == 1})
+    assert (chances.sum(), values @ chances) == pytest.approx((1, batched.values((1, 2))[1]))
+
+
+def test_streams_are_kept_apart():
+    runs = [random_steps(100, seed) for seed in range(3)]
+    expected = by_definition([item for steps in runs for item in known_returns(steps, 4)])
+    stepped, vectorised = (ct.rl.CompressAndControl(FIELDS, 2, 4) for _ in range(2))
+    for t in range(100):
+        rows = [[column[t] for column in steps] for steps in runs]
+        vectorised.update(*zip(*rows, strict=True), stream=range(3))
+        for stream, row in enumerate(rows):
+            stepped.update(*row, stream=stream)
+    assert stepped.values(STATES) == pytest.approx(expected)
+    assert vectorised.values(STATES) == pytest.approx(expected)
+
+
+def test_truncation_is_not_termination():
+    for ends, returns in [((True, False), [1, 2]), ((False, True), [2]), ((True, True), [1, 2])]:
+        agent = ct.rl.CompressAndControl(2, 1, horizon=2)
+        for _ in range(2):
+            agent.update(0, 0, 1, False, False)
+            agent.update(0, 0, 1, *ends)
+        assert agent.return_distribution(0, 0)[0].tolist() == returns
+
+
+@pytest.mark.parametrize("bucket", [0.5, lambda z: round(2 * z) / 2])
+def test_returns_are_bucketed(bucket):
+    steps = random_steps(200)
+    steps[2] = np.random.default_rng(1).normal(size=200)
+    agent = ct.rl.CompressAndControl(FIELDS, 2, 3, bucket=bucket)
+    agent.update(*steps)
+    returns = [(state, action, round(2 * z) / 2) for state, action, z in known_returns(steps, 3)]
+    assert agent.values(STATES) == pytest.approx(by_definition(returns))
+
+
+def test_another_state_model():
+    steps, model = random_steps(600), ct.FrequencyEstimator(fields=FIELDS)
+    agent = ct.rl.CompressAndControl(FIELDS, 2, 2, state_model=model)
+    agent.update((0, 0), 0, 4, True, False)
+    assert agent.values((1, 1)).tolist() == [4, 0]  # an unseen state, and an untried action
+    agent.update(*steps)
+    expected = by_definition([((0, 0), 0, 4), *known_returns(steps, 2)], ct.FrequencyEstimator)
+    assert agent.values(STATES) == pytest.approx(expected)
+    assert model.count == 0
+    with pytest.raises(ValueError, match="state_model"):
+        ct.rl.CompressAndControl(7, 2, 2, state_model=model)
+
+
+def test_bayes_rule_survives_probabilities_below_the_range_of_floats():
+    rows = np.random.default_rng(0).integers(2, size=(3, 1024))
+    space = gym.spaces.MultiBinary(1024)
+    agent = ct.rl.CompressAndControl(space, 1, 1, state_model=ct.BinarizedCTW(bits=1024))
+    agent.update(rows[[0, 1] * 20], 0, [3, 5] * 20, True, False)
+    assert agent.values(rows[:2]).ravel() == pytest.approx([3, 5])
+    assert 3 <= agent.values(rows[2])[0] <= 5
+
+
+def test_acting_is_epsilon_greedy_with_fair_ties():
+    agent = ct.rl.CompressAndControl(2, gym.spaces.Discrete(4, start=10), 1)
+    agent.update([0] * 4, [10, 11, 12, 13], [0, 1, 1, -1], True, False)
+    rng = np.random.default_rng(0)
+    singles = [agent.act(0, 0.2, rng) for _ in range(10_000)]
+    assert type(singles[0]) is int
+    assert agent.act([0] * 10_000, 0.2, 0).tolist() == singles
+    assert np.bincount(singles)[10:] / 10_000 == pytest.approx([0.05, 0.45, 0.45, 0.05], abs=0.015)
+    with pytest.raises(ValueError, match="epsilon"):
+        agent.act(0, math.nan)
+
+
+def test_control_learns_blackjack():
+    env, rng = gym.make("Blackjack-v1", sab=False), np.random.default_rng(0)
+    agent = ct.rl.CompressAndControl(env.observation_space, env.action_space, horizon=25)
+    state, _ = env.reset(seed=0)
+    for _ in range(6000):
+        action = agent.act(state, 0.2, rng)
+        following, reward, terminated, truncated, _ = env.step(action)
+        agent.update(state, action, reward, terminated, truncated)
+        state = env.reset()[0] if terminated else following
+    assert agent.act([(20, 10, 0), (19, 5, 0), (9, 10, 0), (11, 10, 0)]).tolist() == [0, 0, 1, 1]
+
+
+def fails_on_large(z):
+    return {True: z}[z < 50] if z < 500 else math.nan
+
+
+@pytest.mark.parametrize(
+    ("column", "value", "error", "message"),
+    [
+        (0, (3, 0), ValueError, "'x'.*not 3"),
+        (1, 2, ValueError, "'action'.*not 2"),
+        (2, math.nan, ValueError, "reward.*NaN"),
+        (2, math.inf, ValueError, "reward.*inf"),
+        (2, 100, KeyError, "False"),
+        (2, 1000, ValueError, "bucket.*NaN"),
+    ],
+)
+def test_a_bad_step_changes_nothing(column, value, error, message):
+    agent = ct.rl.CompressAndControl(FIELDS, 2, 5, bucket=fails_on_large)
+    agent.update(*random_steps(50))
+    before, steps = pickle.dumps(agent), random_steps(50, seed=1)
+    steps[column][-1], steps[3][-1] = value, True
+    for bad in (steps, [part[-1] for part in steps]):
+        with pytest.raises(error, match=message):
+            agent.update(*bad)
+        assert pickle.dumps(agent) == before
+
+
+def test_limits_change_nothing():
+    model = ct.BinarizedCTW(bits=16, max_bytes=100_000)
+    capped = ct.rl.CompressAndControl(2**16, 1, 2, state_model=model)
+    free = ct.rl.CompressAndControl(2**16, 1, 2)
+    states = np.random.default_rng(0).integers(2**16, size=5000)
+    cases = [
+        (capped, states % 20, MemoryError, "max_bytes=100000"),
+        (free, np.arange(5000), ValueError, "bucket"),
+    ]
+    for agent, rewards, error, message in cases:
+        agent.update(states[:9], 0, rewards[:9], False, False)
+        before = pickle.dumps(agent), agent.nbytes
+        with pytest.raises(error, match=message):
+            agent.update(states, 0, rewards, False, False)
+        assert (pickle.dumps(agent), agent.nbytes) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [({"horizon": 0}, "horizon"), ({"actions": 0}, "action"), ({"bucket": -1.0}, "bucket")],
+)
+def test_bad_settings(arguments, message):
+    with pytest.raises(ValueError, match=message):
+        ct.rl.CompressAndControl(**{"states": 2, "actions": 2, "horizon": 1, **arguments})
