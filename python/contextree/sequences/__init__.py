@@ -1,3 +1,21 @@
 """Exact sequence estimators, and arithmetic coding under them."""
 
-__all__: list[str] = []
+from contextree.sequences._coding import Decoder, Encoder, decode, encode
+from contextree.sequences._estimator import Estimator
+from contextree.sequences._piecewise import PTW, PiecewiseKT
+from contextree.sequences._trees import CTS, CTW, KT, DecomposedCTW, MarkovKT
+
+__all__ = [
+    "CTS",
+    "CTW",
+    "KT",
+    "PTW",
+    "Decoder",
+    "DecomposedCTW",
+    "Encoder",
+    "Estimator",
+    "MarkovKT",
+    "PiecewiseKT",
+    "decode",
+    "encode",
+]

@@ -1,10 +1,13 @@
 """Checks of the arguments that estimators, sources and bounds share."""
 
+import numbers
 import operator
-from typing import SupportsIndex
+from typing import SupportsIndex, TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+
+Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 
 def whole(name: str, value: SupportsIndex, least: int = 0, most: int = 2**63 - 1) -> int:
@@ -18,6 +21,18 @@ def whole(name: str, value: SupportsIndex, least: int = 0, most: int = 2**63 - 1
     if number > most:
         raise ValueError(f"{name} must be at most {most}, not {number}")
     return number
+
+
+def real(name: str, value: object) -> float:
+    """`value` as a float, if it is a number."""
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def native_seed(seed: Seed) -> int:
+    """A seed for the core's generator. Drawing it advances a `Generator`."""
+    return int(np.random.default_rng(seed).integers(2**63))
 
 
 def distribution_rows(distributions: ArrayLike) -> NDArray[np.float64]:

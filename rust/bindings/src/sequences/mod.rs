@@ -2,6 +2,19 @@
 
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+mod alphabet;
+mod coding;
+mod model;
+mod recipe;
+mod rollback;
+mod sources;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_class::<model::Model>()?;
+    module.add_class::<rollback::Rollback>()?;
+    module.add_class::<coding::Encoder>()?;
+    module.add_class::<coding::Decoder>()?;
+    module.add_function(wrap_pyfunction!(coding::encode, module)?)?;
+    module.add_function(wrap_pyfunction!(coding::decode, module)?)?;
+    module.add_function(wrap_pyfunction!(sources::draw_from_contexts, module)?)
 }

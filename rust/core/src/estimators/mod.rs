@@ -1,6 +1,30 @@
 //! Exact sequence estimators.
+//!
+//! Each is an [`Estimator`], which takes one step at a time. A [`Model`] wraps any of them in calls
+//! on whole sequences that either succeed or change nothing.
 
 pub mod arena;
+mod channel;
+mod coding;
+mod decomposed;
+mod estimator;
+mod history;
+mod kt;
+mod model;
 pub mod odds;
+mod partition;
+mod piecewise;
+mod recipe;
+mod symbols;
 pub mod tree;
+mod tree_model;
 pub mod wire;
+
+pub use channel::{Channel, draw_from_contexts};
+pub use coding::{SymbolDecoder, SymbolEncoder, decode, encode};
+pub use estimator::Estimator;
+pub use model::Model;
+pub use piecewise::ChangePrior;
+pub use recipe::{MAX_ALPHABET, Recipe, TreeRecipe};
+pub use symbols::{SymbolVec, Symbols};
+pub use tree_model::TreeModel;

@@ -13,6 +13,12 @@ pub fn damaged() -> Error {
     Error::Data("the saved model is damaged".into())
 }
 
+/// An integer at seven bits to a byte, lowest first. The last byte alone is below 128.
+pub fn base128(value: u64) -> impl Iterator<Item = u8> {
+    std::iter::successors(Some(value), |rest| Some(rest >> 7).filter(|&rest| rest > 0))
+        .map(|rest| if rest < 0x80 { rest as u8 } else { rest as u8 | 0x80 })
+}
+
 /// Writes a saved model. A failed allocation is reported by [`finish`](Self::finish).
 #[derive(Debug)]
 pub struct Writer(Result<Vec<u8>>);
@@ -37,12 +43,7 @@ impl Writer {
 
     /// Writes an integer, seven bits to a byte.
     pub fn integer(&mut self, value: impl Into<u64>) {
-        let mut value = value.into();
-        while value >= 0x80 {
-            self.bytes(&[value as u8 | 0x80]);
-            value >>= 7;
-        }
-        self.bytes(&[value as u8]);
+        base128(value.into()).for_each(|byte| self.bytes(&[byte]));
     }
 
     /// Writes a float exactly.

@@ -8,6 +8,7 @@
 mod context;
 mod counting;
 mod growing;
+mod lookahead;
 mod mixing;
 mod rules;
 mod saving;
@@ -18,6 +19,7 @@ mod tests;
 
 pub use context::{Context, MAX_CONTEXT_BITS};
 pub use growing::Trail;
+pub use lookahead::{GROUP, Lookahead};
 pub use rules::{Deepest, Outcome, Rule, Shares, Weighting};
 pub use switching::Switching;
 pub use tally::{Binary, Dense, Entry, Sparse, Tally};
@@ -126,6 +128,13 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         })
     }
 
+    /// Forgets everything, open transactions too.
+    pub fn clear(&mut self) {
+        (self.nodes, self.roots) = (Arena::new(Vec::new()), Arena::new(Vec::new()));
+        (self.keys, self.entries, self.spill) =
+            (Arena::new(Vec::new()), Arena::new(Vec::new()), Arena::new(Vec::new()));
+    }
+
     /// A copy with no open transaction.
     pub fn try_clone(&self) -> Result<Self> {
         Ok(Self {
@@ -219,6 +228,12 @@ impl<T: Tally, R: Rule> Tree<T, R> {
             *self.keys.edit(index + 1) = placed as u64;
         }
         Ok(())
+    }
+
+    /// The latest 64 bits of the history, if it is `end` bits long.
+    pub(crate) fn recall(&self, end: u64) -> Option<u64> {
+        let is_whole = end.div_ceil(64) == self.keys.len() as u64;
+        is_whole.then(|| Context::from_key(&self.keys, end, u32::MAX).near)
     }
 
     fn check_cap(&self, growth: usize) -> Result<()> {

@@ -117,8 +117,10 @@ impl Rule for Switching {
     }
 
     fn allot(&self, run: &mut Run, levels: u16, spill: &mut Arena<f64>) {
+        // A cut frees a place that nothing can use. One spare place for each run makes the memory
+        // the same whatever the order of the cuts, as it is after loading.
         run.others = spill.len() as u32;
-        for _ in 1..levels {
+        for _ in 0..levels {
             spill.push(run.deepest);
         }
     }

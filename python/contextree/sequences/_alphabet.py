@@ -1,0 +1,169 @@
+"""Symbols as users pass them, to and from the indices that the core reads."""
+
+import itertools
+import numbers
+import reprlib
+from collections.abc import Hashable, Iterable, Mapping, Set
+from typing import Any, NoReturn, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+from contextree.sequences._checks import whole
+
+AlphabetLike: TypeAlias = int | Iterable[Hashable]
+
+_MAX_SIZE = 2**31
+_MAX_LABELS = 2**24
+_PIECE = 2**18  # long input is converted in pieces, so that Ctrl-C and other threads get a turn
+
+
+def _plain(value: Any) -> Any:
+    """A numpy scalar as the Python value that it stands for."""
+    return value.item() if isinstance(value, np.generic) else value
+
+
+def _stable_name(label: object) -> str:
+    """A name for a label that is the same in every process."""
+    if isinstance(label, tuple):
+        return f"({','.join(_stable_name(_plain(part)) for part in label)})"
+    is_literal = label is None or isinstance(label, str | bytes | numbers.Number)
+    return repr(label) if is_literal else str(getattr(label, "name", type(label).__name__))
+
+
+class Alphabet:
+    """The symbols 0 to `size` − 1, or their labels."""
+
+    def __init__(self, alphabet: AlphabetLike) -> None:
+        self.given: int | str | tuple[Hashable, ...]
+        self.index: dict[Hashable, int] | None = None
+        self.salt = b""
+        if not isinstance(alphabet, Iterable):
+            self.given = self.size = whole("alphabet", alphabet, 2, _MAX_SIZE)
+        elif isinstance(alphabet, Set):
+            raise TypeError("an alphabet needs an order, which a set lacks: pass sorted(symbols)")
+        else:
+            labels = tuple(map(_plain, itertools.islice(alphabet, _MAX_LABELS + 1)))
+            self.size = whole("the number of labels in an alphabet", len(labels), 2, _MAX_LABELS)
+            self.given = alphabet if isinstance(alphabet, str) else labels
+            self.index = {label: at for at, label in enumerate(labels)}
+            for at, label in enumerate(labels):
+                if self.index[label] != at or label != label:
+                    raise ValueError(f"the alphabet's label {label!r} is repeated or is NaN")
+            self.salt = _stable_name(labels).encode(errors="backslashreplace")
+            self._labels = _label_array(labels)
+        self._dtype = np.uint8 if self.size <= 256 else np.uint32
+
+    def __reduce__(self) -> tuple[type["Alphabet"], tuple[AlphabetLike]]:
+        return Alphabet, (self.given,)
+
+    def index_of(self, symbol: object) -> int:
+        """The index of one symbol."""
+        if isinstance(symbol, np.ndarray) and symbol.ndim == 0:
+            symbol = symbol[()]
+        index = self._find(symbol)
+        if index < 0:
+            self._refuse(symbol, 0)
+        return index
+
+    def indices(self, symbols: Any) -> NDArray[np.uint8 | np.uint32]:
+        """The indices of one symbol or many, as a plain array."""
+        sequence = self._as_sequence(symbols)
+        is_ready = isinstance(sequence, np.ndarray) and sequence.dtype == self._dtype
+        if is_ready and self.index is None and sequence.max(initial=0) < self.size:
+            return np.require(sequence, requirements=["C", "A", "E"])
+        result = np.empty(len(sequence), self._dtype)
+        for start in range(0, len(sequence), _PIECE):
+            piece = sequence[start : start + _PIECE]
+            found = self._find_all(piece)
+            if found.min() < 0 or found.max() >= self.size:
+                at = int(((found < 0) | (found >= self.size)).argmax())
+                self._refuse(piece[at], start + at)
+            result[start : start + _PIECE] = found
+        return result
+
+    def labelled(self, indices: NDArray[Any]) -> NDArray[Any]:
+        """The symbols at `indices`."""
+        return indices if self.index is None else self._labels[indices]
+
+    def _as_sequence(self, symbols: Any) -> Any:
+        """A string, list or one-dimensional array of the symbols."""
+        if self._find(symbols) >= 0:
+            return [symbols]
+        if isinstance(symbols, str):
+            return symbols if isinstance(self.given, str) else [symbols]
+        if isinstance(symbols, bytes | bytearray):
+            return np.frombuffer(symbols, np.uint8)
+        if np.ma.is_masked(symbols):
+            self._refuse(np.ma.masked, int(np.argmax(symbols.mask)))
+        if hasattr(symbols, "__array__") or isinstance(symbols, memoryview):
+            array = np.atleast_1d(np.asarray(symbols))
+            if array.ndim > 1:
+                raise ValueError(f"symbols must have one dimension, not the shape {array.shape}")
+            return array
+        if isinstance(symbols, Set | Mapping):
+            raise TypeError(f"symbols must be in a sequence, not a {type(symbols).__name__}")
+        if isinstance(symbols, list | range):
+            return symbols
+        return list(symbols) if isinstance(symbols, Iterable) else [symbols]
+
+    def _find(self, symbol: Any) -> int:
+        """The index of a symbol, or −1."""
+        if self.index is not None:
+            try:
+                return self.index.get(symbol, -1)
+            except TypeError:  # unhashable
+                return -1
+        symbol = _plain(symbol)
+        is_inside = isinstance(symbol, int | float) and 0 <= symbol < self.size
+        return int(symbol) if is_inside and symbol == int(symbol) else -1
+
+    def _find_all(self, piece: Any) -> NDArray[Any]:
+        """The indices of a piece of a sequence. Those of strangers are outside the alphabet."""
+        if isinstance(piece, str):
+            codes = np.frombuffer(piece.encode("utf-32-le", "surrogatepass"), "<u4")
+            return self._look_up(codes, np.array([ord(label) for label in self.index or ()]))
+        if self.index is None and isinstance(piece, list | range) and _are_numbers(piece):
+            piece = np.array(piece)
+        if isinstance(piece, np.ndarray):
+            kind = piece.dtype.kind
+            if self.index is None and kind in "biu":
+                return piece.astype(np.uint8) if kind == "b" else piece
+            if self.index is None and kind == "f":
+                return np.where(piece == np.floor(piece), piece.astype(np.float64), -1)
+            if self.index is not None and _compare_exactly(piece.dtype, self._labels.dtype):
+                return self._look_up(piece, self._labels)
+            piece = piece.tolist() if kind in "biufUSO" else piece
+        return np.fromiter(map(self._find, piece), np.int64, len(piece))
+
+    @staticmethod
+    def _look_up(values: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
+        order = np.argsort(labels)
+        nearest = order[np.searchsorted(labels[order[:-1]], values)]
+        return np.where(labels[nearest] == values, nearest, -1)
+
+    def _refuse(self, symbol: object, position: int) -> NoReturn:
+        symbols = f"0 to {self.size - 1}" if self.index is None else reprlib.repr(self.given)
+        message = f"{reprlib.repr(_plain(symbol))} at position {position} is not in the alphabet ({symbols})"
+        if isinstance(symbol, str) and not isinstance(self.given, str):
+            message += "; a str is a sequence only when the alphabet is a str"
+        raise ValueError(message)
+
+
+def _are_numbers(values: Iterable[object]) -> bool:
+    return all(issubclass(kind, int | float | np.integer) for kind in set(map(type, values)))
+
+
+def _compare_exactly(values: np.dtype[Any], labels: np.dtype[Any]) -> bool:
+    """Whether numpy compares these types as Python compares their values."""
+    are_integers = labels.kind == "i" and values.kind in "iu" and np.can_cast(values, labels)
+    return are_integers or values.kind == labels.kind == "U"
+
+
+def _label_array(labels: tuple[Hashable, ...]) -> NDArray[Any]:
+    """The labels in an array of their own type, or of objects if that would change any."""
+    if set(map(type, labels)) in ({str}, {int}, {float}, {bool}):
+        array = np.array(labels)
+        if list(map(repr, array.tolist())) == list(map(repr, labels)):
+            return array
+    return np.fromiter(labels, object, len(labels))

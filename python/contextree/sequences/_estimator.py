@@ -1,0 +1,145 @@
+"""The protocol that all sequence estimators share."""
+
+import copy
+from collections.abc import Hashable
+from typing import Any, Self
+
+from numpy.typing import NDArray
+
+from contextree._native.sequences import Model
+from contextree.sequences._alphabet import Alphabet, AlphabetLike
+from contextree.sequences._checks import Seed, native_seed, whole
+
+DEFAULT_MAX_BYTES = 2**31
+
+
+def _cap(max_bytes: int | None) -> int | None:
+    return None if max_bytes is None else whole("max_bytes", max_bytes)
+
+
+class Estimator(Model):
+    """The base of the sequence estimators, which predict each symbol from those before it.
+
+    An `alphabet` is a size, or the symbols themselves, such as "ACGT" or ["up", "down"]. Methods
+    take one symbol or a list, bytes, array or Series of them; a str is a sequence only when the
+    alphabet is a str. A call that raises changes nothing.
+
+    >>> import contextree as ct
+    >>> model = ct.CTW(4, "ab")
+    >>> isinstance(model, ct.Estimator)
+    True
+    >>> round(model.update("abababab"), 2), round(model.prob("a"), 2)
+    (8.83, 0.81)
+    """
+
+    __module__ = "contextree"
+
+    _alphabet: Alphabet
+    _recipe: tuple[str, object]
+    _settings: dict[str, object]
+
+    def __new__(cls) -> Self:
+        raise TypeError("Estimator is a base class; make a KT, a CTW or another estimator")
+
+    @classmethod
+    def _make(
+        cls,
+        recipe: tuple[str, object],
+        alphabet: Alphabet,
+        max_bytes: int | None,
+        settings: dict[str, object],
+    ) -> Self:
+        """The core makes the model from `recipe`; `settings` are the arguments that `repr` shows."""
+        model = Model.__new__(cls, *recipe, alphabet, _cap(max_bytes))
+        model._alphabet, model._recipe, model._settings = alphabet, recipe, settings
+        return model
+
+    @property
+    def alphabet(self) -> int | str | tuple[Hashable, ...]:
+        """The alphabet's size, or its labels in the order that `predict` uses.
+
+        >>> import contextree as ct
+        >>> ct.KT(["up", "down"]).alphabet
+        ('up', 'down')
+        """
+        return self._alphabet.given
+
+    @property
+    def max_bytes(self) -> int | None:
+        """The cap on `nbytes`, or None. A call that would pass it raises `MemoryError`.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(48, max_bytes=10**6)
+        >>> model.max_bytes *= 2
+        >>> model.max_bytes
+        2000000
+        """
+        return self._get_max_bytes()
+
+    @max_bytes.setter
+    def max_bytes(self, max_bytes: int | None) -> None:
+        self._set_max_bytes(_cap(max_bytes))
+
+    def sample(self, n: int, seed: Seed = None) -> NDArray[Any]:
+        """Draw a continuation of `n` symbols, leaving the model as it was.
+
+        Each symbol is drawn given those before it, as if they had been learned.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(2, "ab")
+        >>> _ = model.update("ab" * 5000)
+        >>> "".join(model.sample(6, seed=0))
+        'ababab'
+        """
+        return self._sample(whole("n", n), native_seed(seed))
+
+    def copy(self) -> Self:
+        """An independent model in the same state.
+
+        >>> import contextree as ct
+        >>> model = ct.KT()
+        >>> _ = model.copy().update(1)
+        >>> model.count
+        0
+        """
+        twin = Model.__new__(type(self), "copy", self, self._alphabet, None)
+        vars(twin).update(vars(self))
+        return twin
+
+    def __copy__(self) -> Self:
+        return self.copy()
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = memo[id(self)] = self.copy()
+        vars(twin).update(copy.deepcopy(self._own_attributes(), memo))
+        return twin
+
+    def __reduce__(self) -> tuple[object, ...]:
+        arguments = (self._recipe, self._alphabet.given, self.max_bytes, self._settings)
+        return _restore, (type(self), *arguments, self._save()), self._own_attributes() or None
+
+    def __repr__(self) -> str:
+        arguments = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
+        learned = f"{self.count} symbols, {self.total_bits:.6g} bits"
+        return f"<{type(self).__name__}({arguments}): {learned}>"
+
+    def _own_attributes(self) -> dict[str, object]:
+        """What a user or a subclass has set."""
+        return {name: value for name, value in vars(self).items() if name not in _ATTRIBUTES}
+
+
+_ATTRIBUTES = frozenset(Estimator.__annotations__)
+
+
+def _restore(
+    kind: type[Estimator],
+    recipe: tuple[str, object],
+    alphabet: AlphabetLike,
+    max_bytes: int | None,
+    settings: dict[str, object],
+    state: bytes,
+) -> Estimator:
+    """Unpickles an estimator. `state` has a version, a checksum and a hash of the recipe."""
+    model = kind._make(recipe, Alphabet(alphabet), max_bytes, settings)
+    model._load(state)
+    return model

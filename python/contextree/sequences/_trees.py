@@ -1,0 +1,223 @@
+"""The estimators that predict from the latest symbols."""
+
+import math
+from typing import Self, cast
+
+from contextree.sequences._alphabet import Alphabet, AlphabetLike
+from contextree.sequences._checks import real, whole
+from contextree.sequences._estimator import DEFAULT_MAX_BYTES, Estimator
+
+UNBOUNDED_DEPTH = 1024
+"""With `depth=None`, contexts that agree for this many symbols count as equal."""
+
+_MAX_DEPTH = 65534
+
+
+class KT(Estimator):
+    """The Krichevsky–Trofimov estimator for i.i.d. symbols: each count plus a half.
+
+    >>> import contextree as ct
+    >>> model = ct.KT()
+    >>> model.update([1, 1, 0]), model.prob(1)
+    (4.0, 0.625)
+    """
+
+    __module__ = "contextree"
+
+    def __new__(
+        cls, alphabet: AlphabetLike = 2, *, max_bytes: int | None = DEFAULT_MAX_BYTES
+    ) -> Self:
+        symbols = Alphabet(alphabet)
+        return cls._make(("markov", 0), symbols, max_bytes, {"alphabet": symbols.given})
+
+
+class MarkovKT(Estimator):
+    """A KT estimator for each context of `order` symbols. Only contexts seen take memory.
+
+    The first `order` symbols are uniform. See eq. 6 of Vellambi, Cameron and Hutter, "Universal
+    Compression of Piecewise i.i.d. Sources".
+
+    >>> import contextree as ct
+    >>> model = ct.MarkovKT(1, "ab")
+    >>> _ = model.update("abababa")
+    >>> model.prob("b")
+    0.875
+    """
+
+    __module__ = "contextree"
+
+    def __new__(
+        cls, order: int, alphabet: AlphabetLike = 2, *, max_bytes: int | None = DEFAULT_MAX_BYTES
+    ) -> Self:
+        order, symbols = whole("order", order, 0, _MAX_DEPTH), Alphabet(alphabet)
+        settings = {"order": order, "alphabet": symbols.given}
+        return cls._make(("markov", order), symbols, max_bytes, settings)
+
+    @classmethod
+    def for_length(
+        cls, n: int, alphabet: AlphabetLike = 2, *, max_bytes: int | None = DEFAULT_MAX_BYTES
+    ) -> Self:
+        """The estimator whose order suits `n` symbols in all.
+
+        The order grows without bound, but more slowly than log n, which makes the estimator
+        universal for piecewise i.i.d. sources (the paper's Theorem 2).
+
+        >>> import contextree as ct
+        >>> [ct.MarkovKT.for_length(10**power).order for power in (1, 3, 5, 7)]
+        [0, 3, 9, 14]
+        """
+        n, symbols = whole("n", n), Alphabet(alphabet)
+        context_bits = 0.0
+        if n >= 16:
+            log = math.log2(n)
+            context_bits = min(log - 2 * math.log2(log), 3 * log / math.log2(log))
+        order = round(context_bits / math.log2(symbols.size))
+        return cls(order, symbols.given, max_bytes=max_bytes)
+
+    @property
+    def order(self) -> int:
+        """The symbols in a context.
+
+        >>> import contextree as ct
+        >>> ct.MarkovKT(3).order
+        3
+        """
+        return cast(int, self._settings["order"])
+
+
+class _TreeEstimator(Estimator):
+    """An estimator that mixes the contexts of all lengths up to a depth."""
+
+    @classmethod
+    def _grow(
+        cls,
+        kind: str,
+        depth: int | None,
+        alphabet: AlphabetLike,
+        max_bytes: int | None,
+        **numbers: float,
+    ) -> Self:
+        depth = None if depth is None else whole("depth", depth, 0, _MAX_DEPTH)
+        numbers = {name: real(name, value) for name, value in numbers.items()}
+        symbols = Alphabet(alphabet)
+        recipe = (kind, (UNBOUNDED_DEPTH if depth is None else depth, *numbers.values()))
+        settings = {"depth": depth, "alphabet": symbols.given, **numbers}
+        return cls._make(recipe, symbols, max_bytes, settings)
+
+    @property
+    def depth(self) -> int | None:
+        """The symbols in the longest context, or None for as deep as the data.
+
+        >>> import contextree as ct
+        >>> ct.CTW(16).depth
+        16
+        """
+        return cast(int | None, self._settings["depth"])
+
+
+class CTW(_TreeEstimator):
+    """Context tree weighting: the Bayesian mixture of all tree sources up to a depth.
+
+    Parameters
+    ----------
+    depth
+        The symbols in the longest context. None is as deep as the data: only contexts that agree
+        for 1,024 symbols count as equal. The first symbol of the alphabet precedes the data.
+    alphabet
+        A size, or the symbols themselves. Past a few dozen, `DecomposedCTW` usually predicts better.
+    alpha
+        Each symbol's pseudo-count.
+    split
+        The prior probability that a context has longer ones below it.
+    discount
+        The share of its counts that a context forgets each time it occurs (adaptive CTW).
+    max_bytes
+        The cap on the model's memory, or None.
+
+    >>> import contextree as ct
+    >>> model = ct.CTW(8)
+    >>> round(model.update([0, 0, 1] * 100), 1), round(model.prob(0), 3)
+    (20.3, 0.995)
+
+    References
+    ----------
+    Willems, Shtarkov and Tjalkens, "The context-tree weighting method: basic properties", 1995.
+    O'Neill, Hutter, Shao and Sunehag, "Adaptive context tree weighting", 2012.
+    """
+
+    __module__ = "contextree"
+
+    def __new__(
+        cls,
+        depth: int | None,
+        alphabet: AlphabetLike = 2,
+        *,
+        alpha: float = 0.5,
+        split: float = 0.5,
+        discount: float = 0.0,
+        max_bytes: int | None = DEFAULT_MAX_BYTES,
+    ) -> Self:
+        return cls._grow(
+            "weighting", depth, alphabet, max_bytes, alpha=alpha, split=split, discount=discount
+        )
+
+
+class CTS(_TreeEstimator):
+    """Context tree switching, in which the best depth may change along the sequence.
+
+    It takes the parameters of `CTW`, with its authors' defaults for compression.
+
+    >>> import contextree as ct
+    >>> model = ct.CTS(8)
+    >>> round(model.update([0, 0, 1] * 100), 1), round(model.prob(0), 3)
+    (12.0, 0.998)
+
+    References
+    ----------
+    Veness, Ng, Hutter and Bowling, "Context tree switching", 2012.
+    """
+
+    __module__ = "contextree"
+
+    def __new__(
+        cls,
+        depth: int | None,
+        alphabet: AlphabetLike = 2,
+        *,
+        alpha: float = 1 / 16,
+        split: float = 0.925,
+        discount: float = 0.02,
+        max_bytes: int | None = DEFAULT_MAX_BYTES,
+    ) -> Self:
+        return cls._grow(
+            "switching", depth, alphabet, max_bytes, alpha=alpha, split=split, discount=discount
+        )
+
+
+class DecomposedCTW(_TreeEstimator):
+    """CTW for large alphabets: each bit of a symbol's index has its own binary tree.
+
+    There is a tree for each value of the higher bits, and its contexts are the `depth` previous
+    whole symbols. It takes the parameters of `CTW`.
+
+    >>> import contextree as ct
+    >>> text = b"the cat sat on the mat. " * 20
+    >>> ct.DecomposedCTW(3, 256).update(text) < ct.CTW(3, 256).update(text) / 2
+    True
+    """
+
+    __module__ = "contextree"
+
+    def __new__(
+        cls,
+        depth: int | None,
+        alphabet: AlphabetLike,
+        *,
+        alpha: float = 0.5,
+        split: float = 0.5,
+        discount: float = 0.0,
+        max_bytes: int | None = DEFAULT_MAX_BYTES,
+    ) -> Self:
+        return cls._grow(
+            "decomposed", depth, alphabet, max_bytes, alpha=alpha, split=split, discount=discount
+        )

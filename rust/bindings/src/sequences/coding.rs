@@ -1,0 +1,88 @@
+//! Arithmetic coding under an estimator. The Python package wraps and documents these.
+
+use std::sync::Mutex;
+
+use contextree::estimators::{self, SymbolDecoder, SymbolEncoder};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::alphabet::Alphabet;
+use super::model::{Model, to_bytes};
+use crate::calls::{detached, lock, raise};
+
+#[pyfunction]
+pub fn encode<'py>(symbols: &Bound<'py, PyAny>, model: &Model) -> PyResult<Bound<'py, PyBytes>> {
+    let (py, salt) = (symbols.py(), &model.alphabet.salt);
+    let input = model.alphabet.many(symbols)?;
+    let symbols = input.symbols()?;
+    to_bytes(py, &model.run(py, |model, poll| estimators::encode(model, salt, symbols, poll))?)
+}
+
+#[pyfunction]
+pub fn decode<'py>(
+    py: Python<'py>,
+    data: &[u8],
+    model: &Model,
+    max_symbols: u64,
+) -> PyResult<Bound<'py, PyAny>> {
+    let salt = &model.alphabet.salt;
+    let symbols =
+        model.run(py, |model, poll| estimators::decode(model, salt, data, max_symbols, poll))?;
+    model.alphabet.output(py, symbols)
+}
+
+#[pyclass(frozen, module = "contextree._native.sequences")]
+pub struct Encoder {
+    stream: Mutex<SymbolEncoder>,
+    alphabet: Alphabet,
+}
+
+#[pymethods]
+impl Encoder {
+    #[new]
+    fn new(py: Python<'_>, model: &Model) -> PyResult<Self> {
+        let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
+        let stream =
+            model.run(py, |model, poll| SymbolEncoder::new(model, &alphabet.salt, poll))?;
+        Ok(Self { stream: Mutex::new(stream), alphabet })
+    }
+
+    fn encode<'py>(&self, symbols: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
+        let (py, input) = (symbols.py(), self.alphabet.many(symbols)?);
+        let (symbols, stream) = (input.symbols()?, &mut *lock(py, &self.stream)?);
+        to_bytes(py, &detached(py, |poll| stream.encode(symbols, poll))?)
+    }
+
+    fn flush<'py>(&self, py: Python<'py>, last: bool) -> PyResult<Bound<'py, PyBytes>> {
+        to_bytes(py, &lock(py, &self.stream)?.flush(last).map_err(raise)?)
+    }
+}
+
+#[pyclass(frozen, module = "contextree._native.sequences")]
+pub struct Decoder {
+    stream: Mutex<SymbolDecoder>,
+    alphabet: Alphabet,
+}
+
+#[pymethods]
+impl Decoder {
+    #[new]
+    fn new(py: Python<'_>, model: &Model, max_symbols: u64) -> PyResult<Self> {
+        let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
+        let stream = model
+            .run(py, |model, poll| SymbolDecoder::new(model, &alphabet.salt, max_symbols, poll))?;
+        Ok(Self { stream: Mutex::new(stream), alphabet })
+    }
+
+    fn decode<'py>(&self, py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAny>> {
+        let symbols = {
+            let stream = &mut *lock(py, &self.stream)?;
+            detached(py, |poll| stream.decode(data, poll))?
+        };
+        self.alphabet.output(py, symbols)
+    }
+
+    fn trailing<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {
+        lock(py, &self.stream)?.trailing().map(|bytes| to_bytes(py, bytes)).transpose()
+    }
+}
