@@ -114,7 +114,7 @@ def markov_kt_limit_bound(distributions: ArrayLike, order: int) -> float:
 
     >>> import contextree as ct
     >>> [round(ct.bounds.markov_kt_limit_bound([0.2, 0.8], order), 4) for order in (8, 500)]
-    [1.0, 0.0132]
+    [1.0, 0.0133]
     """
     table, order = distribution_rows(distributions), whole("order", order)
     pieces, alphabet = table.shape

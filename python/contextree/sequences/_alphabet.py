@@ -112,7 +112,7 @@ class Alphabet:
         if self.index is not None:
             try:
                 return self.index.get(symbol, -1)
-            except TypeError:  # unhashable
+            except (TypeError, ValueError):  # unhashable
                 return -1
         symbol = _plain(symbol)
         is_inside = isinstance(symbol, int | float) and 0 <= symbol < self.size

@@ -33,7 +33,7 @@ def encode(symbols: object, model: Estimator) -> bytes:
 
     >>> import contextree as ct
     >>> len(ct.encode("ACGT" * 1000, ct.CTW(4, "ACGT")))
-    17
+    16
     """
     return native.encode(symbols, _checked(model))
 
@@ -64,8 +64,6 @@ class Encoder:
     >>> data == ct.encode([0, 1, 1], ct.KT())
     True
     """
-
-    __module__ = "contextree"
 
     def __init__(self, model: Estimator) -> None:
         self._stream = native.Encoder(_checked(model))
@@ -110,8 +108,6 @@ class Decoder:
     >>> decoder.decode(data[:3]).tolist(), decoder.decode(data[3:]).tolist()
     ([], [0, 1, 1])
     """
-
-    __module__ = "contextree"
 
     def __init__(self, model: Estimator, *, max_symbols: int | None = 2**30) -> None:
         self._stream = native.Decoder(_checked(model), _limit(max_symbols))

@@ -29,10 +29,8 @@ class Estimator(Model):
     >>> isinstance(model, ct.Estimator)
     True
     >>> round(model.update("abababab"), 2), round(model.prob("a"), 2)
-    (8.83, 0.81)
+    (7.66, 0.83)
     """
-
-    __module__ = "contextree"
 
     _alphabet: Alphabet
     _recipe: tuple[str, object]

@@ -26,14 +26,12 @@ class PTW(Estimator):
     >>> import contextree as ct
     >>> data = [0] * 128 + [1] * 128
     >>> round(ct.PTW().update(data)), round(ct.KT().update(data))
-    (18, 260)
+    (15, 260)
 
     References
     ----------
     Veness, White, Bowling and György, "Partition tree weighting", 2013.
     """
-
-    __module__ = "contextree"
 
     def __new__(
         cls,
@@ -79,8 +77,6 @@ class PiecewiseKT(Estimator):
     Shamir and Merhav, "Low-complexity sequential lossless coding for piecewise-stationary
     memoryless sources", 1999.
     """
-
-    __module__ = "contextree"
 
     def __new__(
         cls,

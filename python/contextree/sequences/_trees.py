@@ -22,8 +22,6 @@ class KT(Estimator):
     (4.0, 0.625)
     """
 
-    __module__ = "contextree"
-
     def __new__(
         cls, alphabet: AlphabetLike = 2, *, max_bytes: int | None = DEFAULT_MAX_BYTES
     ) -> Self:
@@ -43,8 +41,6 @@ class MarkovKT(Estimator):
     >>> model.prob("b")
     0.875
     """
-
-    __module__ = "contextree"
 
     def __new__(
         cls, order: int, alphabet: AlphabetLike = 2, *, max_bytes: int | None = DEFAULT_MAX_BYTES
@@ -137,15 +133,13 @@ class CTW(_TreeEstimator):
     >>> import contextree as ct
     >>> model = ct.CTW(8)
     >>> round(model.update([0, 0, 1] * 100), 1), round(model.prob(0), 3)
-    (20.3, 0.995)
+    (19.7, 0.995)
 
     References
     ----------
     Willems, Shtarkov and Tjalkens, "The context-tree weighting method: basic properties", 1995.
     O'Neill, Hutter, Shao and Sunehag, "Adaptive context tree weighting", 2012.
     """
-
-    __module__ = "contextree"
 
     def __new__(
         cls,
@@ -170,14 +164,12 @@ class CTS(_TreeEstimator):
     >>> import contextree as ct
     >>> model = ct.CTS(8)
     >>> round(model.update([0, 0, 1] * 100), 1), round(model.prob(0), 3)
-    (12.0, 0.998)
+    (23.7, 0.997)
 
     References
     ----------
     Veness, Ng, Hutter and Bowling, "Context tree switching", 2012.
     """
-
-    __module__ = "contextree"
 
     def __new__(
         cls,
@@ -205,8 +197,6 @@ class DecomposedCTW(_TreeEstimator):
     >>> ct.DecomposedCTW(3, 256).update(text) < ct.CTW(3, 256).update(text) / 2
     True
     """
-
-    __module__ = "contextree"
 
     def __new__(
         cls,

@@ -8,7 +8,6 @@
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
-use super::arena::try_filled;
 use super::channel::Channel;
 use super::estimator::Estimator;
 use super::model::{Model, try_out};
@@ -130,7 +129,7 @@ fn take_integer(input: &mut &[u8]) -> Result<Option<u64>> {
 
 impl Cursor {
     fn new(model: &Model, salt: &[u8], max_symbols: u64) -> Result<Self> {
-        let scratch = try_filled(0.0, model.alphabet() as usize)?;
+        let scratch = model.scratch()?;
         Ok(Self { seed: first_seed(model, salt), ended: false, max_symbols, scratch })
     }
 
@@ -209,7 +208,7 @@ fn first_seed(model: &Model, salt: &[u8]) -> u64 {
 /// whatever else the two ends must agree on, such as the symbols' names.
 pub fn encode(model: &mut Model, salt: &[u8], symbols: Symbols, poll: Poll) -> Result<Vec<u8>> {
     symbols.check(model.alphabet())?;
-    let mut scratch = try_filled(0.0, model.alphabet() as usize)?;
+    let mut scratch = model.scratch()?;
     let (mut block, mut out) = (Block::new(first_seed(model, salt)), Vec::new());
     try_out(model.canonical(poll)?, |estimator| {
         block.write(estimator, symbols, &mut scratch, &mut out, poll)
@@ -259,7 +258,7 @@ pub struct SymbolEncoder {
 impl SymbolEncoder {
     /// Starts a stream.
     pub fn new(model: &Model, salt: &[u8], poll: Poll<'_>) -> Result<Self> {
-        let scratch = try_filled(0.0, model.alphabet() as usize)?;
+        let scratch = model.scratch()?;
         let estimator = Some(model.canonical_copy(poll)?);
         Ok(Self { estimator, block: Block::new(first_seed(model, salt)), scratch })
     }

@@ -71,7 +71,7 @@ impl Decomposed {
 }
 
 impl Estimator for Decomposed {
-    leave_to_history!(Estimator);
+    leave_to_history!();
 
     fn prob(&mut self, symbol: u32) -> f64 {
         let mut probability = 1.0;
@@ -133,5 +133,15 @@ impl Estimator for Decomposed {
 }
 
 impl Undo for Decomposed {
-    leave_to_history!(Undo);
+    fn begin(&mut self) {
+        self.history.begin();
+    }
+
+    fn commit(&mut self) {
+        self.history.commit();
+    }
+
+    fn undo(&mut self) {
+        self.history.undo();
+    }
 }

@@ -3,9 +3,10 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use super::arena::Undo;
+use super::arena::{Undo, try_filled};
 use super::channel::{Channel, bisect};
 use super::symbols::Symbols;
+use super::tree::over_cap;
 use super::wire::{Reader, Writer};
 use crate::{Poll, Result};
 
@@ -76,6 +77,14 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
     fn make_canonical(&mut self, _poll: Poll<'_>) -> Result<()> {
         Ok(())
     }
+}
+
+/// Room for one distribution, unless that alone would pass the memory cap.
+pub(super) fn distribution_space(alphabet: u32, max_bytes: usize) -> Result<Vec<f64>> {
+    if alphabet as usize > max_bytes / size_of::<f64>() {
+        return Err(over_cap(max_bytes));
+    }
+    try_filled(0.0, alphabet as usize)
 }
 
 pub(super) fn trace_by_steps(

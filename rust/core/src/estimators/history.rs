@@ -194,22 +194,9 @@ impl<T: Tally, R: SequenceRule> History<T, R> {
     }
 }
 
-/// The methods of `Undo` and `Estimator` that a model leaves to its `history`.
+/// The methods of `Estimator` that a model leaves to its `history`.
 macro_rules! leave_to_history {
-    (Undo) => {
-        fn begin(&mut self) {
-            self.history.begin();
-        }
-
-        fn commit(&mut self) {
-            self.history.commit();
-        }
-
-        fn undo(&mut self) {
-            self.history.undo();
-        }
-    };
-    (Estimator) => {
+    () => {
         fn observe(&mut self, symbol: u32) -> Result<()> {
             self.history.enter(symbol)
         }

@@ -2,9 +2,9 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::arena::{Undo, try_filled};
+use super::arena::Undo;
 use super::channel::Sampler;
-use super::estimator::Estimator;
+use super::estimator::{Estimator, distribution_space};
 use super::odds::Odds;
 use super::recipe::{Recipe, partition};
 use super::symbols::{CHUNK, Pace, SymbolVec, Symbols, not_in_alphabet};
@@ -27,13 +27,15 @@ impl Sum {
         self.excess = (self.rounded - old) - term;
     }
 
-    fn add_cost_of(&mut self, probabilities: impl Iterator<Item = f64>) {
+    /// Adds the cost of `len` probabilities, with one logarithm for all unless some are tiny.
+    #[inline]
+    fn add_cost_of(&mut self, len: usize, probability: impl Fn(usize) -> f64) {
         let mut product = Odds::ONE;
-        for probability in probabilities {
-            if probability > 1e-150 {
-                product.multiply(probability);
-            } else {
-                self.add(cost(probability));
+        for start in (0..len).step_by(8) {
+            let factors = (start..len.min(start + 8)).map(&probability);
+            match factors.clone().product() {
+                factor @ 1e-150.. => product.multiply(factor),
+                _ => self.add(factors.map(cost).sum()),
             }
         }
         self.add(-product.log2());
@@ -211,8 +213,7 @@ impl Model {
             symbols.in_chunks(alphabet, poll, |span, chunk| {
                 let rows = &mut rows[span.start * width..span.end * width];
                 estimator.trace(chunk, rows)?;
-                let given = rows.chunks_exact(width).zip(chunk);
-                bits.add_cost_of(given.map(|(row, &symbol)| row[symbol as usize]));
+                bits.add_cost_of(chunk.len(), |at| rows[at * width + chunk[at] as usize]);
                 Ok(())
             })?;
             Ok(bits.rounded)
@@ -233,7 +234,7 @@ impl Model {
     /// Draws a continuation of `len` symbols, each learned before the next, then forgets it.
     pub fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<SymbolVec> {
         let mut drawn = SymbolVec::with_capacity(self.alphabet, len)?;
-        let mut scratch = try_filled(0.0, self.alphabet as usize)?;
+        let mut scratch = self.scratch()?;
         let sampler = &mut Sampler(fastrand::Rng::with_seed(seed));
         try_out(&mut *self.estimator, |estimator| {
             Pace::run(len, poll, |mut steps| {
@@ -270,6 +271,11 @@ impl Model {
         (self.estimator, self.totals, self.twin) = (estimator, Totals { bits, count }, None);
         self.marks.clear();
         Ok(())
+    }
+
+    /// Room for one distribution.
+    pub(super) fn scratch(&self) -> Result<Vec<f64>> {
+        distribution_space(self.alphabet, self.max_bytes)
     }
 
     /// Equal for models with the same settings and count.
@@ -347,7 +353,7 @@ fn cost_of_learning(
     symbols.in_chunks(alphabet, poll, |_, chunk| {
         let probabilities = &mut probabilities[..chunk.len()];
         estimator.learn_each(chunk, probabilities)?;
-        bits.add_cost_of(probabilities.iter().copied());
+        bits.add_cost_of(chunk.len(), |at| probabilities[at]);
         Ok(())
     })?;
     Ok(bits.rounded)

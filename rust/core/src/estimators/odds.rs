@@ -25,6 +25,10 @@ fn band(value: f64) -> i64 {
     ((value.to_bits() + (64 << 52)) >> (52 + BAND_BITS)) as i64 - 8
 }
 
+#[cold]
+#[inline(always)]
+fn cold_path() {}
+
 impl Odds {
     /// Even odds.
     pub const ONE: Self = Self { value: 1.0, scale: 0 };
@@ -34,6 +38,7 @@ impl Odds {
         Self::scaled(value, 0)
     }
 
+    #[inline(always)]
     fn scaled(value: f64, scale: i64) -> Self {
         let whole = band(value) + scale;
         let kept = whole.clamp(-2, 2);
@@ -59,19 +64,22 @@ impl Odds {
         self.value
     }
 
+    /// Whether the number is below 2⁻³¹⁹.
+    #[inline(always)]
+    pub fn is_tiny(self) -> bool {
+        self.scale < 0
+    }
+
     /// Multiplies by a factor within 2^±600.
     #[inline(always)]
     pub fn multiply(&mut self, factor: f64) {
         let (old, new) = (self.value, self.value * factor);
         self.value = new;
         if band(old) != band(new) {
-            self.rescale();
+            // Inline, since a call would make the loops around this spill their registers.
+            cold_path();
+            *self = Self::scaled(new, self.scale.into());
         }
-    }
-
-    #[cold]
-    fn rescale(&mut self) {
-        *self = Self::scaled(self.value, self.scale.into());
     }
 
     /// One more than this number.

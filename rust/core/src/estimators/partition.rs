@@ -5,7 +5,7 @@
 //! one run under the tree's own rule. That leaves a model for each one bit of the time, and a new one.
 
 use super::arena::{Undo, try_filled};
-use super::estimator::Estimator;
+use super::estimator::{Estimator, distribution_space};
 use super::kt::Kt;
 use super::odds::Odds;
 use super::tree::{Rule, Weighting, over_cap};
@@ -65,7 +65,7 @@ impl<B: Base + ?Sized> Partition<B> {
     pub fn new(base: Box<B>, alphabet: u32, depth: Option<u32>, max_bytes: usize) -> Result<Self> {
         let runs = vec![Run { model: base.fork()?, start: 0, odds: Odds::ONE }];
         let (rule, scratch) =
-            (Weighting::new(0.5, MAX_DEPTH + 1)?, try_filled(0.0, alphabet as usize)?);
+            (Weighting::new(0.5, MAX_DEPTH + 1)?, distribution_space(alphabet, max_bytes)?);
         Ok(Self { base, depth, max_bytes, rule, time: 0, runs, marks: Vec::new(), scratch })
     }
 

@@ -149,7 +149,7 @@ impl Pace {
         poll: Poll<'_>,
         mut work: impl FnMut(Range<usize>) -> Result<()>,
     ) -> Result<()> {
-        let (mut done, mut size) = (len.min(16), 16);
+        let (mut done, mut size) = (len.min(1), 4);
         work(0..done)?;
         while done < len {
             poll()?;

@@ -8,16 +8,19 @@ use crate::Result;
 pub struct Trail<T: Tally> {
     /// The nodes from the root down, in the first `len` places.
     pub(super) nodes: Vec<u32>,
-    /// What the nodes below each of them predicted.
-    pub(super) deeper: Vec<T::Lanes>,
     pub(super) len: usize,
+    /// The leaf of the latest forecast.
+    pub(super) leaf: u32,
+    /// The nodes above it, each with what those below predicted, in the first `inner` places.
+    pub(super) mixed: Vec<(u32, T::Lanes)>,
+    pub(super) inner: usize,
     /// The bit at which the context leaves the edge above the last node, if it does.
     pub(super) fork: Option<u32>,
 }
 
 impl<T: Tally> Default for Trail<T> {
     fn default() -> Self {
-        Self { nodes: Vec::new(), deeper: Vec::new(), len: 0, fork: None }
+        Self { nodes: Vec::new(), len: 0, leaf: 0, mixed: Vec::new(), inner: 0, fork: None }
     }
 }
 
@@ -28,10 +31,16 @@ impl<T: Tally> Trail<T> {
         &self.nodes[..self.len]
     }
 
+    /// The last node, and the others from the deepest up.
+    #[inline(always)]
+    pub(super) fn upwards(&self) -> (u32, impl Iterator<Item = u32> + Clone) {
+        (self.nodes[self.len - 1], self.nodes[..self.len - 1].iter().rev().copied())
+    }
+
     #[cold]
-    pub(super) fn widen(&mut self, len: usize) {
+    fn widen(&mut self, len: usize) {
         self.nodes.resize(len, 0);
-        self.deeper.resize(len, T::Lanes::default());
+        self.mixed.resize(len, Default::default());
     }
 }
 

@@ -30,9 +30,11 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         let near = contexts.map(|context| context.near);
         let (mut reached, mut lens) = ([root.node; GROUP], [1; GROUP]);
         loop {
-            ahead.steps.push(reached);
+            ahead.steps.push([0; GROUP]);
+            let Some(step) = ahead.steps.last_mut() else { return };
             let mut shallowest = u32::MAX;
             for lane in 0..GROUP {
+                step[lane] = reached[lane];
                 let node = &nodes[reached[lane] as usize];
                 let depth = u32::from(node.depth);
                 let bit = if root.len <= 64 {
@@ -44,6 +46,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
                     select_unpredictable(depth < root.len, node.children[bit], reached[lane]);
                 lens[lane] += u32::from(depth < root.len);
                 shallowest = shallowest.min(depth);
+                node.fetch_counts();
             }
             if shallowest == root.len {
                 break;

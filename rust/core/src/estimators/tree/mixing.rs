@@ -1,9 +1,8 @@
 //! Predicting along a path, and learning one symbol on it.
 
-use super::{Context, Node, Outcome, Rule, Shares, Tally, Trail, Tree};
+use super::node::{Learner, Prior};
+use super::{Context, Node, Rule, Shares, Tally, Trail, Tree};
 use crate::Result;
-
-const LEAF: Shares = Shares { stop: 1.0, go: 0.0, sum: 1.0 };
 
 impl<T: Tally, R: Rule> Tree<T, R> {
     /// The probabilities after `context`: of every symbol with a dense tally, or else of `symbol`.
@@ -16,15 +15,16 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         symbol: u32,
     ) -> T::Lanes {
         self.locate(trail, root, context);
-        let unseen = self.blend(&T::EMPTY, LEAF, symbol, T::Lanes::default());
-        match (trail.path().last(), trail.fork) {
-            (None, _) => unseen,
-            (Some(_), None) => self.forecast(trail, symbol),
-            (Some(&last), Some(fork)) => {
-                let [upper, _] = self.cut(last, fork, context.len);
-                self.mix_upwards(trail, symbol, self.mix(&upper, symbol, unseen))
-            }
+        let unseen = self.prior().own(&T::EMPTY, &[], symbol);
+        if trail.len == 0 {
+            return unseen;
         }
+        let (last, above) = trail.upwards();
+        let deepest = match trail.fork {
+            Some(fork) => self.mix(&self.cut(last, fork, context.len)[0], symbol, unseen),
+            None => self.at_leaf(last, symbol),
+        };
+        above.fold(deepest, |deeper, index| self.mix(&self.nodes[index as usize], symbol, deeper))
     }
 
     /// Learns `symbol`, and returns what [`predict`](Self::predict) gave before.
@@ -38,107 +38,117 @@ impl<T: Tally, R: Rule> Tree<T, R> {
     ) -> Result<T::Lanes> {
         self.locate(trail, root, context);
         self.complete(trail, root, context)?;
-        let lanes = self.forecast(trail, symbol);
-        self.absorb(trail, symbol);
-        Ok(lanes)
+        Ok(self.learn_along(trail, symbol))
+    }
+
+    /// Does [`forecast`](Self::forecast) and [`absorb`](Self::absorb) in one pass.
+    #[inline(always)]
+    pub fn learn_along(&mut self, trail: &Trail<T>, symbol: u32) -> T::Lanes {
+        let (leaf, above) = trail.upwards();
+        self.learn_upwards(leaf, above, symbol)
+    }
+
+    #[inline(always)]
+    pub(super) fn learn_upwards(
+        &mut self,
+        leaf: u32,
+        above: impl Iterator<Item = u32> + Clone,
+        symbol: u32,
+    ) -> T::Lanes {
+        let lanes = self.at_leaf(leaf, symbol);
+        let (nodes, learner) = self.learner(leaf, above.clone(), symbol);
+        // The constant gives the common case a loop of its own.
+        match learner.discounts {
+            _ if !R::MIXES => lanes,
+            false => Learner { discounts: false, ..learner }.climb(nodes, above, lanes),
+            true => learner.climb(nodes, above, lanes),
+        }
     }
 
     /// The prediction along a [`complete`](Self::complete) path.
     #[inline(always)]
     pub fn forecast(&self, trail: &mut Trail<T>, symbol: u32) -> T::Lanes {
-        let leaf = &self.nodes[trail.nodes[trail.len - 1] as usize];
-        self.mix_upwards(trail, symbol, self.blend(&leaf.tally, LEAF, symbol, T::Lanes::default()))
+        let above = trail.nodes[..trail.len - 1].iter().rev().copied();
+        trail.leaf = trail.nodes[trail.len - 1];
+        self.forecast_upwards(trail.leaf, above, symbol, &mut trail.mixed, &mut trail.inner)
     }
 
-    /// Takes the prediction of the path's last node up to the root.
     #[inline(always)]
-    fn mix_upwards(&self, trail: &mut Trail<T>, symbol: u32, mut lanes: T::Lanes) -> T::Lanes {
-        if R::MIXES {
-            let (nodes, inner) = (&self.nodes[..], trail.len - 1);
-            for (&index, deeper) in
-                trail.nodes[..inner].iter().zip(&mut trail.deeper[..inner]).rev()
-            {
-                *deeper = lanes;
-                lanes = self.mix(&nodes[index as usize], symbol, lanes);
-            }
+    pub(super) fn forecast_upwards(
+        &self,
+        leaf: u32,
+        above: impl Iterator<Item = u32>,
+        symbol: u32,
+        mixed: &mut [(u32, T::Lanes)],
+        inner: &mut usize,
+    ) -> T::Lanes {
+        let (mut lanes, mut count) = (self.at_leaf(leaf, symbol), 0);
+        let (nodes, prior) = (&self.nodes[..], self.prior());
+        for index in above.take_while(|_| R::MIXES) {
+            mixed[count] = (index, lanes);
+            count += 1;
+            lanes = prior.mix(
+                &self.rule,
+                &nodes[index as usize],
+                &self.entries,
+                &self.spill,
+                symbol,
+                lanes,
+            );
         }
+        *inner = count;
         lanes
-    }
-
-    #[inline(always)]
-    fn mix(&self, node: &Node<T, R::Weight>, symbol: u32, deeper: T::Lanes) -> T::Lanes {
-        if node.levels == 0 {
-            return deeper;
-        }
-        let shares = self.rule.shares(node.weight, node.levels, &self.spill);
-        self.blend(&node.tally, shares, symbol, deeper)
-    }
-
-    #[inline(always)]
-    fn blend(&self, tally: &T, shares: Shares, symbol: u32, deeper: T::Lanes) -> T::Lanes {
-        let (per_count, go) = self.factors(tally, shares);
-        let mut lanes = tally.lanes(&self.entries, symbol);
-        for (lane, deeper) in lanes.as_mut().iter_mut().zip(deeper.as_ref()) {
-            *lane = (*lane + self.settings.alpha) * per_count + go * deeper;
-        }
-        lanes
-    }
-
-    /// What multiplies a node's counts, and what its deeper nodes' prediction, by one division.
-    #[inline(always)]
-    fn factors(&self, tally: &T, shares: Shares) -> (f64, f64) {
-        let total = tally.total() + self.pseudo_total();
-        let unit = 1.0 / (shares.sum * total);
-        (shares.stop * unit, shares.go * total * unit)
-    }
-
-    #[inline(always)]
-    pub(super) fn pseudo_total(&self) -> f64 {
-        self.settings.alpha * f64::from(self.settings.alphabet)
     }
 
     /// Learns `symbol` after a [`forecast`](Self::forecast), which with a sparse tally must have
     /// asked about that symbol.
     #[inline(always)]
     pub fn absorb(&mut self, trail: &Trail<T>, symbol: u32) {
-        if self.settings.discount > 0.0 {
-            self.absorb_with::<true>(trail, symbol);
-        } else {
-            self.absorb_with::<false>(trail, symbol);
+        let mixed = &trail.mixed[..trail.inner];
+        let (nodes, mut learner) =
+            self.learner(trail.leaf, mixed.iter().map(|&(index, _)| index), symbol);
+        for (index, deeper) in mixed {
+            learner.learn(&mut nodes[*index as usize], T::lane(deeper, symbol));
         }
     }
 
+    /// Has `leaf` learn `symbol`, and returns what the nodes `above` it need to do so too.
     #[inline(always)]
-    fn absorb_with<const DISCOUNTS: bool>(&mut self, trail: &Trail<T>, symbol: u32) {
-        let (alpha, pseudo_total) = (self.settings.alpha, self.pseudo_total());
-        let kept = 1.0 - self.settings.discount;
+    fn learner(
+        &mut self,
+        leaf: u32,
+        above: impl Iterator<Item = u32>,
+        symbol: u32,
+    ) -> (&mut [Node<T, R::Weight>], Learner<'_, R>) {
+        let (prior, kept) = (self.prior(), 1.0 - self.settings.discount);
+        let discounts = kept < 1.0;
         let Self { rule, nodes, entries, spill, .. } = self;
-        let Some((&leaf, inner)) = trail.path().split_last() else { return };
-        let nodes = nodes.edit_many(trail.path().iter().copied());
-        let mut count = |tally: &mut T| {
-            if !DISCOUNTS {
-                return tally.add(entries, symbol, 1.0);
-            }
-            let old = T::lane(&tally.lanes(entries, symbol), symbol);
-            tally.scale(entries, kept);
-            tally.add(entries, symbol, 1.0);
-            old
-        };
-        let leaf = &mut nodes[leaf as usize];
-        count(&mut leaf.tally);
-        rule.learn_leaf(&mut leaf.weight);
-        if !R::MIXES {
-            return;
-        }
-        for (&index, deeper) in inner.iter().zip(&trail.deeper) {
-            let node = &mut nodes[index as usize];
-            if node.levels > 0 {
-                let total = node.tally.total() + pseudo_total;
-                let own = count(&mut node.tally) + alpha;
-                let seen = Outcome { own, total, deeper: T::lane(deeper, symbol) };
-                rule.learn(&mut node.weight, node.levels, spill, seen);
-            }
-        }
+        let mut learner = Learner { rule, prior, kept, discounts, symbol, entries, spill };
+        let nodes = nodes.edit_many(above.chain([leaf]));
+        learner.count(&mut nodes[leaf as usize].tally);
+        learner.rule.learn_leaf(&mut nodes[leaf as usize].weight);
+        (nodes, learner)
+    }
+
+    #[inline(always)]
+    fn at_leaf(&self, leaf: u32, symbol: u32) -> T::Lanes {
+        let tally = &self.nodes[leaf as usize].tally;
+        self.prior().own(tally, &self.entries, symbol)
+    }
+
+    #[inline(always)]
+    fn mix(&self, node: &Node<T, R::Weight>, symbol: u32, deeper: T::Lanes) -> T::Lanes {
+        self.prior().mix(&self.rule, node, &self.entries, &self.spill, symbol, deeper)
+    }
+
+    #[inline(always)]
+    fn prior(&self) -> Prior {
+        Prior { each: self.settings.alpha, total: self.pseudo_total() }
+    }
+
+    #[inline(always)]
+    pub(super) fn pseudo_total(&self) -> f64 {
+        self.settings.alpha * f64::from(self.settings.alphabet)
     }
 
     /// Fills `out` with the probability of each symbol after `context`.
@@ -164,10 +174,12 @@ impl<T: Tally, R: Rule> Tree<T, R> {
             };
             let shares = match node.levels {
                 0 => continue,
-                _ if u32::from(node.depth) == context.len => LEAF,
+                _ if u32::from(node.depth) == context.len => {
+                    Shares { stop: 1.0, go: 0.0, sum: 1.0 }
+                }
                 levels => self.rule.shares(node.weight, levels, &self.spill),
             };
-            let (per_count, go) = self.factors(&node.tally, shares);
+            let (per_count, go) = self.prior().factors(&node.tally, shares);
             let unit = reaching * per_count;
             node.tally
                 .for_each(&self.entries, &mut |symbol, count| out[symbol as usize] += unit * count);

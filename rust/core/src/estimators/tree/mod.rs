@@ -10,8 +10,10 @@ mod counting;
 mod growing;
 mod lookahead;
 mod mixing;
+mod node;
 mod rules;
 mod saving;
+mod shortcuts;
 mod switching;
 mod tally;
 #[cfg(test)]
@@ -21,6 +23,7 @@ pub use context::{Context, MAX_CONTEXT_BITS};
 pub use growing::Trail;
 pub use lookahead::{GROUP, Lookahead};
 pub use rules::{Deepest, Outcome, Rule, Shares, Weighting};
+pub use shortcuts::Shortcuts;
 pub use switching::Switching;
 pub use tally::{Binary, Dense, Entry, Sparse, Tally};
 
@@ -71,7 +74,13 @@ pub struct Node<T, W> {
     pub tally: T,
 }
 
-impl<T, W> Node<T, W> {
+impl<T: Tally, W> Node<T, W> {
+    /// Starts loading the node's end, which may lie in another cache line than its links.
+    #[inline(always)]
+    fn fetch_counts(&self) {
+        std::hint::black_box(self.tally.last_word());
+    }
+
     #[inline(always)]
     fn key(&self) -> u64 {
         u64::from(self.children[0]) | u64::from(self.children[1]) << 32

@@ -64,6 +64,11 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
         input: &mut Reader<'_>,
     ) -> Result<()>;
 
+    /// Whether an inner node's own estimate is lost in rounding, as most near the root soon are.
+    #[inline(always)]
+    fn is_negligible(&self, _weight: Self::Weight) -> bool {
+        false
+    }
     /// Updates a leaf.
     #[inline(always)]
     fn learn_leaf(&self, _weight: &mut Self::Weight) {}
@@ -116,6 +121,11 @@ impl Rule for Weighting {
     #[inline(always)]
     fn shares(&self, odds: Odds, _: u16, _: &[f64]) -> Shares {
         Shares { stop: odds.value(), go: 1.0, sum: odds.value() + 1.0 }
+    }
+
+    #[inline(always)]
+    fn is_negligible(&self, odds: Odds) -> bool {
+        odds.is_tiny()
     }
 
     #[inline(always)]

@@ -35,6 +35,15 @@ pub trait Tally: Copy + Debug + Send + Sync + 'static {
     /// Visits each symbol seen and its count. The order is arbitrary.
     fn for_each(&self, entries: &[Entry], visit: &mut impl FnMut(u32, f64));
 
+    /// The bits that come last in memory.
+    fn last_word(&self) -> u64;
+
+    /// One symbol's count.
+    #[inline(always)]
+    fn count(&self, entries: &[Entry], symbol: u32) -> f64 {
+        Self::lane(&self.lanes(entries, symbol), symbol)
+    }
+
     /// A copy that shares nothing.
     fn duplicate(&self, _entries: &mut Arena<Entry>) -> Self {
         *self
@@ -63,6 +72,18 @@ pub struct Dense<const N: usize>(pub [f64; N]);
 /// Counts of zeros and ones.
 pub type Binary = Dense<2>;
 
+impl<const N: usize> Dense<N> {
+    /// One sight of each symbol.
+    const UNITS: &[[f64; N]; N] = &{
+        let (mut units, mut symbol) = ([[0.0; N]; N], 0);
+        while symbol < N {
+            units[symbol][symbol] = 1.0;
+            symbol += 1;
+        }
+        units
+    };
+}
+
 impl<const N: usize> Tally for Dense<N>
 where
     [f64; N]: Default,
@@ -82,10 +103,21 @@ where
     }
 
     #[inline(always)]
+    fn last_word(&self) -> u64 {
+        self.0[N - 1].to_bits()
+    }
+
+    #[inline(always)]
+    fn count(&self, _: &[Entry], symbol: u32) -> f64 {
+        self.0[symbol as usize % N]
+    }
+
+    #[inline(always)]
     fn add(&mut self, _: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64 {
-        // Storing all lanes lets the next load of all lanes be forwarded from the store.
-        let (old, lane) = (self.0[symbol as usize % N], symbol as usize % N);
-        self.0 = std::array::from_fn(|at| self.0[at] + if at == lane { amount } else { 0.0 });
+        // A table spares a branch on the symbol, and storing all lanes at once lets the next load of
+        // them be forwarded from the store.
+        let (old, unit) = (self.0[symbol as usize % N], Self::UNITS[symbol as usize % N]);
+        self.0 = std::array::from_fn(|at| self.0[at] + amount * unit[at]);
         old
     }
 
@@ -195,6 +227,11 @@ impl Tally for Sparse {
 
     fn duplicate(&self, entries: &mut Arena<Entry>) -> Self {
         Self { top: copy_from(entries, self.top), ..*self }
+    }
+
+    #[inline(always)]
+    fn last_word(&self) -> u64 {
+        self.distinct.into()
     }
 
     fn entries(&self) -> usize {

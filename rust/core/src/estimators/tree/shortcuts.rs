@@ -1,0 +1,155 @@
+//! An index that spares a shallow tree its descents.
+//!
+//! With a table from each context to its leaf, and each node's parent, a step only climbs. That is
+//! the direction in which predictions are mixed, so following links overlaps with the arithmetic.
+
+use super::{Context, NO_NODE, Rule, Tally, Trail, Tree};
+use crate::Result;
+use crate::estimators::arena::try_filled;
+
+/// The longest contexts that get a table, in bits.
+const MAX_BITS: u32 = 20;
+
+/// The index of root 0. It is built once as many steps have gone without it as building it costs.
+#[derive(Debug, Default)]
+pub struct Shortcuts {
+    leaves: Vec<u32>,
+    parents: Vec<u32>,
+    steps_without: usize,
+}
+
+impl Shortcuts {
+    /// Whether the index is in use.
+    #[inline(always)]
+    pub fn is_built(&self) -> bool {
+        !self.leaves.is_empty()
+    }
+
+    /// The context's leaf, if the index has it.
+    #[inline(always)]
+    pub fn leaf(&self, context: Context<'_>) -> Option<u32> {
+        let slot = context.near as usize & self.leaves.len().wrapping_sub(1);
+        self.leaves.get(slot).copied().filter(|&leaf| leaf != NO_NODE)
+    }
+
+    /// Starts loading the leaves, and their parents, of the contexts that `symbols` lead to.
+    #[inline(always)]
+    pub fn fetch<T: Tally, R: Rule>(
+        &self,
+        tree: &Tree<T, R>,
+        context: Context<'_>,
+        symbols: &[u32],
+    ) {
+        let mut near = context.near;
+        for &symbol in symbols {
+            near = near << tree.settings.width | u64::from(symbol);
+            if let Some(leaf) = self.leaf(Context::short(near, 0)) {
+                let path = [leaf].into_iter().chain(self.above(leaf).take(2));
+                path.for_each(|index| tree.nodes[index as usize].fetch_counts());
+            }
+        }
+    }
+
+    /// Drops the index if nodes have come or gone without [`record`](Self::record).
+    pub fn check<T: Tally, R: Rule>(&mut self, tree: &Tree<T, R>) {
+        if self.is_built() && self.parents.len() != tree.nodes.len() {
+            *self = Self::default();
+        }
+    }
+
+    /// Notes `steps` taken by descending. If the index is built, that is one step, along `trail`.
+    #[inline]
+    pub fn record<T: Tally, R: Rule>(&mut self, tree: &Tree<T, R>, trail: &Trail<T>, steps: usize) {
+        let Some(root) = tree.root(0).filter(|root| T::DENSE && R::MIXES && root.len <= MAX_BITS)
+        else {
+            return;
+        };
+        self.steps_without += steps;
+        let linked = if self.is_built() {
+            // The step cut the last inner node. Its lower half and the leaf are the new nodes.
+            let new = self.parents.len() as u32..tree.nodes.len() as u32;
+            self.link(tree, root.len, trail.path().iter().rev().take(2).copied().chain(new))
+        } else if self.steps_without > 64 + tree.nodes.len() / 4 + (1 << root.len) / 64 {
+            try_filled(NO_NODE, 1 << root.len).and_then(|leaves| {
+                self.leaves = leaves;
+                self.link(tree, root.len, 0..tree.nodes.len() as u32)
+            })
+        } else {
+            Ok(())
+        };
+        // Without the memory for an index, descending still works.
+        if linked.is_err() {
+            *self = Self::default();
+        }
+    }
+
+    fn link<T: Tally, R: Rule>(
+        &mut self,
+        tree: &Tree<T, R>,
+        len: u32,
+        nodes: impl Iterator<Item = u32>,
+    ) -> Result<()> {
+        self.parents.try_reserve(tree.nodes.len() - self.parents.len())?;
+        self.parents.resize(tree.nodes.len(), NO_NODE);
+        for index in nodes {
+            let node = &tree.nodes[index as usize];
+            if u32::from(node.depth) == len {
+                self.leaves[node.key() as usize] = index;
+            } else {
+                node.children.into_iter().for_each(|child| self.parents[child as usize] = index);
+            }
+        }
+        Ok(())
+    }
+
+    #[inline(always)]
+    fn above(&self, leaf: u32) -> impl Iterator<Item = u32> + Clone {
+        let (parents, mut index) = (&self.parents[..], leaf);
+        std::iter::from_fn(move || {
+            index = *parents.get(index as usize)?;
+            (index != NO_NODE).then_some(index)
+        })
+    }
+}
+
+impl<T: Tally, R: Rule> Tree<T, R> {
+    #[inline(always)]
+    fn reserve_climb(&mut self) -> Result<()> {
+        if R::SPILLS {
+            self.spill.reserve(0, MAX_BITS as usize)?;
+        }
+        self.nodes.reserve(0, MAX_BITS as usize + 1)
+    }
+
+    /// Does [`learn`](Self::learn) for the context of a leaf from `shortcuts`.
+    #[inline(always)]
+    pub fn learn_from(
+        &mut self,
+        shortcuts: &Shortcuts,
+        leaf: u32,
+        symbol: u32,
+    ) -> Result<T::Lanes> {
+        self.reserve_climb()?;
+        Ok(self.learn_upwards(leaf, shortcuts.above(leaf), symbol))
+    }
+
+    /// Does [`forecast`](Self::forecast) for the context of a leaf from `shortcuts`. The trail
+    /// must have been along some path of this root.
+    #[inline(always)]
+    pub fn forecast_from(
+        &mut self,
+        shortcuts: &Shortcuts,
+        leaf: u32,
+        trail: &mut Trail<T>,
+    ) -> Result<T::Lanes> {
+        self.reserve_climb()?;
+        trail.leaf = leaf;
+        Ok(self.forecast_upwards(
+            leaf,
+            shortcuts.above(leaf),
+            0,
+            &mut trail.mixed,
+            &mut trail.inner,
+        ))
+    }
+}
