@@ -3,10 +3,9 @@
 import copy
 import pickle
 
+import contextree as ct
 import numpy as np
 import pytest
-
-import contextree as ct
 
 GROWING = [
     ct.KT(300),
@@ -88,8 +87,7 @@ def test_a_batch_equals_single_steps(fresh):
         assert probability == pytest.approx(2 ** -costs[-1], rel=1e-12)
     np.testing.assert_array_equal(fresh.copy().trace(x), rows)
     np.testing.assert_array_equal(fresh.copy().surprisal(x), costs)
-    assert fresh.code_length(x) == pytest.approx(sum(costs), rel=1e-12)
-    assert fresh.update(x) == pytest.approx(sum(costs), rel=1e-12)
+    assert fresh.code_length(x) == fresh.update(x) == pytest.approx(sum(costs), rel=1e-12)
     assert fresh.count == stepped.count == len(x)
     assert fresh.total_bits == pytest.approx(stepped.total_bits, rel=1e-12)
 

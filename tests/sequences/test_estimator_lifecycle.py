@@ -8,10 +8,9 @@ import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
+import contextree as ct
 import numpy as np
 import pytest
-
-import contextree as ct
 from contextree._native.sequences import Model
 
 NOISE = np.random.default_rng(0).integers(2, size=2_000_000, dtype=np.uint8)
@@ -81,6 +80,22 @@ def test_the_cap_holds_when_a_batch_is_counted_first():
     with pytest.raises(MemoryError):
         model.update(NOISE)
     assert (model.count, model.nbytes) == (0, 0)
+
+
+@pytest.mark.parametrize(
+    "model", [ct.CTW(70), ct.CTS(30, 5), ct.MarkovKT(65), ct.DecomposedCTW(40, 3)], ids=repr
+)
+def test_a_single_step_that_meets_the_cap_changes_nothing(model):
+    for symbol in NOISE[:200]:
+        before, model.max_bytes = model._save(), model.nbytes
+        while True:
+            try:
+                model.update(symbol)
+                break
+            except MemoryError:
+                assert model._save() == before
+                model.max_bytes += 8
+        assert model.nbytes <= model.max_bytes
 
 
 def test_the_cap_cannot_go_below_the_memory_in_use():

@@ -66,8 +66,8 @@ class Alphabet:
             self._refuse(symbol, 0)
         return index
 
-    def indices(self, symbols: Any) -> NDArray[np.uint8 | np.uint32]:
-        """The indices of one symbol or many, as a plain array."""
+    def indices(self, symbols: Any) -> NDArray[Any]:
+        """The indices of one symbol or many, as a plain array of uint8 or uint32."""
         sequence = self._as_sequence(symbols)
         is_ready = isinstance(sequence, np.ndarray) and sequence.dtype == self._dtype
         if is_ready and self.index is None and sequence.max(initial=0) < self.size:
@@ -122,7 +122,7 @@ class Alphabet:
         """The indices of a piece of a sequence. Those of strangers are outside the alphabet."""
         if isinstance(piece, str):
             codes = np.frombuffer(piece.encode("utf-32-le", "surrogatepass"), "<u4")
-            return self._look_up(codes, np.array([ord(label) for label in self.index or ()]))
+            return self._look_up(codes, np.array(list(map(ord, str(self.given)))))
         if self.index is None and isinstance(piece, list | range) and _are_numbers(piece):
             piece = np.array(piece)
         if isinstance(piece, np.ndarray):
@@ -144,7 +144,8 @@ class Alphabet:
 
     def _refuse(self, symbol: object, position: int) -> NoReturn:
         symbols = f"0 to {self.size - 1}" if self.index is None else reprlib.repr(self.given)
-        message = f"{reprlib.repr(_plain(symbol))} at position {position} is not in the alphabet ({symbols})"
+        name = reprlib.repr(_plain(symbol))
+        message = f"{name} at position {position} is not in the alphabet ({symbols})"
         if isinstance(symbol, str) and not isinstance(self.given, str):
             message += "; a str is a sequence only when the alphabet is a str"
         raise ValueError(message)

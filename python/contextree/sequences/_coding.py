@@ -1,6 +1,6 @@
 """Arithmetic coding under any estimator."""
 
-from typing import Any, TypeAlias
+from typing import Any, TypeAlias, cast
 
 from numpy.typing import NDArray
 
@@ -18,7 +18,7 @@ def _checked(model: Estimator) -> Estimator:
 
 
 def _bytes(data: Data) -> bytes:
-    return data if isinstance(data, bytes) else memoryview(data).tobytes()
+    return data if isinstance(data, bytes) else memoryview(cast(bytes, data)).tobytes()
 
 
 def _limit(max_symbols: int | None) -> int:
@@ -39,7 +39,7 @@ def encode(symbols: object, model: Estimator) -> bytes:
 
 
 def decode(data: Data, model: Estimator, *, max_symbols: int | None = 2**30) -> NDArray[Any]:
-    """The symbols that `encode` or an `Encoder` coded under the same model, which is left as it was.
+    """The symbols that were coded under the same model, leaving it as it was.
 
     Damaged data or a different model raises `DataError`, and more than `max_symbols` symbols raise
     `LimitError`.

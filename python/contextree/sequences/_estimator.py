@@ -1,7 +1,7 @@
 """The protocol that all sequence estimators share."""
 
 import copy
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 from numpy.typing import NDArray
@@ -34,7 +34,7 @@ class Estimator(Model):
 
     _alphabet: Alphabet
     _recipe: tuple[str, object]
-    _settings: dict[str, object]
+    _settings: Mapping[str, object]
 
     def __new__(cls) -> Self:
         raise TypeError("Estimator is a base class; make a KT, a CTW or another estimator")
@@ -45,9 +45,9 @@ class Estimator(Model):
         recipe: tuple[str, object],
         alphabet: Alphabet,
         max_bytes: int | None,
-        settings: dict[str, object],
+        settings: Mapping[str, object],
     ) -> Self:
-        """The core makes the model from `recipe`; `settings` are the arguments that `repr` shows."""
+        """The core makes the model from `recipe`; `settings` are what `repr` shows."""
         model = Model.__new__(cls, *recipe, alphabet, _cap(max_bytes))
         model._alphabet, model._recipe, model._settings = alphabet, recipe, settings
         return model
@@ -134,7 +134,7 @@ def _restore(
     recipe: tuple[str, object],
     alphabet: AlphabetLike,
     max_bytes: int | None,
-    settings: dict[str, object],
+    settings: Mapping[str, object],
     state: bytes,
 ) -> Estimator:
     """Unpickles an estimator. `state` has a version, a checksum and a hash of the recipe."""

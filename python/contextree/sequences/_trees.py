@@ -120,7 +120,7 @@ class CTW(_TreeEstimator):
         The symbols in the longest context. None is as deep as the data: only contexts that agree
         for 1,024 symbols count as equal. The first symbol of the alphabet precedes the data.
     alphabet
-        A size, or the symbols themselves. Past a few dozen, `DecomposedCTW` usually predicts better.
+        A size, or the symbols themselves. For large ones, see `DecomposedCTW`.
     alpha
         Each symbol's pseudo-count.
     split

@@ -7,9 +7,9 @@ use numpy::{
 };
 use pyo3::intern;
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict, PyInt, PyList};
+use pyo3::types::{PyBytes, PyDict, PyInt, PyList, PyString};
 
-/// Longer lists and int64 arrays go through numpy, which narrows them and lets signals in.
+/// Longer lists, strings and int64 arrays go through numpy, which narrows them and lets signals in.
 const SHORT: usize = 4096;
 
 pub struct Alphabet {
@@ -17,6 +17,8 @@ pub struct Alphabet {
     pub size: u32,
     /// Each label's index, if the symbols have names.
     index: Option<Py<PyDict>>,
+    /// Whether a `str` is a sequence of symbols.
+    is_text: bool,
     /// The labels as coded data depends on them.
     pub salt: Vec<u8>,
 }
@@ -54,6 +56,7 @@ impl Alphabet {
         Ok(Self {
             size: python.getattr("size")?.extract()?,
             index: python.getattr("index")?.extract()?,
+            is_text: python.getattr("given")?.is_instance_of::<PyString>(),
             salt: python.getattr("salt")?.extract()?,
             python: python.clone().unbind(),
         })
@@ -100,9 +103,10 @@ impl Alphabet {
     }
 
     fn common_form<'py>(&self, value: &Bound<'py, PyAny>) -> Option<Input<'py>> {
-        if let Ok(list) = value.cast::<PyList>() {
-            let symbols =
-                (list.len() <= SHORT).then(|| list.iter().map(|item| self.lone(&item)))?;
+        if value.is_instance_of::<PyList>() || self.is_text && value.is_instance_of::<PyString>() {
+            let items =
+                value.try_iter().ok().filter(|_| value.len().is_ok_and(|len| len <= SHORT))?;
+            let symbols = items.map(|item| self.lone(&item.ok()?));
             return symbols.collect::<Option<_>>().map(Input::Owned);
         }
         if let Some(symbol) = self.lone(value) {

@@ -6,6 +6,7 @@
 pub mod arena;
 mod channel;
 mod coding;
+mod cost;
 mod decomposed;
 mod estimator;
 mod history;

@@ -4,48 +4,13 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use super::arena::Undo;
 use super::channel::Sampler;
+use super::cost::{Bill, Sum, cost};
 use super::estimator::{Estimator, distribution_space};
-use super::odds::Odds;
 use super::recipe::{Recipe, partition};
 use super::symbols::{CHUNK, Pace, SymbolVec, Symbols, not_in_alphabet};
 use super::tree::over_cap;
 use super::wire::{Reader, Writer};
 use crate::{Error, Poll, Result};
-
-/// A sum that carries its rounding error along, so that it does not drift.
-#[derive(Debug, Clone, Copy, Default)]
-struct Sum {
-    rounded: f64,
-    excess: f64,
-}
-
-impl Sum {
-    #[inline]
-    fn add(&mut self, term: f64) {
-        let (old, term) = (self.rounded, term - self.excess);
-        self.rounded += term;
-        self.excess = (self.rounded - old) - term;
-    }
-
-    /// Adds the cost of `len` probabilities, with one logarithm for all unless some are tiny.
-    #[inline]
-    fn add_cost_of(&mut self, len: usize, probability: impl Fn(usize) -> f64) {
-        let mut product = Odds::ONE;
-        for start in (0..len).step_by(8) {
-            let factors = (start..len.min(start + 8)).map(&probability);
-            match factors.clone().product() {
-                factor @ 1e-150.. => product.multiply(factor),
-                _ => self.add(factors.map(cost).sum()),
-            }
-        }
-        self.add(-product.log2());
-    }
-}
-
-#[inline]
-fn cost(probability: f64) -> f64 {
-    0.0 - libm::log2(probability)
-}
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Totals {
@@ -193,30 +158,30 @@ impl Model {
 
     /// Learns symbols, and writes each one's cost in bits to `costs`.
     pub fn surprisal(&mut self, symbols: Symbols, costs: &mut [f64], poll: Poll) -> Result<f64> {
-        let (alphabet, mut bits) = (self.alphabet, Sum::default());
+        let (alphabet, mut bill) = (self.alphabet, Bill::new());
         self.learn_with(symbols, |estimator| {
             symbols.in_chunks(alphabet, poll, |span, chunk| {
                 let costs = &mut costs[span];
                 estimator.learn_each(chunk, costs)?;
+                bill.add(costs.iter().copied());
                 costs.iter_mut().for_each(|place| *place = cost(*place));
-                bits.add(costs.iter().sum());
                 Ok(())
             })?;
-            Ok(bits.rounded)
+            Ok(bill.bits())
         })
     }
 
     /// Learns symbols, and writes the distribution before each as a row of `rows`.
     pub fn trace(&mut self, symbols: Symbols<'_>, rows: &mut [f64], poll: Poll<'_>) -> Result<f64> {
-        let (alphabet, width, mut bits) = (self.alphabet, self.alphabet as usize, Sum::default());
+        let (alphabet, width, mut bill) = (self.alphabet, self.alphabet as usize, Bill::new());
         self.learn_with(symbols, |estimator| {
             symbols.in_chunks(alphabet, poll, |span, chunk| {
                 let rows = &mut rows[span.start * width..span.end * width];
                 estimator.trace(chunk, rows)?;
-                bits.add_cost_of(chunk.len(), |at| rows[at * width + chunk[at] as usize]);
+                bill.add(rows.chunks_exact(width).zip(chunk).map(|(row, &at)| row[at as usize]));
                 Ok(())
             })?;
-            Ok(bits.rounded)
+            Ok(bill.bits())
         })
     }
 
@@ -349,14 +314,14 @@ fn cost_of_learning(
     if let Some(bits) = estimator.learn_by_counting(symbols, poll)? {
         return Ok(bits);
     }
-    let (mut probabilities, mut bits) = (vec![0.0; symbols.len().min(CHUNK)], Sum::default());
+    let (mut probabilities, mut bill) = (vec![0.0; symbols.len().min(CHUNK)], Bill::new());
     symbols.in_chunks(alphabet, poll, |_, chunk| {
         let probabilities = &mut probabilities[..chunk.len()];
         estimator.learn_each(chunk, probabilities)?;
-        bits.add_cost_of(chunk.len(), |at| probabilities[at]);
+        bill.add(probabilities.iter().copied());
         Ok(())
     })?;
-    Ok(bits.rounded)
+    Ok(bill.bits())
 }
 
 impl Undo for Model {

@@ -64,7 +64,10 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
     #[inline(never)]
     fn descend(&mut self) -> Result<()> {
         let (root, context) = (self.root(), self.history.context());
-        let History { tree, trail, .. } = &mut self.history;
+        let History { tree, trail, len, .. } = &mut self.history;
+        if *len > 64 {
+            tree.reserve_history()?;
+        }
         tree.locate(trail, root, context);
         tree.complete(trail, root, context)?;
         self.shortcuts.record(tree, trail, 1);
@@ -97,7 +100,7 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
             self.history.advance(symbol)?;
         }
         let History { tree, trail, .. } = &mut self.history;
-        tree.look_ahead(&mut self.ahead, 0, &contexts);
+        tree.look_ahead(&mut self.ahead, &[0; GROUP], &contexts);
         let mut predictions = [T::Lanes::default(); GROUP];
         for lane in 0..GROUP {
             tree.rule.set_time(time + lane as u64);
@@ -149,7 +152,7 @@ impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
     }
 
     fn learns_atomically(&self) -> bool {
-        self.history.len <= 64
+        true
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {

@@ -10,7 +10,7 @@ use super::{Context, Rule, Tally, Trail, Tree};
 /// How many contexts descend together.
 pub const GROUP: usize = 16;
 
-/// The paths of a group of contexts under one root.
+/// The paths of a group of contexts of one length.
 #[derive(Debug, Clone, Default)]
 pub struct Lookahead {
     /// The node that each context has reached after each step. It stays at its leaf.
@@ -21,14 +21,21 @@ pub struct Lookahead {
 }
 
 impl<T: Tally, R: Rule> Tree<T, R> {
-    /// Finds the paths of `contexts`, for [`locate_next`](Self::locate_next) to hand out.
-    pub fn look_ahead(&self, ahead: &mut Lookahead, root: usize, contexts: &[Context; GROUP]) {
+    /// Finds the path of each context under its root, for [`locate_next`](Self::locate_next) to hand out.
+    pub fn look_ahead(
+        &self,
+        ahead: &mut Lookahead,
+        roots: &[usize; GROUP],
+        contexts: &[Context; GROUP],
+    ) {
         ahead.steps.clear();
-        ahead.stale = u32::MAX;
-        let Some(root) = self.root(root) else { return };
+        let roots = roots.map(|root| self.root(root));
+        ahead.stale = (0..GROUP).map(|lane| u32::from(roots[lane].is_none()) << lane).sum();
+        // A lane whose root is empty tags along under another.
+        let Some(root) = roots.into_iter().flatten().next() else { return };
         let (nodes, keys) = (&self.nodes[..], &self.keys[..]);
         let near = contexts.map(|context| context.near);
-        let (mut reached, mut lens) = ([root.node; GROUP], [1; GROUP]);
+        let (mut reached, mut lens) = (roots.map(|own| own.unwrap_or(root).node), [1; GROUP]);
         loop {
             ahead.steps.push([0; GROUP]);
             let Some(step) = ahead.steps.last_mut() else { return };
@@ -52,7 +59,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
                 break;
             }
         }
-        (ahead.lens, ahead.stale) = (lens, 0);
+        ahead.lens = lens;
     }
 
     /// Does [`locate`](Self::locate) for the context in `lane`. Between two calls the tree may

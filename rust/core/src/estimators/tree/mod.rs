@@ -97,6 +97,8 @@ pub struct Root {
 }
 
 const NO_NODE: u32 = u32::MAX;
+/// The bytes that every step leaves free for its symbol to enter the history.
+const HISTORY_WORD: usize = size_of::<u64>();
 
 /// Context trees in one arena. The caller numbers the roots, densely from zero; each starts empty.
 ///
@@ -224,10 +226,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         let width = self.settings.width;
         let (index, used) = ((end / 64) as u32, (end % 64) as u32);
         let grows = (end + u64::from(width)).div_ceil(64) > self.keys.len() as u64;
-        if grows {
-            self.check_cap(size_of::<u64>())?;
-        }
-        self.keys.reserve(1, 2)?;
+        self.reserve_history()?;
         if grows {
             self.keys.push(0);
         }
@@ -239,6 +238,14 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         Ok(())
     }
 
+    /// Makes sure that [`remember`](Self::remember) cannot fail, even after one more step.
+    pub(crate) fn reserve_history(&mut self) -> Result<()> {
+        if self.nbytes() + HISTORY_WORD > self.settings.max_bytes {
+            return Err(over_cap(self.settings.max_bytes));
+        }
+        self.keys.reserve(1, 2)
+    }
+
     /// The latest 64 bits of the history, if it is `end` bits long.
     pub(crate) fn recall(&self, end: u64) -> Option<u64> {
         let is_whole = end.div_ceil(64) == self.keys.len() as u64;
@@ -246,8 +253,8 @@ impl<T: Tally, R: Rule> Tree<T, R> {
     }
 
     fn check_cap(&self, growth: usize) -> Result<()> {
-        let max_bytes = self.settings.max_bytes;
-        if self.nbytes() + growth > max_bytes { Err(over_cap(max_bytes)) } else { Ok(()) }
+        let (needed, max_bytes) = (self.nbytes() + growth + HISTORY_WORD, self.settings.max_bytes);
+        if needed > max_bytes { Err(over_cap(max_bytes)) } else { Ok(()) }
     }
 
     fn for_each_arena(&mut self, act: impl Fn(&mut dyn Undo)) {
