@@ -1,11 +1,16 @@
 """Context tree weighting: a fast compressor, exact estimators, and tools built on them."""
 
 import importlib
+from typing import TYPE_CHECKING
 
 from contextree._errors import DataError, Error, LimitError, TruncatedError
 from contextree._native import __version__
+from contextree._native.compression import BACKEND
+from contextree.compression._dictionary import Dictionary
+from contextree.compression._file import CompressedFile, open
+from contextree.compression._frames import Compressor, Decompressor, compress, decompress
+from contextree.compression._messages import MessageDecoder, MessageEncoder
 
-TYPE_CHECKING = False  # importing `typing` would slow the command's start
 if TYPE_CHECKING:
     from contextree import bounds, rl, sources
     from contextree.distributions import BinarizedCTW, FrequencyEstimator
@@ -25,26 +30,36 @@ if TYPE_CHECKING:
     )
 
 __all__ = [
+    "BACKEND",
     "CTS",
     "CTW",
     "KT",
     "PTW",
     "BinarizedCTW",
+    "CompressedFile",
+    "Compressor",
     "DataError",
     "Decoder",
     "DecomposedCTW",
+    "Decompressor",
+    "Dictionary",
     "Encoder",
     "Error",
     "Estimator",
     "FrequencyEstimator",
     "LimitError",
     "MarkovKT",
+    "MessageDecoder",
+    "MessageEncoder",
     "PiecewiseKT",
     "TruncatedError",
     "__version__",
     "bounds",
+    "compress",
     "decode",
+    "decompress",
     "encode",
+    "open",
     "rl",
     "sources",
 ]

@@ -1,5 +1,6 @@
 //! What every call into the core shares: errors, locking, the GIL and Ctrl-C.
 
+use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard};
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,11 @@ pyo3::import_exception!(contextree._errors, TruncatedError);
 
 /// Taking the GIL back can wait 5 ms for a busy thread, so signals are checked sparingly.
 const SIGNAL_INTERVAL: Duration = Duration::from_millis(100);
+
+thread_local! {
+    /// Whether this thread is running a signal handler in the middle of a call.
+    static IN_HANDLER: Cell<bool> = const { Cell::new(false) };
+}
 
 /// The Python exception for an error of the core.
 pub fn raise(error: Error) -> PyErr {
@@ -30,6 +36,13 @@ pub fn raise(error: Error) -> PyErr {
 
 /// Waits for an object's turn without holding the GIL, so that threads can share the object.
 pub fn lock<'a, T>(py: Python<'_>, mutex: &'a Mutex<T>) -> PyResult<MutexGuard<'a, T>> {
+    if let Ok(guard) = mutex.try_lock() {
+        return Ok(guard);
+    }
+    // The turn may be the interrupted call's, which cannot end before its handler does.
+    if IN_HANDLER.get() {
+        return Err(PyRuntimeError::new_err("a signal handler called an object that is in use"));
+    }
     mutex
         .lock_py_attached(py)
         .map_err(|_| PyRuntimeError::new_err("an earlier call left this object unusable"))
@@ -48,7 +61,10 @@ pub fn detached<T: Send>(
                 return Ok(());
             }
             checked = None;
-            Python::attach(|py| py.check_signals()).map_err(|error| {
+            let outer = IN_HANDLER.replace(true);
+            let handled = Python::attach(|py| py.check_signals());
+            IN_HANDLER.set(outer);
+            handled.map_err(|error| {
                 raised = Some(error);
                 Error::Interrupted
             })

@@ -44,6 +44,11 @@ impl Encoder {
         Self { start: out.len(), out, low: 0, carry: false, range: u64::MAX }
     }
 
+    /// Makes room for `bytes` more of output, so that a failed allocation is an error.
+    pub fn reserve(&mut self, bytes: usize) -> crate::Result<()> {
+        Ok(self.out.try_reserve(bytes)?)
+    }
+
     /// Codes one bit.
     #[inline(always)]
     pub fn encode(&mut self, bit: bool, p_one: u32) {

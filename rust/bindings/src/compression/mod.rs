@@ -1,7 +1,21 @@
 //! Bindings for compression.
 
+use contextree::compression::{Backend, DEFAULT_LEVEL};
 use pyo3::prelude::*;
 
-pub fn register(_module: &Bound<'_, PyModule>) -> PyResult<()> {
-    Ok(())
+mod arguments;
+mod frames;
+mod messages;
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(frames::decompress, module)?)?;
+    module.add_function(wrap_pyfunction!(frames::model_memory, module)?)?;
+    module.add_class::<frames::Compressor>()?;
+    module.add_class::<frames::Reader>()?;
+    module.add_class::<frames::Survey>()?;
+    module.add_class::<messages::Dictionary>()?;
+    module.add_class::<messages::MessageDecoder>()?;
+    module.add_class::<messages::MessageEncoder>()?;
+    module.add("DEFAULT_LEVEL", DEFAULT_LEVEL)?;
+    module.add("BACKEND", Backend::chosen().name())
 }

@@ -1,0 +1,54 @@
+"""The `contextree` command."""
+
+import signal
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from contextree._cli import actions
+from contextree._cli.options import parse
+from contextree._cli.terminal import Refusal, printable, say
+from contextree._errors import Error
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit status."""
+    # A closed pipe ends the process quietly; other ways of being stopped clean up first.
+    for name, handler in (
+        ("SIGPIPE", signal.SIG_DFL),
+        ("SIGTERM", signal.default_int_handler),
+        ("SIGHUP", signal.default_int_handler),
+    ):
+        if hasattr(signal, name) and (
+            name == "SIGPIPE" or signal.getsignal(getattr(signal, name)) == signal.SIG_DFL
+        ):
+            signal.signal(getattr(signal, name), handler)
+    options = parse(arguments)
+    try:
+        if options.train:
+            return int(not _attempt(options.output, partial(actions.train, options)))
+        if options.dictionary_path is not None and not _attempt(
+            options.dictionary_path, partial(actions.load_dictionary, options)
+        ):
+            return 1
+        action = actions.describe if options.list else actions.convert
+        if options.list:
+            print(actions.LIST_HEADING)
+        outcomes = [_attempt(name, partial(action, options, name)) for name in options.files]
+    except KeyboardInterrupt:
+        say("contextree: interrupted")
+        return 1
+    return int(not all(outcomes))
+
+
+def _attempt(name: str | None, action: Callable[[], None]) -> bool:
+    """Run `action`, and report a failure in one line."""
+    try:
+        action()
+    except OSError as error:
+        name, cause = error.filename or name, error.strerror or str(error)
+    except (Error, Refusal, ValueError, MemoryError) as error:
+        cause = str(error).replace("raise memory_limit", "raise --memory") or "out of memory"
+    else:
+        return True
+    say(f"contextree: {printable(name or '-')}: {cause}")
+    return False

@@ -1,0 +1,124 @@
+"""The command's arguments."""
+
+import argparse
+import os
+import re
+from collections.abc import Sequence
+from typing import NoReturn
+
+from contextree._native import __version__
+from contextree.compression._dictionary import Dictionary
+
+SUFFIX = ".ctw"
+STANDARD = "-"
+
+
+class Options(argparse.Namespace):
+    files: list[str]
+    level: int | None
+    decompress: bool
+    test: bool
+    list: bool
+    train: bool
+    lines: bool
+    output: str | None
+    remove: bool
+    force: bool
+    quiet: bool
+    verbose: bool
+    threads: int
+    memory: int
+    dictionary_path: str | None
+    dictionary: Dictionary | None = None
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(1, f"contextree: {message}; see contextree --help\n")
+
+
+def _size(text: str) -> int:
+    match = re.fullmatch(r"(\d+)(?:([KMG])(?:i?B)?)?", text)
+    if not match:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a size such as 512M")
+    return int(match[1]) << 10 * " KMG".index(match[2] or " ")
+
+
+def parse(arguments: Sequence[str] | None) -> Options:
+    parser = _Parser(
+        prog="contextree",
+        usage="contextree [-1..-9] [options] [FILE...]\n"
+        "       contextree --train SAMPLES... -o DICT",
+        description=f"Compress each FILE to FILE{SUFFIX}, at a level from -1 (fastest) to -9 "
+        "(smallest), -5 by default. With no FILE, or with -, read standard input and write "
+        "standard output.",
+        allow_abbrev=False,
+    )
+    add = parser.add_argument
+    add("files", nargs="*", metavar="FILE", help=argparse.SUPPRESS)
+    for level in range(1, 10):
+        add(f"-{level}", dest="level", action="store_const", const=level, help=argparse.SUPPRESS)
+    add("-d", "--decompress", action="store_true", help="decompress")
+    add("-t", "--test", action="store_true", help="decompress and check, writing nothing")
+    add("-l", "--list", action="store_true", help="describe compressed files")
+    add(
+        "-c",
+        "--stdout",
+        dest="output",
+        action="store_const",
+        const=STANDARD,
+        help="write to standard output",
+    )
+    add("-o", dest="output", metavar="OUT", help="write to OUT")
+    add(
+        "--rm",
+        dest="remove",
+        action="store_true",
+        help="remove each source once its output is on disk",
+    )
+    add("-k", "--keep", dest="remove", action="store_false", help="keep the sources (the default)")
+    add(
+        "-f",
+        "--force",
+        action="store_true",
+        help="overwrite files, and use a terminal for compressed data",
+    )
+    add("-q", "--quiet", action="store_true", help="print only errors")
+    add(
+        "-v",
+        "--verbose",
+        action="store_true",
+        help="print sizes and speed even for standard output",
+    )
+    add(
+        "-T",
+        "--threads",
+        type=int,
+        default=min(4, os.cpu_count() or 1),
+        metavar="N",
+        help="use N threads, 0 for every core (default: up to 4)",
+    )
+    add(
+        "-M",
+        "--memory",
+        type=_size,
+        default=2**30,
+        metavar="SIZE",
+        help="the memory limit for decompression (default: 1G)",
+    )
+    add("-D", dest="dictionary_path", metavar="DICT", help="use a dictionary")
+    add("--train", action="store_true", help="make a dictionary, each FILE a sample")
+    add("--lines", action="store_true", help="with --train, take each line as a sample")
+    add("-V", "--version", action="version", version=f"contextree {__version__}")
+
+    options = parser.parse_intermixed_args(arguments, Options())
+    options.files = options.files or [STANDARD]
+    if options.train + options.list + (options.decompress or options.test) > 1:
+        parser.error("--train, -l and -d or -t do not go together")
+    if options.train and options.output is None:
+        parser.error("--train needs -o DICT")
+    if options.lines and not options.train:
+        parser.error("--lines goes with --train")
+    if not options.train and options.output not in (None, STANDARD) and len(options.files) > 1:
+        parser.error("-o takes one FILE; use -c to join several")
+    return options

@@ -1,0 +1,87 @@
+"""Output files that appear whole or not at all."""
+
+import os
+import stat
+import sys
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO
+
+from contextree._cli.options import STANDARD
+from contextree._cli.terminal import Refusal, printable
+
+
+def is_stream(name: str) -> bool:
+    """Whether `name` is standard output, a device or a pipe, which are written in place."""
+    if name in (STANDARD, "/dev/stdout"):
+        return True
+    return os.path.exists(name) and not os.path.isfile(name)
+
+
+@contextmanager
+def create(
+    name: str,
+    source: os.stat_result | None,
+    *,
+    force: bool,
+    durable: bool = False,
+    private: bool = False,
+) -> Iterator[BinaryIO]:
+    """Open `name` for writing. A file takes the mode, owner and times of `source`."""
+    if is_stream(name):
+        is_standard = name in (STANDARD, "/dev/stdout")
+        with open(
+            sys.stdout.fileno() if is_standard else name, "wb", buffering=0, closefd=not is_standard
+        ) as stream:
+            yield stream
+        return
+    _check_free(name, force)
+    folder = os.path.dirname(name) or os.curdir
+    try:
+        # Readable by its owner alone until it is complete.
+        descriptor, partial = tempfile.mkstemp(prefix=".contextree-", dir=folder)
+    except OSError as error:
+        raise OSError(error.errno, error.strerror, name) from None
+    try:
+        with open(descriptor, "wb", buffering=0) as file:
+            yield file
+            if not private:
+                _copy_attributes(source, partial)
+            if durable:
+                os.fsync(descriptor)
+        _check_free(name, force)
+        os.replace(partial, name)
+    except BaseException:
+        with suppress(FileNotFoundError):
+            os.unlink(partial)
+        raise
+    if durable and os.name == "posix":
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)
+
+
+def _check_free(name: str, force: bool) -> None:
+    if not force and os.path.lexists(name):
+        raise Refusal(f"{printable(name)} already exists; use -f to overwrite it")
+
+
+def _copy_attributes(source: os.stat_result | None, path: str) -> None:
+    if source is None:
+        umask = os.umask(0o077)
+        os.umask(umask)
+        mode = 0o666 & ~umask
+    else:
+        mode = source.st_mode & 0o777
+        if sys.platform != "win32":
+            for owner in (-1, source.st_uid):
+                with suppress(OSError):
+                    os.chown(path, owner, source.st_gid)
+        if os.stat(path).st_gid != source.st_gid:
+            mode &= ~stat.S_IRWXG  # these rights were another group's
+        os.utime(path, ns=(source.st_atime_ns, source.st_mtime_ns))
+    with suppress(PermissionError):  # some file systems have no modes
+        os.chmod(path, mode)

@@ -1,0 +1,1 @@
+"""Compression of bytes. Its names are public as attributes of `contextree`."""

@@ -1,0 +1,185 @@
+"""Frames in memory: one-shot calls and streams."""
+
+from __future__ import annotations
+
+import operator
+from typing import TYPE_CHECKING, Final
+
+from contextree._native import compression as native
+from contextree.compression._arguments import UNLIMITED, amount, checked_level, whole
+from contextree.compression._dictionary import Dictionary, unwrap
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+
+def compress(
+    data: Buffer,
+    level: int | None = None,
+    *,
+    dictionary: Dictionary | None = None,
+    threads: int = 1,
+) -> bytes:
+    """Compress `data` to one frame.
+
+    Parameters
+    ----------
+    data
+        Bytes, or any other buffer, such as an array.
+    level
+        From 1 (fastest) to 9 (smallest). None is the dictionary's level, or else 5.
+    dictionary
+        Primes the model. The frame then needs it to open.
+    threads
+        How many 16 MiB segments to code at once; 0 is one for each core. The bytes are the same.
+
+    Example
+    -------
+    >>> import contextree as ct
+    >>> len(ct.compress(b"to be or not to be, " * 1000)) < 60
+    True
+    """
+    return new_compressor(level, dictionary, threads).compress(data, Compressor.FLUSH_FRAME)
+
+
+def decompress(
+    data: Buffer,
+    *,
+    dictionary: Dictionary | None = None,
+    threads: int = 1,
+    max_output: int | None = 2**30,
+    memory_limit: int | None = 2**30,
+) -> bytes:
+    """Decompress one or more frames. Anything else raises `DataError`.
+
+    Parameters
+    ----------
+    dictionary
+        For frames that name one.
+    threads
+        How many segments to decode at once; 0 is one for each core.
+    max_output
+        Longer content raises `LimitError` before any is decoded. None lifts the cap.
+    memory_limit
+        A frame whose model may be larger raises `LimitError`. Fewer threads are used if their
+        models would pass it together. None lifts the cap.
+
+    Example
+    -------
+    >>> import contextree as ct
+    >>> ct.decompress(ct.compress(b"one, ") + ct.compress(b"two"))
+    b'one, two'
+    """
+    limits = amount("max_output", max_output), amount("memory_limit", memory_limit)
+    return native.decompress(data, unwrap(dictionary), whole("threads", threads), *limits)
+
+
+def new_compressor(
+    level: int | None, dictionary: Dictionary | None, threads: int
+) -> native.Compressor:
+    level = None if level is None else checked_level(level)
+    return native.Compressor(level, unwrap(dictionary), whole("threads", threads))
+
+
+def new_reader(
+    dictionary: Dictionary | None, threads: int, memory_limit: int | None, *, many: bool, max_level: int = 9
+) -> native.Reader:
+    limit = amount("memory_limit", memory_limit)
+    return native.Reader(unwrap(dictionary), whole("threads", threads), limit, max_level, many)
+
+
+class Compressor:
+    """Compress a stream. The arguments are those of `compress`.
+
+    The output depends on where the stream is flushed, and not on how its input is cut.
+    A compressor that was interrupted or has failed raises `ValueError` from then on.
+
+    >>> import contextree as ct
+    >>> c = ct.Compressor()
+    >>> frame = c.compress(b"one, ") + c.compress(b"two") + c.flush()
+    >>> frame == ct.compress(b"one, two")
+    True
+    """
+
+    __module__ = "contextree"
+    __slots__ = ("_last_mode", "_native")
+
+    CONTINUE: Final = 0
+    """Hold input back until it fills a block."""
+    FLUSH_BLOCK: Final = 1
+    """Make all input so far decodable, and keep the model."""
+    FLUSH_FRAME: Final = 2
+    """End the frame. More input begins another."""
+
+    def __init__(
+        self, level: int | None = None, *, dictionary: Dictionary | None = None, threads: int = 1
+    ) -> None:
+        self._native = new_compressor(level, dictionary, threads)
+        self._last_mode: int = self.FLUSH_FRAME
+
+    def compress(self, data: Buffer, mode: int = CONTINUE) -> bytes:
+        """Take more input, and return the output that is ready."""
+        output = self._native.compress(data, mode)
+        self._last_mode = mode
+        return output
+
+    def flush(self, mode: int = FLUSH_FRAME) -> bytes:
+        """Return the output for all input so far."""
+        return self.compress(b"", flush_mode(mode))
+
+    @property
+    def last_mode(self) -> int:
+        """The mode of the last call. FLUSH_FRAME means that no frame is open."""
+        return self._last_mode
+
+
+def flush_mode(mode: int) -> int:
+    if operator.index(mode) not in (Compressor.FLUSH_BLOCK, Compressor.FLUSH_FRAME):
+        raise ValueError("mode must be FLUSH_BLOCK or FLUSH_FRAME")
+    return mode
+
+
+class Decompressor:
+    """Decompress one frame as it arrives. The arguments are those of `decompress`.
+
+    If the input ends while `eof` is false, the frame was cut short.
+
+    >>> import contextree as ct
+    >>> d = ct.Decompressor()
+    >>> d.decompress(ct.compress(b"one, two") + b"rest", max_length=3)
+    b'one'
+    >>> d.decompress(b""), d.eof, d.unused_data
+    (b', two', True, b'rest')
+    """
+
+    __module__ = "contextree"
+    __slots__ = ("_native",)
+
+    def __init__(
+        self, *, dictionary: Dictionary | None = None, memory_limit: int | None = 2**30
+    ) -> None:
+        self._native = new_reader(dictionary, 1, memory_limit, many=False)
+
+    def decompress(self, data: Buffer, max_length: int = -1) -> bytes:
+        """Take more input, and return the content of the blocks that have passed their check.
+
+        If `max_length` is not negative, at most that many bytes are returned, and later calls give
+        the rest. Set it for input that you do not trust. A call after `eof` raises `EOFError`.
+        """
+        limit = operator.index(max_length)
+        return self._native.decompress(data, limit if 0 <= limit < UNLIMITED else UNLIMITED)
+
+    @property
+    def eof(self) -> bool:
+        """Whether the frame has ended, and all its content has been returned."""
+        return self._native.at_end
+
+    @property
+    def needs_input(self) -> bool:
+        """Whether `decompress` can give nothing more until it gets more input."""
+        return self._native.needs_input
+
+    @property
+    def unused_data(self) -> bytes:
+        """The input after the frame's end, once `eof` is true."""
+        return self._native.unused

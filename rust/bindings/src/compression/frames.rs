@@ -1,0 +1,184 @@
+//! Frames: one-shot calls and streams.
+
+use std::sync::Mutex;
+
+use contextree::compression::{self as core, DecodeOptions, EncodeOptions, Flush, Frames};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::arguments::{Data, to_bytes};
+use super::messages::{Dictionary, shared};
+use crate::calls::{detached, lock, raise};
+
+#[pyfunction]
+pub fn model_memory(level: u8) -> PyResult<u64> {
+    core::model_memory(level).map_err(raise)
+}
+
+#[pyfunction]
+pub fn decompress<'py>(
+    py: Python<'py>,
+    data: Data,
+    dictionary: Option<&Dictionary>,
+    threads: usize,
+    max_output: u64,
+    memory_limit: u64,
+) -> PyResult<Bound<'py, PyBytes>> {
+    let options = DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, ..Default::default() };
+    to_bytes(py, &detached(py, |poll| core::decompress(&data, options, max_output, poll))?)
+}
+
+#[pyclass(frozen, module = "contextree._native.compression")]
+pub struct Compressor(Mutex<core::Compressor>);
+
+#[pymethods]
+impl Compressor {
+    #[new]
+    fn new(level: Option<u8>, dictionary: Option<&Dictionary>, threads: usize) -> PyResult<Self> {
+        let options = EncodeOptions { level, dictionary: shared(dictionary), threads };
+        Ok(Self(core::Compressor::new(options).map_err(raise)?.into()))
+    }
+
+    fn compress<'py>(
+        &self,
+        py: Python<'py>,
+        data: Data,
+        mode: i64,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let flush = match mode {
+            0 => Flush::Continue,
+            1 => Flush::Block,
+            2 => Flush::Frame,
+            _ => {
+                return Err(PyValueError::new_err(
+                    "mode must be CONTINUE, FLUSH_BLOCK or FLUSH_FRAME",
+                ));
+            }
+        };
+        let compressor = &mut *lock(py, &self.0)?;
+        // Winning the GIL back can take milliseconds, which is too much for a call that only copies.
+        let out = if flush == Flush::Continue && data.len() < compressor.room() {
+            compressor.compress(&data, flush, &mut || Ok(())).map_err(raise)?
+        } else {
+            detached(py, |poll| compressor.compress(&data, flush, poll))?
+        };
+        to_bytes(py, &out).inspect_err(|_| compressor.abandon())
+    }
+
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.0).map(|mut compressor| compressor.abandon())
+    }
+
+    #[getter]
+    fn failed(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(lock(py, &self.0)?.has_failed())
+    }
+}
+
+#[pyclass(frozen, module = "contextree._native.compression")]
+pub struct Reader(Mutex<core::Reader>);
+
+#[pymethods]
+impl Reader {
+    #[new]
+    fn new(
+        dictionary: Option<&Dictionary>,
+        threads: usize,
+        memory_limit: u64,
+        max_level: u8,
+        many: bool,
+    ) -> PyResult<Self> {
+        let options = DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, max_level };
+        let frames = if many { Frames::Many } else { Frames::One };
+        Ok(Self(core::Reader::new(options, frames).map_err(raise)?.into()))
+    }
+
+    fn push(&self, py: Python<'_>, data: Data) -> PyResult<()> {
+        lock(py, &self.0)?.push(&data).map_err(raise)
+    }
+
+    fn finish(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.0).map(|mut reader| reader.finish())
+    }
+
+    /// Up to `limit` bytes, from as few blocks as give any.
+    fn read<'py>(&self, py: Python<'py>, limit: usize) -> PyResult<Bound<'py, PyBytes>> {
+        let reader = &mut *lock(py, &self.0)?;
+        if reader.ready() == 0 {
+            detached(py, |poll| reader.read(0, poll).map(drop))?;
+        }
+        to_bytes(py, reader.read(limit, &mut || Ok(())).map_err(raise)?)
+    }
+
+    /// Pushes `data` and reads all that it can up to `limit`, in one turn.
+    fn decompress<'py>(
+        &self,
+        py: Python<'py>,
+        data: Data,
+        limit: u64,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        let reader = &mut *lock(py, &self.0)?;
+        if reader.at_end() {
+            return Err(pyo3::exceptions::PyEOFError::new_err("the frame has already ended"));
+        }
+        reader.push(&data).map_err(raise)?;
+        let limit = limit.try_into().unwrap_or(usize::MAX);
+        let out = if reader.is_idle() || reader.ready() > limit {
+            reader.read_all(limit, &mut || Ok(())).map_err(raise)?
+        } else {
+            detached(py, |poll| reader.read_all(limit, poll))?
+        };
+        to_bytes(py, &out).inspect_err(|_| reader.abandon())
+    }
+
+    fn seek(&self, py: Python<'_>, target: u64) -> PyResult<Option<u64>> {
+        Ok(lock(py, &self.0)?.seek(target))
+    }
+
+    #[getter]
+    fn position(&self, py: Python<'_>) -> PyResult<u64> {
+        lock(py, &self.0)?.position().map_err(raise)
+    }
+
+    #[getter]
+    fn waiting(&self, py: Python<'_>) -> PyResult<u64> {
+        Ok(lock(py, &self.0)?.waiting())
+    }
+
+    #[getter]
+    fn needs_input(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(lock(py, &self.0)?.needs_input())
+    }
+
+    #[getter]
+    fn at_end(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(lock(py, &self.0)?.at_end())
+    }
+
+    #[getter]
+    fn unused<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        to_bytes(py, lock(py, &self.0)?.unused())
+    }
+}
+
+#[pyclass(frozen, module = "contextree._native.compression")]
+pub struct Survey(Mutex<core::Survey>);
+
+#[pymethods]
+impl Survey {
+    #[new]
+    fn new() -> Self {
+        Self(Mutex::default())
+    }
+
+    fn push(&self, py: Python<'_>, data: Data) -> PyResult<()> {
+        lock(py, &self.0)?.push(&data).map_err(raise)
+    }
+
+    /// The number of frames, the bytes of content, the largest model and the dictionaries' ids.
+    fn finish(&self, py: Python<'_>) -> PyResult<(u64, u64, u64, Vec<u32>)> {
+        let summary = lock(py, &self.0)?.finish().map_err(raise)?;
+        Ok((summary.frames, summary.content, summary.memory, Vec::from_iter(summary.dictionaries)))
+    }
+}

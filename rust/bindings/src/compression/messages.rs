@@ -1,0 +1,130 @@
+//! Dictionaries, records and connections.
+
+use std::sync::Mutex;
+
+use contextree::compression::{self as core, CheckBits};
+use pyo3::prelude::*;
+use pyo3::types::PyBytes;
+
+use super::arguments::{Data, to_bytes};
+use crate::calls::{detached, lock, raise};
+
+#[pyclass(frozen, module = "contextree._native.compression")]
+pub struct Dictionary(core::Dictionary);
+
+pub fn shared(dictionary: Option<&Dictionary>) -> Option<core::Dictionary> {
+    dictionary.map(|dictionary| dictionary.0.clone())
+}
+
+#[pymethods]
+impl Dictionary {
+    #[staticmethod]
+    fn train(samples: &Bound<'_, PyAny>, level: u8, check_bits: u64) -> PyResult<Self> {
+        let check = CheckBits::new(check_bits).map_err(raise)?;
+        let (mut copies, mut size) = (Vec::new(), 0);
+        for sample in samples.try_iter()? {
+            // Copied at once, as an iterator may reuse its buffer.
+            let sample: Data = sample?.extract()?;
+            let sample = &sample[..sample.len().min(core::MAX_DICTIONARY_BYTES)];
+            copies.push(sample.to_vec());
+            size += sample.len() + 1;
+            if size > core::MAX_DICTIONARY_BYTES {
+                break; // Enough for `train` to refuse; the iterator may be endless.
+            }
+        }
+        detached(samples.py(), |poll| core::Dictionary::train(&copies, level, check, poll))
+            .map(Self)
+    }
+
+    #[staticmethod]
+    fn from_bytes(py: Python<'_>, data: Data) -> PyResult<Self> {
+        detached(py, |poll| core::Dictionary::from_bytes(&data, poll)).map(Self)
+    }
+
+    fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
+        to_bytes(py, self.0.as_bytes())
+    }
+
+    fn compress<'py>(&self, py: Python<'py>, record: Data) -> PyResult<Bound<'py, PyBytes>> {
+        to_bytes(py, &detached(py, |poll| self.0.compress(&record, poll))?)
+    }
+
+    fn decompress<'py>(
+        &self,
+        py: Python<'py>,
+        data: Data,
+        max_output: u64,
+    ) -> PyResult<Bound<'py, PyBytes>> {
+        to_bytes(py, &detached(py, |poll| self.0.decompress(&data, max_output, poll))?)
+    }
+
+    #[getter]
+    fn id(&self) -> u32 {
+        self.0.id()
+    }
+
+    #[getter]
+    fn level(&self) -> u8 {
+        self.0.level()
+    }
+
+    #[getter]
+    fn check_bits(&self) -> usize {
+        8 * self.0.check().bytes()
+    }
+
+    #[getter]
+    fn nbytes(&self) -> usize {
+        self.0.nbytes()
+    }
+}
+
+#[pyclass(frozen, module = "contextree._native.compression")]
+pub struct MessageEncoder(Mutex<core::MessageEncoder>);
+
+#[pymethods]
+impl MessageEncoder {
+    #[new]
+    fn new(
+        dictionary: Option<&Dictionary>,
+        check_bits: u64,
+        memory: u64,
+        max_message: u64,
+    ) -> PyResult<Self> {
+        let check = CheckBits::new(check_bits).map_err(raise)?;
+        let encoder =
+            core::MessageEncoder::new(shared(dictionary).as_ref(), check, memory, max_message);
+        Ok(Self(encoder.map_err(raise)?.into()))
+    }
+
+    fn encode<'py>(&self, py: Python<'py>, message: Data) -> PyResult<Bound<'py, PyBytes>> {
+        let encoder = &mut *lock(py, &self.0)?;
+        to_bytes(py, &detached(py, |poll| encoder.encode(&message, poll))?)
+    }
+
+    #[getter]
+    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(lock(py, &self.0)?.nbytes())
+    }
+}
+
+#[pyclass(frozen, module = "contextree._native.compression")]
+pub struct MessageDecoder(Mutex<core::MessageDecoder>);
+
+#[pymethods]
+impl MessageDecoder {
+    #[new]
+    fn new(dictionary: Option<&Dictionary>, memory_limit: u64, max_message: u64) -> Self {
+        Self(core::MessageDecoder::new(shared(dictionary), memory_limit, max_message).into())
+    }
+
+    fn decode<'py>(&self, py: Python<'py>, packet: Data) -> PyResult<Bound<'py, PyBytes>> {
+        let decoder = &mut *lock(py, &self.0)?;
+        to_bytes(py, &detached(py, |poll| decoder.decode(&packet, poll))?)
+    }
+
+    #[getter]
+    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(lock(py, &self.0)?.nbytes())
+    }
+}

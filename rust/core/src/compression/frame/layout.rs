@@ -1,0 +1,186 @@
+//! The bytes of a frame around its payloads, written and parsed without any decoding.
+//!
+//! Each check is seeded with a hash of the frame's header and of every block header before it.
+//! A block therefore passes only in its own place, yet can be checked without the others' content.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use crate::compression::append;
+use crate::compression::settings::Settings;
+use crate::{Error, Result};
+
+const MAGIC: [u8; 4] = *b"\x89CTW";
+
+/// No block crosses a multiple of this many bytes of a frame's content.
+pub const BLOCK: usize = 256 << 10;
+
+/// A new model starts at each multiple of this many bytes of a frame's content.
+pub const SEGMENT: usize = 16 << 20;
+
+/// How a block holds its content.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    /// No content: the frame ends.
+    End = 0,
+    Coded = 1,
+    /// As it is. Later matches can find it.
+    Stored = 2,
+    /// As it is, because coding made it no smaller. The model has learned it all the same.
+    Learned = 3,
+}
+
+/// A block's kind, and whether the model sees it through the filter for x86 calls.
+#[derive(Clone, Copy)]
+pub struct Form {
+    pub kind: Kind,
+    pub filtered: bool,
+}
+
+impl Form {
+    pub const END: Self = Self { kind: Kind::End, filtered: false };
+}
+
+/// A place between two blocks of a frame.
+#[derive(Clone, Copy)]
+pub struct Place {
+    pub settings: Settings,
+    /// The bytes of content before it.
+    pub offset: u64,
+    seed: u64,
+}
+
+/// A block's header.
+#[derive(Clone, Copy)]
+pub struct Header {
+    pub place: Place,
+    pub form: Form,
+    pub content: usize,
+    pub payload: usize,
+    check: u32,
+}
+
+impl Header {
+    pub fn verify(&self, content: &[u8]) -> Result<()> {
+        if self.place.check(content) == self.check { Ok(()) } else { Err(self.place.damaged()) }
+    }
+}
+
+impl Place {
+    fn start(settings: Settings) -> Self {
+        Self { settings, offset: 0, seed: settings.seed() }
+    }
+
+    pub fn starts_segment(&self) -> bool {
+        self.offset.is_multiple_of(SEGMENT as u64)
+    }
+
+    fn check(&self, content: &[u8]) -> u32 {
+        xxh3_64_with_seed(content, self.seed) as u32
+    }
+
+    fn pass(&mut self, header: &[u8], content: usize) {
+        self.seed = xxh3_64_with_seed(header, self.seed);
+        self.offset += content as u64;
+    }
+
+    pub fn damaged(&self) -> Error {
+        Error::Data(format!(
+            "the block at byte {} of the content is damaged, repeated or out of order",
+            self.offset
+        ))
+    }
+
+    /// Writes a frame's header.
+    pub fn write_start(out: &mut Vec<u8>, settings: Settings) -> Self {
+        out.extend(MAGIC.into_iter().chain(settings.to_bytes()));
+        Self::start(settings)
+    }
+
+    /// Writes a block. `coded` is its payload if it is coded.
+    pub fn write_block(
+        &mut self,
+        out: &mut Vec<u8>,
+        form: Form,
+        content: &[u8],
+        coded: &[u8],
+    ) -> Result<()> {
+        let Form { kind, filtered } = form;
+        let mut header = Vec::with_capacity(16);
+        push_number(&mut header, content.len() << 3 | usize::from(filtered) << 2 | kind as usize);
+        if kind == Kind::Coded {
+            push_number(&mut header, coded.len());
+        }
+        header.extend(self.check(content).to_le_bytes());
+        self.pass(&header, content.len());
+        append(out, &header)?;
+        append(out, if kind == Kind::Coded { coded } else { content })
+    }
+
+    /// Parses a frame's header, and returns what follows it. `None` asks for more bytes.
+    pub fn parse_start(bytes: &[u8], first: bool) -> Result<Option<(Self, &[u8])>> {
+        if let Some(rest) = bytes.strip_prefix(&MAGIC) {
+            Ok(Settings::parse(rest)?.map(|(settings, rest)| (Self::start(settings), rest)))
+        } else if MAGIC.starts_with(bytes) {
+            Ok(None)
+        } else if first {
+            Err(Error::Data("not contextree data: the magic number is wrong".into()))
+        } else {
+            Err(Error::Data("trailing bytes after the end of a frame".into()))
+        }
+    }
+
+    /// Passes the block at the start of `bytes`, and returns its header and what follows its
+    /// payload. `None` asks for more bytes.
+    pub fn parse_block<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<(Header, &'a [u8])>> {
+        let Some((tag, rest)) = self.parse_number(bytes)? else { return Ok(None) };
+        let kind = [Kind::End, Kind::Coded, Kind::Stored, Kind::Learned][tag & 3];
+        let (filtered, content) = (tag & 4 != 0, tag >> 3);
+        let payload =
+            if kind == Kind::Coded { self.parse_number(rest)? } else { Some((content, rest)) };
+        let Some((payload, rest)) = payload else { return Ok(None) };
+        let room = BLOCK - (self.offset % BLOCK as u64) as usize;
+        let misfiltered = filtered && matches!(kind, Kind::End | Kind::Stored);
+        if content > room
+            || payload > content
+            || (content == 0) != (kind == Kind::End)
+            || misfiltered
+        {
+            return Err(self.damaged());
+        }
+        let Some((&check, rest)) = rest.split_first_chunk() else { return Ok(None) };
+        let Some(after) = rest.get(payload..) else { return Ok(None) };
+        let header = Header {
+            place: *self,
+            form: Form { kind, filtered },
+            content,
+            payload,
+            check: u32::from_le_bytes(check),
+        };
+        if kind == Kind::End {
+            header.verify(&[])?;
+        }
+        self.pass(&bytes[..bytes.len() - rest.len()], content);
+        Ok(Some((header, after)))
+    }
+
+    fn parse_number<'a>(&self, bytes: &'a [u8]) -> Result<Option<(usize, &'a [u8])>> {
+        let mut number = 0;
+        for index in 0..4 {
+            let Some(&byte) = bytes.get(index) else { return Ok(None) };
+            number |= usize::from(byte & 127) << (7 * index);
+            if byte < 128 {
+                return Ok(Some((number, &bytes[index + 1..])));
+            }
+        }
+        Err(self.damaged())
+    }
+}
+
+/// Seven bits a byte, lowest first; the top bit says that more follow.
+fn push_number(out: &mut Vec<u8>, mut number: usize) {
+    while number >= 128 {
+        out.push(number as u8 | 128);
+        number >>= 7;
+    }
+    out.push(number as u8);
+}

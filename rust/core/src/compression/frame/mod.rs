@@ -1,0 +1,16 @@
+//! The frame: a header, segments that stand alone, blocks that share their segment's model, and
+//! an end marker.
+
+mod block;
+mod calls;
+mod layout;
+mod parallel;
+mod reader;
+mod scanner;
+mod survey;
+mod writer;
+
+pub use reader::{DecodeOptions, Reader, decompress};
+pub use scanner::Frames;
+pub use survey::{Summary, Survey};
+pub use writer::{Compressor, EncodeOptions, Flush, compress};

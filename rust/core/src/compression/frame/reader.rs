@@ -1,0 +1,341 @@
+//! Reading frames.
+
+use std::sync::atomic::AtomicU64;
+use std::sync::atomic::Ordering::Relaxed;
+
+use super::layout::SEGMENT;
+use super::scanner::{Block, Frames, Scanner};
+use super::{block, parallel};
+use crate::compression::{Dictionary, append, within_limit};
+use crate::engine::Model;
+use crate::{Error, Poll, Result};
+
+/// What a thread holds beside its model: its segments, coded and decoded.
+const THREAD_BUFFERS: u64 = (2 * parallel::SEGMENTS_PER_THREAD * SEGMENT) as u64;
+
+/// How to decompress.
+#[derive(Clone)]
+pub struct DecodeOptions {
+    /// For frames that name one.
+    pub dictionary: Option<Dictionary>,
+    /// How many segments to decode at once; 0 is one for each core.
+    pub threads: usize,
+    /// Refuses frames whose model may be larger, and lowers the thread count to fit.
+    pub memory_limit: u64,
+    /// Refuses frames that take longer to decode than this level's.
+    pub max_level: u8,
+}
+
+impl Default for DecodeOptions {
+    fn default() -> Self {
+        Self { dictionary: None, threads: 1, memory_limit: 1 << 30, max_level: 9 }
+    }
+}
+
+/// Decompresses one or more frames. Their structure and size are checked before any decoding.
+pub fn decompress(
+    data: &[u8],
+    options: DecodeOptions,
+    max_output: u64,
+    poll: Poll,
+) -> Result<Vec<u8>> {
+    let mut reader = Reader::new(options, Frames::Many)?;
+    for part in data.chunks(1 << 20) {
+        reader.push(part)?;
+        within_limit("the output", reader.scanner.content(), "max_output", max_output)?;
+        reader.scanner.check()?;
+        poll()?;
+    }
+    reader.finish();
+    reader.scanner.check()?;
+    reader.decode(u64::MAX, poll)?;
+    reader.scanner.check()?;
+    Ok(reader.ready)
+}
+
+/// Decompresses a stream that is pushed to it. It hands out only blocks that have passed their check.
+pub struct Reader {
+    options: DecodeOptions,
+    scanner: Scanner,
+    largest_model: u64,
+    /// The model of the segment that the next block continues.
+    model: Option<Model>,
+    /// Verified content, from `ready_start` on.
+    ready: Vec<u8>,
+    ready_start: u64,
+    /// The next byte to hand out. A seek may put it far past `ready`.
+    position: u64,
+}
+
+/// The part of one segment that a call decodes.
+struct Run<'a> {
+    model: Option<Model>,
+    blocks: &'a [Block],
+    content: &'a mut [u8],
+    /// Whether later calls may need the model.
+    is_last: bool,
+    verified: usize,
+    fault: Option<Error>,
+}
+
+impl Reader {
+    /// Fails if the options are out of range.
+    pub fn new(options: DecodeOptions, frames: Frames) -> Result<Self> {
+        Ok(Self {
+            options: DecodeOptions { threads: parallel::thread_count(options.threads)?, ..options },
+            scanner: Scanner::new(frames),
+            largest_model: 0,
+            model: None,
+            ready: Vec::new(),
+            ready_start: 0,
+            position: 0,
+        })
+    }
+
+    /// Takes more input. Faults in it are reported when reading reaches them.
+    pub fn push(&mut self, input: &[u8]) -> Result<()> {
+        self.scanner.push(input, |settings| {
+            self.largest_model = self.largest_model.max(settings.memory());
+            let level = settings.profile.lowest_level.into();
+            within_limit("the frame's level", level, "max_level", self.options.max_level.into())?;
+            settings.admit(self.options.dictionary.as_ref(), self.options.memory_limit)
+        })?;
+        self.skip_segments();
+        Ok(())
+    }
+
+    /// Notes that the input has ended.
+    pub fn finish(&mut self) {
+        self.scanner.finish();
+        self.skip_segments();
+    }
+
+    /// The bytes that can be read without decoding.
+    pub fn ready(&self) -> usize {
+        (self.ready_start + self.ready.len() as u64).saturating_sub(self.position) as usize
+    }
+
+    /// The bytes of content that have arrived, decoded or not, and have not been read.
+    pub fn waiting(&self) -> u64 {
+        self.scanner.content().saturating_sub(self.position)
+    }
+
+    /// Whether reading would give nothing, or would leave threads idle, without more input.
+    pub fn needs_input(&self) -> bool {
+        !self.scanner.done && self.ready() == 0 && self.waiting() < self.batch()
+    }
+
+    /// Whether no block is waiting to be decoded.
+    pub fn is_idle(&self) -> bool {
+        self.scanner.blocks.is_empty()
+    }
+
+    /// Whether all the content has been read, and the input ended where it should.
+    pub fn at_end(&self) -> bool {
+        self.scanner.done
+            && self.scanner.fault.is_none()
+            && self.scanner.blocks.is_empty()
+            && self.ready() == 0
+    }
+
+    /// The input that follows the frame, once a reader of one frame is at its end.
+    pub fn unused(&self) -> &[u8] {
+        if self.at_end() { self.scanner.unscanned() } else { &[] }
+    }
+
+    /// The offset in the content of the next byte to be read. After a seek, it is known once no
+    /// input is needed: the target, the end if that comes first, or the fault on the way.
+    pub fn position(&self) -> Result<u64> {
+        match &self.scanner.fault {
+            Some(fault) if self.position > self.scanner.content() => Err(fault.clone()),
+            _ => Ok(self.position.min(self.scanner.content())),
+        }
+    }
+
+    /// Moves to `target`, without decoding the segments before its own. If that needs input other
+    /// than what comes next, returns the offset to push it from.
+    pub fn seek(&mut self, target: u64) -> Option<u64> {
+        self.position = target;
+        let ahead = self.scanner.mark_before(target) > self.scanner.content();
+        if target >= self.ready_start && !ahead && self.scanner.fault.is_none() {
+            self.skip_segments();
+            return None;
+        }
+        self.discard(self.scanner.mark_before(target));
+        Some(self.scanner.restart(target))
+    }
+
+    /// Up to `limit` bytes of content. A fault is returned only when no verified byte is before it.
+    pub fn read(&mut self, limit: usize, poll: Poll) -> Result<&[u8]> {
+        // Blocks short of a seek's target wait: their whole segment may turn out to be skipped.
+        let reached = self.scanner.content() >= self.position;
+        while reached && self.ready() == 0 && !self.scanner.blocks.is_empty() {
+            self.decode(self.batch(), poll)?;
+        }
+        match (&self.scanner.fault, self.ready()) {
+            (Some(fault), 0) => Err(fault.clone()),
+            (_, 0) => Ok(&[]),
+            (_, ready) => {
+                let (start, count) = (self.ready.len() - ready, ready.min(limit));
+                self.position += count as u64;
+                Ok(&self.ready[start..start + count])
+            }
+        }
+    }
+
+    /// All the content that has arrived, up to `limit` bytes. Any fault on the way is an error.
+    pub fn read_all(&mut self, limit: usize, poll: Poll) -> Result<Vec<u8>> {
+        let mut out = Vec::new();
+        let mut gather = || loop {
+            let part = self.read(limit - out.len(), poll)?;
+            append(&mut out, part)?;
+            // At the limit, one more read would decode a block that nobody has asked for yet.
+            if part.is_empty() || out.len() == limit {
+                return Ok(());
+            }
+            poll()?;
+        };
+        gather().inspect_err(|_: &Error| self.abandon())?;
+        Ok(out)
+    }
+
+    /// Ends the stream with an error. Use it when content has been lost on its way.
+    pub fn abandon(&mut self) {
+        let fault = self.scanner.fault.take();
+        self.fail(
+            fault.unwrap_or(Error::Argument("this stream was interrupted or has failed".into())),
+        );
+        self.discard(self.position);
+    }
+
+    fn fail(&mut self, fault: Error) {
+        self.scanner.blocks.clear();
+        (self.model, self.scanner.done, self.scanner.fault) = (None, true, Some(fault));
+    }
+
+    /// How many threads the limit has room for, with models as large as any so far.
+    fn threads(&self) -> usize {
+        let fitting = self.options.memory_limit / (self.largest_model + THREAD_BUFFERS);
+        fitting.clamp(1, self.options.threads as u64) as usize
+    }
+
+    /// How much content is worth decoding at once.
+    fn batch(&self) -> u64 {
+        match self.threads() {
+            1 => 1,
+            threads => (threads * parallel::SEGMENTS_PER_THREAD * SEGMENT) as u64,
+        }
+    }
+
+    fn discard(&mut self, start: u64) {
+        (self.model, self.ready_start) = (None, start);
+        self.ready.clear();
+    }
+
+    /// Drops the segments that end at or before the position.
+    fn skip_segments(&mut self) {
+        let blocks = &mut self.scanner.blocks;
+        if blocks.front().is_none_or(|block| block.start >= self.position) {
+            return;
+        }
+        let passed = blocks.partition_point(|block| block.start <= self.position);
+        let last_start = blocks.range(..passed).rposition(Block::stands_alone);
+        if let Some(first_kept @ 1..) = last_start {
+            blocks.drain(..first_kept);
+            let start = blocks[0].start;
+            self.discard(start);
+        }
+    }
+
+    /// Replaces `ready` with the content of the next blocks: at least `wanted` bytes, if they have
+    /// arrived. A fault in them becomes the scanner's, and ends the stream there.
+    fn decode(&mut self, wanted: u64, poll: Poll) -> Result<()> {
+        self.ready_start += self.ready.len() as u64;
+        self.ready.clear();
+        match self.decode_runs(wanted, poll) {
+            Ok(()) => {}
+            Err(Error::Interrupted) => {
+                self.abandon();
+                return Err(Error::Interrupted);
+            }
+            Err(fault) => self.fail(fault),
+        }
+        Ok(())
+    }
+
+    fn decode_runs(&mut self, wanted: u64, poll: Poll) -> Result<()> {
+        let threads = self.threads();
+        self.scanner.blocks.make_contiguous();
+        let (scanner, options) = (&self.scanner, &self.options);
+        let blocks = scanner.blocks.as_slices().0;
+        let end = self.ready_start.saturating_add(wanted);
+        let count = blocks.partition_point(|block| block.start < end || block.end() == end);
+        let size = blocks[..count].last().map_or(0, |last| last.end() - self.ready_start);
+        let mut content = std::mem::take(&mut self.ready);
+        content.try_reserve_exact(size.try_into().unwrap_or(usize::MAX))?;
+        content.resize(size as usize, 0);
+
+        let (mut runs, mut rest) = (Vec::new(), &mut content[..]);
+        for blocks in blocks[..count].chunk_by(|_, next| !next.header.place.starts_segment()) {
+            let model = self.model.take().filter(|_| !blocks[0].header.place.starts_segment());
+            let content =
+                rest.split_off_mut(..blocks.iter().map(|block| block.header.content).sum());
+            let content = content.expect("the content was sized for these blocks");
+            runs.try_reserve(1)?;
+            runs.push(Run {
+                model,
+                blocks,
+                content,
+                is_last: rest.is_empty(),
+                verified: 0,
+                fault: None,
+            });
+        }
+        let first_fault = AtomicU64::new(u64::MAX);
+        parallel::for_each(&mut runs, threads, poll, |run, poll| {
+            for block in
+                run.blocks.iter().take_while(|block| block.start <= first_fault.load(Relaxed))
+            {
+                if let Err(fault) = run.decode(block, scanner.payload(block), options) {
+                    run.fault = Some(fault);
+                    first_fault.fetch_min(block.start, Relaxed);
+                    break;
+                }
+                poll()?;
+            }
+            run.model.take_if(|_| !run.is_last);
+            Ok(())
+        })?;
+
+        let (mut verified, mut fault) = (0, None);
+        for run in runs {
+            (verified, self.model, fault) = (verified + run.verified, run.model, run.fault);
+            if fault.is_some() {
+                break;
+            }
+        }
+        content.truncate(verified);
+        self.ready = content;
+        self.scanner.blocks.drain(..count);
+        fault.map_or(Ok(()), Err)
+    }
+}
+
+impl Run<'_> {
+    fn decode(&mut self, block: &Block, payload: &[u8], options: &DecodeOptions) -> Result<()> {
+        let (header, dictionary) = (&block.header, options.dictionary.as_ref());
+        if header.content == 0 {
+            self.model = None;
+            return Ok(());
+        }
+        let model = self.model.get_or_insert_with(|| header.place.settings.model(dictionary));
+        block::decode(
+            model,
+            header,
+            payload,
+            &mut self.content[self.verified..][..header.content],
+        )?;
+        self.verified += header.content;
+        Ok(())
+    }
+}

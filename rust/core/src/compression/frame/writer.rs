@@ -1,0 +1,188 @@
+//! Writing frames.
+
+use super::layout::{BLOCK, Form, Place, SEGMENT};
+use super::{block, parallel};
+use crate::compression::settings::Settings;
+use crate::compression::{Dictionary, append};
+use crate::engine::Model;
+use crate::{Error, Poll, Result};
+
+/// How to compress.
+#[derive(Clone)]
+pub struct EncodeOptions {
+    /// From 1 to 9. `None` is the dictionary's level, or else the default.
+    pub level: Option<u8>,
+    /// Primes each segment's model.
+    pub dictionary: Option<Dictionary>,
+    /// How many segments to code at once; 0 is one for each core. It does not change the bytes.
+    pub threads: usize,
+}
+
+impl Default for EncodeOptions {
+    fn default() -> Self {
+        Self { level: None, dictionary: None, threads: 1 }
+    }
+}
+
+/// How much of its input a [`Compressor`] must write out.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Flush {
+    /// Only what it pleases.
+    Continue,
+    /// All of it, keeping the model.
+    Block,
+    /// All of it, ending the frame. More input begins another.
+    Frame,
+}
+
+/// Compresses `data` to one frame.
+pub fn compress(data: &[u8], options: EncodeOptions, poll: Poll) -> Result<Vec<u8>> {
+    Compressor::new(options)?.compress(data, Flush::Frame, poll)
+}
+
+/// Compresses a stream. Its output depends on where it is flushed, not on how input is cut.
+pub struct Compressor {
+    settings: Settings,
+    dictionary: Option<Dictionary>,
+    threads: usize,
+    /// Input that is not yet coded.
+    pending: Vec<u8>,
+    /// Absent between frames.
+    place: Option<Place>,
+    /// The model of a segment that has begun.
+    model: Option<Model>,
+    failed: bool,
+}
+
+/// The part of one segment that a call codes.
+struct Run<'a> {
+    model: Option<Model>,
+    /// Each block's offset in the frame and its content.
+    blocks: Vec<(u64, &'a [u8])>,
+    coded: Vec<(Form, Vec<u8>)>,
+}
+
+impl Compressor {
+    /// Fails if the options are out of range or clash.
+    pub fn new(options: EncodeOptions) -> Result<Self> {
+        Ok(Self {
+            settings: Settings::for_level(options.level, options.dictionary.as_ref())?,
+            dictionary: options.dictionary,
+            threads: parallel::thread_count(options.threads)?,
+            pending: Vec::new(),
+            place: None,
+            model: None,
+            failed: false,
+        })
+    }
+
+    /// How many more bytes can be given before any are coded.
+    pub fn room(&self) -> usize {
+        let (unit, units) = self.batch();
+        unit * units - (self.offset() % unit as u64) as usize - self.pending.len()
+    }
+
+    /// Refuses all further calls. Use it when output has been lost on its way.
+    pub fn abandon(&mut self) {
+        (self.failed, self.model, self.pending) = (true, None, Vec::new());
+    }
+
+    /// Whether it refuses calls.
+    pub fn has_failed(&self) -> bool {
+        self.failed
+    }
+
+    /// Input is coded when it fills this many units of this size.
+    fn batch(&self) -> (usize, usize) {
+        if self.threads == 1 {
+            (BLOCK, 1)
+        } else {
+            (SEGMENT, self.threads * parallel::SEGMENTS_PER_THREAD)
+        }
+    }
+
+    fn offset(&self) -> u64 {
+        self.place.map_or(0, |place| place.offset)
+    }
+
+    /// Takes more input, and returns the output that is ready. After an error it refuses all calls.
+    pub fn compress(&mut self, data: &[u8], flush: Flush, poll: Poll) -> Result<Vec<u8>> {
+        if std::mem::replace(&mut self.failed, true) {
+            let why =
+                "this compressor was interrupted or has failed, and its frame cannot be finished";
+            return Err(Error::Argument(why.into()));
+        }
+        let mut out = Vec::new();
+        if flush == Flush::Continue && data.len() < self.room() {
+            append(&mut self.pending, data)?;
+        } else {
+            let (offset, total) = (self.offset(), self.pending.len() + data.len());
+            let unit = self.batch().0 as u64;
+            let kept = if flush == Flush::Continue {
+                ((offset + total as u64) % unit) as usize
+            } else {
+                0
+            };
+            let (data, rest) = data.split_at(data.len() - kept);
+            // Topping up the pending block lets the bulk of `data` be coded where it lies.
+            let mut pending = std::mem::take(&mut self.pending);
+            let missing = (offset + pending.len() as u64).wrapping_neg() as usize % BLOCK;
+            let (top_up, data) = data.split_at(missing.min(data.len()));
+            append(&mut pending, top_up)?;
+            self.write(&mut out, [&pending, data], flush, poll)?;
+            pending.clear();
+            append(&mut pending, rest)?;
+            self.pending = pending;
+        }
+        self.failed = false;
+        Ok(out)
+    }
+
+    fn write(
+        &mut self,
+        out: &mut Vec<u8>,
+        parts: [&[u8]; 2],
+        flush: Flush,
+        poll: Poll,
+    ) -> Result<()> {
+        let mut place = self.place.take().unwrap_or_else(|| Place::write_start(out, self.settings));
+        let mut runs =
+            vec![Run { model: self.model.take(), blocks: Vec::new(), coded: Vec::new() }];
+        let mut offset = place.offset;
+        for mut part in parts {
+            while !part.is_empty() {
+                let content = part.split_off(..part.len().min(BLOCK - offset as usize % BLOCK));
+                let content = content.expect("the block lies within the part");
+                runs.last_mut().expect("there is a run").blocks.push((offset, content));
+                offset += content.len() as u64;
+                if offset.is_multiple_of(SEGMENT as u64) {
+                    runs.push(Run { model: None, blocks: Vec::new(), coded: Vec::new() });
+                }
+            }
+        }
+        parallel::for_each(&mut runs, self.threads, poll, |run, poll| {
+            for &(offset, content) in &run.blocks {
+                let model =
+                    run.model.get_or_insert_with(|| self.settings.model(self.dictionary.as_ref()));
+                run.coded.push(block::encode(model, content, offset)?);
+                if (offset + content.len() as u64).is_multiple_of(SEGMENT as u64) {
+                    run.model = None;
+                }
+                poll()?;
+            }
+            Ok(())
+        })?;
+        for run in runs {
+            for ((_, content), (form, coded)) in run.blocks.into_iter().zip(run.coded) {
+                place.write_block(out, form, content, &coded)?;
+            }
+            self.model = run.model;
+        }
+        if flush == Flush::Frame {
+            self.model = None;
+            return place.write_block(out, Form::END, &[], &[]);
+        }
+        self.place = Some(place);
+        Ok(())
+    }
+}

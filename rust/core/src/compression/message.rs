@@ -1,0 +1,159 @@
+//! Coding one message of unknown length, for packets, records and a dictionary's samples.
+//!
+//! A message ends with the byte [`END`] and a decision that tells it from a literal one. The whole
+//! model thus predicts where messages end, and sees where the next begins.
+
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+use super::settings::CheckBits;
+use super::{append, within_limit};
+use crate::coder::{Decoder, Encoder};
+use crate::engine::{BitCoder, MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::{Error, Poll, Result};
+
+/// UTF-8 never uses this byte.
+const END: u8 = 0xff;
+
+/// The first byte of a packet that holds its message as it is.
+const STORED: u8 = 0xff;
+
+/// The first decision of a coded packet. It keeps the first byte below [`STORED`].
+const CODED: u32 = 0xff << 24;
+
+/// How many bytes a message is taken to have left when the tables are sized.
+const LOOKAHEAD: usize = 128;
+
+/// The learned chance that an [`END`] byte ends its message.
+#[derive(Clone, Copy)]
+pub struct Ending(u32);
+
+impl Ending {
+    pub const START: Self = Self(0xe000_0000);
+
+    fn code(&mut self, coder: &mut impl BitCoder, ends: bool) -> bool {
+        let ends = coder.code(ends, self.0);
+        self.0 = self.0 - (self.0 >> 5) + if ends { 0x07ff_f000 } else { 0x1000 };
+        ends
+    }
+}
+
+/// A model that codes whole messages.
+pub struct MessageModel {
+    pub model: Model,
+    pub ending: Ending,
+}
+
+/// A cap on a message's length, and the argument that sets it.
+#[derive(Clone, Copy)]
+pub struct Cap(pub &'static str, pub u64);
+
+impl Cap {
+    pub fn admit(self, length: usize) -> Result<()> {
+        within_limit("the message", length as u64, self.0, self.1)
+    }
+}
+
+impl MessageModel {
+    pub fn encode(&mut self, encoder: &mut Encoder, mut message: &[u8], poll: Poll) -> Result<()> {
+        loop {
+            let mut given = [END; STEP];
+            let length = message.len().min(STEP);
+            given[..length].copy_from_slice(&message[..length]);
+            self.model.reserve(LOOKAHEAD)?;
+            encoder.reserve(STEP * MOST_BYTES_PER_BYTE)?;
+            let coded = self.model.step(encoder, &given, STEP, Some(END))?;
+            if coded.last() == Some(&END) && self.ending.code(encoder, coded.len() > message.len())
+            {
+                return Ok(());
+            }
+            message = &message[coded.len()..];
+            poll()?;
+        }
+    }
+
+    pub fn decode(
+        &mut self,
+        decoder: &mut Decoder<&[u8]>,
+        cap: Cap,
+        poll: Poll,
+    ) -> Result<Vec<u8>> {
+        let mut message = Vec::new();
+        loop {
+            self.model.reserve(LOOKAHEAD)?;
+            let coded = self.model.step(decoder, &[], STEP, Some(END))?;
+            let ends = coded.last() == Some(&END) && self.ending.code(decoder, false);
+            if decoder.overran() {
+                return Err(mismatch("it ends too early"));
+            }
+            let content = &coded[..coded.len() - usize::from(ends)];
+            cap.admit(message.len() + content.len())?;
+            append(&mut message, content)?;
+            if ends {
+                return Ok(message);
+            }
+            poll()?;
+        }
+    }
+
+    /// Appends `message` and its check to `packet`, and moves `link` along the chain of checks.
+    pub fn pack(
+        &mut self,
+        mut packet: Vec<u8>,
+        message: &[u8],
+        check: CheckBits,
+        link: &mut u64,
+        poll: Poll,
+    ) -> Result<Vec<u8>> {
+        if self.model.is_noise(message) {
+            self.model.remember(message)?;
+            packet.push(STORED);
+            append(&mut packet, message)?;
+        } else {
+            let mut encoder = Encoder::new(packet);
+            encoder.encode(true, CODED);
+            self.encode(&mut encoder, message, poll)?;
+            packet = encoder.finish();
+        }
+        *link = xxh3_64_with_seed(message, *link);
+        append(&mut packet, &link.to_le_bytes()[..check.bytes()])?;
+        Ok(packet)
+    }
+
+    /// Undoes [`pack`](Self::pack).
+    pub fn unpack(
+        &mut self,
+        packet: &[u8],
+        cap: Cap,
+        check: CheckBits,
+        link: &mut u64,
+        poll: Poll,
+    ) -> Result<Vec<u8>> {
+        let length = packet.len().checked_sub(check.bytes());
+        let (body, sum) = packet.split_at(length.ok_or_else(|| mismatch("it ends too early"))?);
+        let mut message = Vec::new();
+        if let [STORED, stored @ ..] = body {
+            cap.admit(stored.len())?;
+            self.model.remember(stored)?;
+            append(&mut message, stored)?;
+        } else {
+            let mut decoder = Decoder::new(body);
+            decoder.decode(CODED);
+            message = self.decode(&mut decoder, cap, poll)?;
+            if !decoder.at_exact_end() {
+                return Err(mismatch("it does not end with its message"));
+            }
+        }
+        *link = xxh3_64_with_seed(&message, *link);
+        if link.to_le_bytes().starts_with(sum) {
+            Ok(message)
+        } else {
+            Err(mismatch("its check fails"))
+        }
+    }
+}
+
+fn mismatch(symptom: &str) -> Error {
+    Error::Data(format!(
+        "the message is damaged, out of sequence or for another dictionary: {symptom}"
+    ))
+}

@@ -1,0 +1,86 @@
+//! The recent bytes, and an index of where short strings last occurred in them.
+
+use super::table::Table;
+use crate::Result;
+
+/// Zeros before the first byte, so that looking this far back never leaves the buffer.
+pub const PADDING: usize = 32;
+
+/// An index entry is a position, with a check of the string's hash above it.
+const POSITION_MASK: u32 = (1 << 25) - 1;
+
+/// The largest window that positions can address.
+pub const MAX_WINDOW: usize = 1 << 24;
+
+pub struct History {
+    pub bytes: Vec<u8>,
+    pub index: Table<u32>,
+}
+
+impl History {
+    pub const EMPTY: Self = Self { bytes: Vec::new(), index: Table::EMPTY };
+
+    /// Makes room for `count` more bytes, at most half of `window`. If they would overflow the
+    /// window, drops all but its last half, and returns how far positions moved.
+    pub fn make_room(&mut self, count: usize, window: usize) -> Result<usize> {
+        let held = self.bytes.len().saturating_sub(PADDING);
+        let dropped = if held + count > window { held - window / 2 } else { 0 };
+        if dropped > 0 {
+            self.bytes.drain(..dropped);
+            for entry in self.index.iter_mut() {
+                let kept = (*entry & POSITION_MASK) as usize >= PADDING + dropped;
+                *entry = if kept { *entry - dropped as u32 } else { 0 };
+            }
+        }
+        let capacity = PADDING + (held - dropped + count).next_power_of_two();
+        self.bytes.try_reserve_exact(capacity - self.bytes.len())?;
+        self.bytes.resize(PADDING + held - dropped, 0);
+        Ok(dropped)
+    }
+}
+
+/// The hash of a string, as the index uses it.
+#[derive(Clone, Copy, Default)]
+pub struct Probe(u64);
+
+impl Probe {
+    /// The probe for the last `length` bytes of `recent`.
+    #[inline(always)]
+    pub fn new(recent: u64, length: u32) -> Self {
+        Self(super::hash(recent << (64 - 8 * length), 0))
+    }
+
+    #[inline(always)]
+    pub fn slot<T>(self, index: &[T]) -> usize {
+        (self.0 >> 32) as usize & (index.len() - 1)
+    }
+
+    /// Whether this is one of the strings, one in 16, that are indexed inside stored blocks.
+    #[inline(always)]
+    pub fn is_anchor(self) -> bool {
+        self.0 & 0xf000 == 0
+    }
+
+    /// The position after the string's last occurrence, or 0. It may be another string's.
+    #[inline(always)]
+    pub fn find(self, index: &[u32]) -> usize {
+        let position = index[self.slot(index)] ^ (self.0 as u32 & !POSITION_MASK);
+        std::hint::select_unpredictable(position <= POSITION_MASK, position as usize, 0)
+    }
+
+    #[inline(always)]
+    pub fn insert(self, index: &mut [u32], position: usize) {
+        index[self.slot(index)] = self.0 as u32 & !POSITION_MASK | position as u32;
+    }
+}
+
+/// How many bytes, up to 16, the two slices share at their ends. Each has at least 16.
+#[inline(always)]
+pub fn shared_suffix(a: &[u8], b: &[u8]) -> u32 {
+    match (a.last_chunk(), b.last_chunk()) {
+        (Some(&a), Some(&b)) => {
+            (u128::from_le_bytes(a) ^ u128::from_le_bytes(b)).leading_zeros() / 8
+        }
+        _ => 0,
+    }
+}

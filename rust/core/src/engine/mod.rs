@@ -1,0 +1,56 @@
+//! The byte model behind compression: weighted context trees in a bounded arena, and a
+//! longest-match predictor. It uses integers only, so every CPU computes the same probabilities.
+
+mod arena;
+mod contexts;
+mod history;
+mod kernel;
+mod logistic;
+mod matcher;
+mod mixer;
+mod model;
+mod node;
+mod noise;
+mod profile;
+mod shape;
+mod table;
+mod trust;
+mod vector;
+
+pub use model::{MIN_MEMORY_LOG, Model, STEP};
+pub use profile::{DEFAULT_LEVEL, Profile};
+pub use vector::Backend;
+
+use crate::coder::{Decoder, Encoder};
+
+/// A byte is at most eight decisions of 15 bits, and one of 21 about the match.
+pub const MOST_BYTES_PER_BYTE: usize = 19;
+
+/// Either direction of the arithmetic coder.
+pub trait BitCoder {
+    /// An encoder codes `bit` and returns it. A decoder ignores it and returns what it reads.
+    fn code(&mut self, bit: bool, p_one: u32) -> bool;
+}
+
+impl BitCoder for Encoder {
+    #[inline(always)]
+    fn code(&mut self, bit: bool, p_one: u32) -> bool {
+        self.encode(bit, p_one);
+        bit
+    }
+}
+
+impl BitCoder for Decoder<&[u8]> {
+    #[inline(always)]
+    fn code(&mut self, _bit: bool, p_one: u32) -> bool {
+        self.decode(p_one)
+    }
+}
+
+/// A folded multiplication: every bit of the result depends on every bit of `value`.
+#[inline(always)]
+fn hash(value: u64, salt: usize) -> u64 {
+    let salted = value ^ (salt as u64 + 1).wrapping_mul(0xd6e8_feb8_6659_fd93);
+    let product = u128::from(salted) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
+}

@@ -1,0 +1,238 @@
+//! A model's state, and the rules by which its memory grows.
+
+use std::marker::PhantomData;
+use std::sync::Arc;
+
+use super::BitCoder;
+use super::arena::Arena;
+use super::contexts::Past;
+use super::history::{History, MAX_WINDOW, Probe};
+use super::kernel::{Kernel, Progress};
+use super::matcher::Match;
+use super::node::Line;
+use super::profile::{Balanced, Best, Fast, Profile, ShapeName};
+use super::shape::Shape;
+use super::table::Table;
+use super::trust::Trust;
+use super::vector::{Backend, Lanes};
+use crate::Result;
+
+/// The binary logarithm of the smallest memory cap.
+pub const MIN_MEMORY_LOG: u8 = 18;
+
+/// The most bytes coded between two looks at the window and the mixer's rate.
+pub const STEP: usize = 256;
+
+const FEWEST_SLOTS: usize = 256;
+
+/// The state of fixed size. A model starts from a copy of its dictionary's.
+#[derive(Clone)]
+pub(super) struct Stages {
+    /// The empty context's lines, by nibble prefix. They stay out of the arena, never to be lost.
+    pub root: [Line; 17],
+    pub past: Past,
+    pub trust: Trust,
+    pub matched: Match,
+}
+
+/// Predicts bytes and learns from them. Both ends must make the same calls in the same order.
+///
+/// Of the memory cap, the arena takes up to a half, the history a quarter and its index a
+/// sixteenth. The rest covers [`Stages`] and the old arena while it grows.
+pub struct Model {
+    profile: &'static Profile,
+    memory: usize,
+    /// A dictionary's model, read wherever this one knows nothing.
+    shared: Option<Arc<Model>>,
+    lines: Table<Line>,
+    history: History,
+    stages: Box<Stages>,
+    weights: Vec<Lanes>,
+    /// Bytes that have gone through the tree.
+    weighed: u64,
+    backend: Backend,
+}
+
+static NO_HISTORY: History = History::EMPTY;
+
+impl Model {
+    /// A model of at most `1 << memory_log` bytes, over a `shared` one of the same profile.
+    pub fn new(profile: &'static Profile, memory_log: u8, shared: Option<Arc<Model>>) -> Self {
+        let (stages, weights) = match &shared {
+            Some(shared) => {
+                let mut stages = shared.stages.clone();
+                stages.matched = stages.matched.inherited();
+                (stages, shared.weights.clone())
+            }
+            None => {
+                let groups = match profile.shape {
+                    ShapeName::Fast => Fast::SET_GROUPS,
+                    ShapeName::Balanced => Balanced::SET_GROUPS,
+                    ShapeName::Best => Best::SET_GROUPS,
+                };
+                let stages = Stages {
+                    root: [Line::NEW; 17],
+                    past: Past::START,
+                    trust: Trust::START,
+                    matched: Match::default(),
+                };
+                (Box::new(stages), profile.mixer.starting_weights(groups))
+            }
+        };
+        Self {
+            profile,
+            memory: 1 << memory_log,
+            shared,
+            lines: Table::EMPTY,
+            history: History::EMPTY,
+            stages,
+            weights,
+            weighed: 0,
+            backend: Backend::chosen(),
+        }
+    }
+
+    /// The bytes that this model holds, apart from a shared one.
+    pub fn nbytes(&self) -> usize {
+        size_of_val(&*self.lines)
+            + size_of_val(&*self.history.index)
+            + self.history.bytes.capacity()
+            + size_of_val(&*self.weights)
+            + size_of::<Stages>()
+    }
+
+    /// Grows the tables to suit `upcoming` more bytes. It must come before the first step.
+    pub fn reserve(&mut self, upcoming: usize) -> Result<()> {
+        let most = self.memory / 2 / size_of::<Line>();
+        let bytes = self.weighed.min(4 * most as u64) as usize + upcoming;
+        let lines = (bytes * self.profile.lines_per_quad / 4).max(FEWEST_SLOTS).next_power_of_two();
+        // The last growth is fourfold, so that the old and new arenas fit the cap together.
+        self.lines.grow_to(if lines > most / 4 { most } else { lines })?;
+        self.reserve_index(upcoming)
+    }
+
+    fn reserve_index(&mut self, upcoming: usize) -> Result<()> {
+        let slots = (self.history.bytes.len() + upcoming).max(FEWEST_SLOTS).next_power_of_two();
+        self.history.index.grow_to(slots.min(self.memory / 16 / size_of::<u32>()))
+    }
+
+    fn make_room(&mut self, count: usize) -> Result<()> {
+        let dropped = self.history.make_room(count, MAX_WINDOW.min(self.memory / 4))?;
+        self.stages.matched.slide(dropped);
+        Ok(())
+    }
+
+    /// Codes `count` bytes, at most [`STEP`], or up to and including the first `stop`, and returns
+    /// them. An encoder takes them from `given`; a decoder passes nothing.
+    pub fn step<C: BitCoder>(
+        &mut self,
+        coder: &mut C,
+        given: &[u8],
+        count: usize,
+        stop: Option<u8>,
+    ) -> Result<&[u8]> {
+        self.make_room(count)?;
+        let start = self.history.bytes.len();
+        self.history.bytes.extend_from_slice(given);
+        self.history.bytes.resize(start + count, 0);
+        let progress = match self.profile.shape {
+            ShapeName::Fast => self.run::<Fast, C>(coder, start, stop),
+            ShapeName::Balanced => self.run::<Balanced, C>(coder, start, stop),
+            ShapeName::Best => self.run::<Best, C>(coder, start, stop),
+        };
+        self.weighed += progress.weighed as u64;
+        self.history.bytes.truncate(progress.end);
+        Ok(&self.history.bytes[start..])
+    }
+
+    fn run<S: Shape, C: BitCoder>(
+        &mut self,
+        coder: &mut C,
+        start: usize,
+        stop: Option<u8>,
+    ) -> Progress {
+        let shared = self.shared.as_deref();
+        let weighed = self.weighed + shared.map_or(0, |shared| shared.weighed);
+        self.backend.run(Kernel {
+            arena: Arena {
+                lines: &mut self.lines,
+                shared: shared.map_or(&[], |model| &model.lines),
+            },
+            history: &mut self.history.bytes,
+            index: &mut self.history.index,
+            shared: shared.map_or(&NO_HISTORY, |model| &model.history),
+            stages: &mut self.stages,
+            weights: &mut self.weights,
+            profile: self.profile,
+            mixer_rate: self.profile.mixer.rate_after(weighed),
+            coder,
+            start,
+            stop,
+            shape: PhantomData::<S>,
+        })
+    }
+
+    /// Lets later matches find `bytes`, without the tree learning them.
+    pub fn remember(&mut self, bytes: &[u8]) -> Result<()> {
+        self.reserve_index(bytes.len())?;
+        for part in bytes.chunks(STEP) {
+            self.make_room(part.len())?;
+            let start = self.history.bytes.len();
+            self.history.bytes.extend_from_slice(part);
+            for (position, &byte) in (start + 1..).zip(part) {
+                self.stages.past.push(byte, false, false);
+                let probe = Probe::new(self.stages.past.recent, self.profile.shortest_match);
+                if probe.is_anchor() {
+                    probe.insert(&mut self.history.index, position);
+                }
+            }
+        }
+        self.stages.matched = Match::default();
+        Ok(())
+    }
+
+    /// Whether `bytes` look so random, and so new, that coding them would save nothing.
+    pub fn is_noise(&self, bytes: &[u8]) -> bool {
+        let shared = self.shared.as_ref().map_or(&NO_HISTORY, |model| &model.history);
+        super::noise::is_noise(bytes, [&self.history, shared], self.profile.shortest_match)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::coder::Encoder;
+    use crate::samples::mixed;
+
+    fn encode(model: &mut Model, data: &[u8]) -> Vec<u8> {
+        let mut encoder = Encoder::new(Vec::new());
+        for part in data.chunks(STEP) {
+            model.reserve(part.len()).unwrap();
+            model.step(&mut encoder, part, part.len(), None).unwrap();
+        }
+        encoder.finish()
+    }
+
+    #[test]
+    fn back_ends_give_the_same_bytes() {
+        let data = mixed(7, 150_000);
+        for level in [1, 5, 9] {
+            let [native, portable] = [Backend::Native, Backend::Portable].map(|backend| {
+                let mut model = Model::new(Profile::for_level(level).unwrap(), 19, None);
+                model.backend = backend;
+                encode(&mut model, &data)
+            });
+            assert_eq!(native, portable);
+        }
+    }
+
+    #[test]
+    fn a_full_model_stays_under_its_cap_and_keeps_adapting() {
+        let mut model = Model::new(Profile::for_level(5).unwrap(), MIN_MEMORY_LOG, None);
+        let sample = crate::samples::prose(1, 50_000);
+        let fresh = encode(&mut model, &sample).len();
+        encode(&mut model, &mixed(2, 3_000_000));
+        assert!(model.nbytes() <= 1 << MIN_MEMORY_LOG);
+        assert!(encode(&mut model, &sample).len() < fresh * 104 / 100);
+    }
+}

@@ -1,0 +1,172 @@
+"""The GIL, signals, forks and memory."""
+
+import multiprocessing
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from pathlib import Path
+
+import pytest
+from generated import cheap_segments, log_lines, noise, prose
+
+import contextree as ct
+
+# Half of each byte is random, so that it is slow to code.
+SLOW = noise(4 << 20).hex().encode()
+
+
+def test_other_threads_run_during_a_call():
+    worker = threading.Thread(target=ct.compress, args=(SLOW[: 1 << 20],))
+    interval = sys.getswitchinterval()
+    sys.setswitchinterval(100)  # only a released GIL now lets this thread go on
+    try:
+        worker.start()
+        assert worker.is_alive()
+    finally:
+        sys.setswitchinterval(interval)
+        worker.join()
+
+
+@pytest.fixture
+def alarm():
+    def start(handler):
+        signal.signal(signal.SIGALRM, handler)
+        signal.setitimer(signal.ITIMER_REAL, 0.02)
+
+    previous = signal.getsignal(signal.SIGALRM)
+    yield start
+    signal.setitimer(signal.ITIMER_REAL, 0)
+    signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("threads", [1, 2])
+def test_an_interrupted_compressor_refuses_further_calls(alarm, threads):
+    compressor, data = ct.Compressor(9, threads=threads), SLOW * 3
+    with pytest.raises(KeyboardInterrupt):
+        alarm(signal.default_int_handler)
+        compressor.compress(data, compressor.FLUSH_BLOCK)
+    with pytest.raises(ValueError, match="interrupted"):
+        compressor.flush()
+
+
+def test_an_interrupted_decompressor_refuses_further_calls(alarm):
+    decompressor, frame = ct.Decompressor(), ct.compress(SLOW)
+    with pytest.raises(KeyboardInterrupt):
+        alarm(signal.default_int_handler)
+        decompressor.decompress(frame)
+    with pytest.raises(ValueError, match="interrupted"):
+        decompressor.decompress(b"")
+
+
+def test_a_signal_handler_that_uses_a_busy_object_does_not_hang(alarm):
+    compressor = ct.Compressor(9)
+    with pytest.raises(RuntimeError, match="signal handler"):
+        alarm(lambda *_: compressor.flush())
+        compressor.compress(SLOW)
+
+
+def test_threads_take_turns_on_one_object():
+    compressor, part = ct.Compressor(), prose(20_000)
+    with ThreadPoolExecutor(4) as pool:
+        frames = list(pool.map(lambda _: compressor.compress(part, compressor.FLUSH_FRAME), range(20)))
+    assert frames == [ct.compress(part)] * 20
+
+
+def compress_with_threads():
+    return ct.compress(cheap_segments(1.5), 1, threads=2)
+
+
+@pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
+@pytest.mark.parametrize("method", ["fork", "spawn"])
+def test_process_pools(method, dictionary):
+    frame, line = compress_with_threads(), log_lines(1)[0]
+    with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:
+        assert pool.submit(compress_with_threads).result(60) == frame
+        assert pool.submit(dictionary.compress, line).result(60) == dictionary.compress(line)
+        with pytest.raises(ct.DataError, match="not contextree"):
+            pool.submit(ct.decompress, b"junk").result(60)
+
+
+def peaks(script):
+    """Run `script` alone, and return the peak memory in MiB at each of its calls of `mark`."""
+    prelude = (
+        "import io, re, contextree as ct; from generated import *\n"
+        "def mark(): print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])\n"
+    )
+    run = subprocess.run([sys.executable, "-c", prelude + script], cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
+    return [int(line) / 1024 for line in run.stdout.split()]
+
+
+on_linux = pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+
+
+@on_linux
+def test_abandoned_readers_leave_nothing_behind():
+    early, late = peaks("""
+frame = ct.compress(prose(300))
+for n in range(10_001):
+    ct.open(io.BytesIO(frame)).read(5)
+    if n in (1000, 10_000): mark()
+""")
+    assert late - early < 2
+
+
+@on_linux
+def test_a_thousand_connections_stay_within_their_caps():
+    before, after = peaks("""
+pool = [line * 3 for line in log_lines(3000)]
+mark()
+links = [(ct.MessageEncoder(memory=1 << 20), ct.MessageDecoder()) for _ in range(1000)]
+for turn in range(30):
+    for n, (encoder, decoder) in enumerate(links):
+        message = pool[(n * 31 + turn) % 3000] + noise(40, n * 30 + turn).hex().encode()
+        assert decoder.decode(encoder.encode(message)) == message
+assert all(1 << 19 < end.nbytes <= 1 << 20 for link in links for end in link)
+mark()
+""")
+    assert after - before < 1.2 * 2000
+
+
+@on_linux
+def test_a_failed_allocation_is_a_memory_error():
+    assert peaks("""
+import resource
+data = noise(1 << 20).hex().encode()
+bomb = ct.compress(bytes(16 << 20), 1) * 60
+size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + (40 << 20),) * 2)
+for call in (lambda: ct.compress(data, 9), lambda: ct.decompress(bomb)):
+    try: call()
+    except MemoryError: continue
+    raise SystemExit("no error")
+mark()
+""")
+
+
+@on_linux
+@pytest.mark.slow
+@pytest.mark.parametrize(("source", "mebibytes"), [("text", 1024), ("noise", 4200)])
+def test_a_long_stream_runs_in_flat_memory(source, mebibytes):
+    early, late = peaks(f"""
+import hashlib
+text = prose(1 << 20)
+compressor, decompressor = ct.Compressor(), ct.Decompressor()
+sent, received = hashlib.md5(), hashlib.md5()
+for n in range({mebibytes}):
+    part = noise(1 << 20, n) if {source == "noise"} else text.replace(b"e", bytes([n % 251]))
+    sent.update(part)
+    received.update(decompressor.decompress(compressor.compress(part)))
+    if n == 100: mark()
+received.update(decompressor.decompress(compressor.flush()))
+assert decompressor.eof and sent.digest() == received.digest()
+mark()
+""")
+    assert late < 1.1 * early
+
+
+def test_compression_does_not_load_numpy():
+    script = "import sys, contextree._cli; contextree.compress(b''); sys.exit('numpy' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == 0

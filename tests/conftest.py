@@ -1,0 +1,20 @@
+import os
+from pathlib import Path
+
+import pytest
+from generated import log_lines
+
+import contextree as ct
+
+
+@pytest.fixture(scope="session")
+def dictionary():
+    return ct.Dictionary.train(log_lines(500, seed=100))
+
+
+@pytest.fixture(scope="session")
+def corpus_files():
+    folder = os.environ.get("CONTEXTREE_CORPUS")
+    if not folder:
+        pytest.skip("set CONTEXTREE_CORPUS to a folder of files")
+    return sorted(path for path in Path(folder).rglob("*") if path.is_file())

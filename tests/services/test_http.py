@@ -1,0 +1,220 @@
+"""The middleware and the transports, against a real server on loopback."""
+
+import asyncio
+import contextlib
+import gzip
+import json
+import socket
+import threading
+import time
+
+import httpx
+import pytest
+import uvicorn
+from generated import log_lines, noise, prose
+
+import contextree as ct
+from contextree.asgi import CompressionMiddleware
+from contextree.httpx import AsyncTransport, Transport
+
+PAGE = b"".join(log_lines(60))
+CAP = 1 << 20
+line_read = threading.Event()
+
+
+async def app(scope, receive, send):
+    """Echoes the body, or sends PAGE. The X-Reply header gives the status and headers to send."""
+    asked = dict(scope["headers"])
+    body, more = b"", True
+    while more:
+        message = await receive()
+        body, more = body + message["body"], message["more_body"]
+    status, headers = json.loads(asked.get(b"x-reply", b"[200, {}]"))
+    headers["x-saw-encoding"] = asked.get(b"content-encoding", b"").decode()
+    raw = [(name.encode(), value.encode()) for name, value in headers.items()]
+    await send({"type": "http.response.start", "status": status, "headers": raw})
+    if scope["path"] == "/stream":
+        for line in log_lines(3):
+            await send({"type": "http.response.body", "body": line, "more_body": True})
+            assert await asyncio.to_thread(line_read.wait, 30)
+            line_read.clear()
+        await send({"type": "http.response.body"})
+    else:
+        await send({"type": "http.response.body", "body": b"" if status == 304 else body or PAGE})
+
+
+@pytest.fixture(scope="module")
+def url(dictionary):
+    wrapped = CompressionMiddleware(app, dictionary=dictionary, max_request=CAP)
+    server = uvicorn.Server(uvicorn.Config(wrapped, lifespan="off", log_level="critical"))
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        thread = threading.Thread(target=server.run, args=([listener],))
+        thread.start()
+        while not server.started and thread.is_alive():
+            time.sleep(0.01)
+        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
+        server.should_exit = True
+        thread.join()
+
+
+@pytest.fixture(scope="module")
+def plain(url):
+    with httpx.Client(base_url=url, trust_env=False) as client:
+        yield client
+
+
+def ask(client, reply=None, status=200, method="GET", content=None, **headers):
+    headers = {"accept_encoding": "ctw", **headers, "x-reply": json.dumps([status, reply or {}])}
+    headers = {name.replace("_", "-"): value for name, value in headers.items()}
+    with client.stream(method, "/", headers=headers, content=content) as response:
+        return response, b"".join(response.iter_raw())
+
+
+@pytest.mark.parametrize("accepted", ["ctw", "gzip, CTW", "br;q=1, ctw ; q=0.5"])
+def test_a_client_that_asks_gets_the_coding(plain, accepted):
+    reply = {"content-length": str(len(PAGE)), "vary": "Origin", "etag": '"1"', "accept-ranges": "bytes"}
+    response, body = ask(plain, reply, accept_encoding=accepted)
+    assert body == ct.compress(PAGE)
+    assert response.headers["content-encoding"] == "ctw"
+    assert response.headers["content-length"] == str(len(body))
+    assert response.headers["vary"] == "Origin, Accept-Encoding, Ctw-Dictionary"
+    assert response.headers["etag"] == 'W/"1"' and "accept-ranges" not in response.headers
+
+
+@pytest.mark.parametrize("accepted", ["gzip", "*", "ctw;q=0", "ctw;q=0.000", "ctwx", "ctw;q=x", ""])
+def test_other_clients_get_plain_bytes(plain, accepted):
+    response, body = ask(plain, accept_encoding=accepted)
+    assert body == PAGE and "content-encoding" not in response.headers
+    assert "Accept-Encoding" in response.headers["vary"]
+
+
+@pytest.mark.parametrize(
+    ("status", "reply"),
+    [
+        (200, {"content-encoding": "gzip"}),
+        (206, {"content-range": f"bytes 0-{len(PAGE) - 1}/99999"}),
+        (200, {"cache-control": "public, no-transform"}),
+        (200, {"content-type": "image/png"}),
+        (304, {}),
+    ],
+)
+def test_some_responses_are_left_alone(plain, status, reply):
+    response, body = ask(plain, reply, status)
+    assert body == (b"" if status == 304 else PAGE)
+    assert response.headers.get("content-encoding") == reply.get("content-encoding")
+
+
+def test_head_and_bodies_that_would_grow_stay_plain(plain):
+    response, _ = ask(plain, {"content-length": "77"}, method="HEAD")
+    assert response.headers["content-length"] == "77" and "content-encoding" not in response.headers
+    assert ask(plain, method="POST", content=noise(999))[1] == noise(999)
+
+
+def test_the_dictionary_is_used_only_when_named_and_nothing_carries_over(plain, dictionary):
+    for _ in range(2):
+        assert ask(plain, ctw_dictionary=str(dictionary.id))[1] == ct.compress(PAGE, dictionary=dictionary)
+    assert ask(plain, ctw_dictionary="7")[1] == ct.compress(PAGE)
+
+
+@pytest.mark.parametrize(
+    ("content", "status", "cause"),
+    [
+        (ct.compress(bytes(CAP + 1)), 413, b"over 1048576 bytes"),
+        (ct.compress(PAGE, 9), 415, b"level"),
+        (ct.compress(PAGE)[:-1], 400, b"cut short"),
+        (ct.compress(PAGE) + b"junk", 400, b"trailing"),
+        (ct.compress(PAGE, dictionary=ct.Dictionary.train([b"x"])), 400, b"needs dictionary"),
+        (PAGE, 400, b"not contextree"),
+    ],
+    ids=range(6),
+)
+def test_a_bad_request_is_told_why(plain, content, status, cause):
+    response, body = ask(plain, method="POST", content=content, content_encoding="ctw", accept_encoding="")
+    assert response.status_code == status and cause in body
+
+
+def test_requests_are_decoded(plain):
+    content = ct.compress(bytes(CAP), 1)
+    assert plain.post("/", content=content, headers={"content-encoding": "ctw"}).content == bytes(CAP)
+    packed = gzip.compress(PAGE)
+    response = plain.post("/", content=ct.compress(packed), headers={"content-encoding": "gzip, ctw"})
+    assert response.content == packed and response.headers["x-saw-encoding"] == "gzip"
+
+
+class Wiretap(httpx.HTTPTransport):
+    def handle_request(self, request):
+        response = super().handle_request(request)
+        self.codings = [side.headers.get("content-encoding") for side in (request, response)]
+        return response
+
+
+@pytest.mark.parametrize("primed", [False, True])
+def test_the_transport(url, dictionary, primed):
+    wire, big = Wiretap(), prose(600_000)
+    transport = Transport(wire, dictionary=dictionary if primed else None, compress_requests=True)
+    with httpx.Client(base_url=url, transport=transport) as client:
+        assert client.get("/").content == PAGE and wire.codings == [None, "ctw"]
+        assert client.post("/", content=big).content == big and wire.codings == ["ctw", "ctw"]
+        assert client.post("/", content=iter([b"one ", b"", b"two"])).content == b"one two"
+        assert client.head("/").content == b""
+        client.get("/", headers={"accept-encoding": "identity"})
+        assert wire.codings == [None, None]
+        with client.stream("GET", "/stream") as response:
+            chunks = response.iter_bytes()
+            for line in log_lines(3):
+                assert next(chunks) == line  # the server holds the next line back until now
+                line_read.set()
+            assert list(chunks) == [] and wire.codings == [None, "ctw"]
+
+
+def test_the_async_transport(url, dictionary):
+    async def parts():
+        yield prose(300_000)
+        yield b"end"
+
+    async def talk():
+        transport = AsyncTransport(dictionary=dictionary, compress_requests=True)
+        async with httpx.AsyncClient(base_url=url, transport=transport) as client:
+            calls = client.get("/"), client.post("/", content=PAGE * 2), client.post("/", content=parts())
+            return [response.content for response in await asyncio.gather(*calls)]
+
+    assert asyncio.run(talk()) == [PAGE, PAGE * 2, prose(300_000) + b"end"]
+
+
+@pytest.mark.parametrize(("body", "cause"), [(ct.compress(b"x")[:-1], "cut short"), (ct.compress(bytes(101)), "max_response")])
+def test_a_bad_response_is_a_decoding_error(body, cause):
+    server = httpx.MockTransport(lambda _: httpx.Response(200, headers={"content-encoding": "ctw"}, content=body))
+    with pytest.raises(httpx.DecodingError, match=cause):
+        httpx.Client(transport=Transport(server, max_response=100)).get("http://localhost/")
+
+
+def call(application, content):
+    transport = httpx.ASGITransport(CompressionMiddleware(application))
+    client = httpx.AsyncClient(transport=transport, headers={"content-encoding": "ctw", "accept-encoding": "ctw"})
+    return client.post("http://localhost/", content=content)
+
+
+def test_a_frameworks_own_500_does_not_hide_the_cause():
+    async def forgiving(scope, receive, send):
+        with contextlib.suppress(Exception):
+            await receive()
+        await send({"type": "http.response.start", "status": 500})
+        await send({"type": "http.response.body"})
+
+    assert asyncio.run(call(forgiving, b"junk")).status_code == 400
+
+
+def test_long_work_leaves_the_event_loop_free():
+    turns = []
+
+    async def watching(scope, receive, send):
+        loop = asyncio.get_running_loop()
+        loop.call_soon(turns.append, "decoding")
+        body = (await receive())["body"]
+        assert turns == ["decoding"]
+        loop.call_soon(turns.append, "coding")
+        await send({"type": "http.response.start", "status": 200})
+        await send({"type": "http.response.body", "body": body})
+        assert turns == ["decoding", "coding"]
+
+    assert asyncio.run(call(watching, ct.compress(prose(50_000)))).status_code == 200
