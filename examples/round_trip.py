@@ -19,7 +19,8 @@ def main(path: Path) -> None:
         if restored != data:
             sys.exit("the round trip changed the data")
         packing, unpacking = len(data) / (middle - start) / 1e6, len(data) / (end - middle) / 1e6
-        print(f"level {level}: {len(frame):,} bytes, compressed at {packing:.1f} MB/s, restored at {unpacking:.1f} MB/s")
+        speeds = f"compressed at {packing:.1f} MB/s, restored at {unpacking:.1f} MB/s"
+        print(f"level {level}: {len(frame):,} bytes, {speeds}")
 
 
 if __name__ == "__main__":

@@ -35,7 +35,9 @@ async def main(path: str) -> None:
     with open(path, "rb") as log:
         lines = list(iter(lambda: log.readline(LONGEST_LINE), b""))
     connections: asyncio.Queue[tuple[asyncio.StreamReader, asyncio.StreamWriter]] = asyncio.Queue()
-    async with await asyncio.start_server(lambda *ends: connections.put_nowait(ends), "127.0.0.1", 0) as server:
+    async with await asyncio.start_server(
+        lambda *ends: connections.put_nowait(ends), "127.0.0.1", 0
+    ) as server:
         _, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
         sending = asyncio.create_task(send(lines, writer))
         reader, far_writer = await connections.get()
@@ -43,7 +45,9 @@ async def main(path: str) -> None:
         far_writer.close()
     if received != lines:
         sys.exit("the lines differ")
-    print(f"{len(lines)} lines, {sum(map(len, lines))} bytes, arrived whole in {await sending} bytes")
+    print(
+        f"{len(lines)} lines, {sum(map(len, lines))} bytes, arrived whole in {await sending} bytes"
+    )
 
 
 if __name__ == "__main__":

@@ -1,10 +1,9 @@
 import os
 from pathlib import Path
 
+import contextree as ct
 import pytest
 from generated import log_lines
-
-import contextree as ct
 
 
 @pytest.fixture(scope="session")

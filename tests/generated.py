@@ -1,4 +1,4 @@
-"""Inputs made from a seed. They use only `Random.random`, the one stream that Python keeps stable."""
+"""Inputs made from a seed. They use only `Random.random`, which Python keeps stable."""
 
 import hashlib
 import json
@@ -18,7 +18,10 @@ def noise(size, seed=0):
 
 
 def _words(rng, count, letters="eeettaaooiinnsshhrrdlcumwfgypbvk"):
-    return ["".join(letters[_below(rng, len(letters))] for _ in range(2 + _below(rng, 7))) for _ in range(count)]
+    return [
+        "".join(letters[_below(rng, len(letters))] for _ in range(2 + _below(rng, 7)))
+        for _ in range(count)
+    ]
 
 
 def prose(size, seed=0):
@@ -26,7 +29,11 @@ def prose(size, seed=0):
     rng = Random(seed)
     words, word, parts, length = _words(rng, 2000), 0, [], 0
     while length < size:
-        word = (word * 7 + _below(rng, 3)) % 2000 if rng.random() < 0.5 else _below(rng, 1 + _below(rng, 300))
+        word = (
+            (word * 7 + _below(rng, 3)) % 2000
+            if rng.random() < 0.5
+            else _below(rng, 1 + _below(rng, 300))
+        )
         parts.append(words[word] + ("\n" if rng.random() < 0.08 else " "))
         length += len(parts[-1])
     return "".join(parts).encode()[:size]
@@ -51,7 +58,9 @@ def log_lines(count, seed=0):
 def table(rows, seed=0):
     """Fixed-width binary records."""
     rng = Random(seed)
-    return b"".join(struct.pack("<IHf", row, _below(rng, 9), 20 + _below(rng, 64) / 8) for row in range(rows))
+    return b"".join(
+        struct.pack("<IHf", row, _below(rng, 9), 20 + _below(rng, 64) / 8) for row in range(rows)
+    )
 
 
 def machine_code(size, seed=0):

@@ -8,18 +8,27 @@ import subprocess
 import sys
 from pathlib import Path
 
+import contextree
 import pytest
 from generated import log_lines
 
-import contextree
-
 ROOT = Path(__file__).parents[1]
 CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
-PAGES = [page for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))] if CODE.search(page.read_text("utf-8"))]
-MODULES = [module.name for module in pkgutil.walk_packages(contextree.__path__, "contextree.") if not module.name.endswith(("__main__", "_native"))]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+    if CODE.search(page.read_text("utf-8"))
+]
+MODULES = [
+    module.name
+    for module in pkgutil.walk_packages(contextree.__path__, "contextree.")
+    if not module.name.endswith(("__main__", "_native"))
+]
 
 
-@pytest.mark.parametrize(("script", "said"), [("ship_logs.py", "500 lines"), ("round_trip.py", "level 9")])
+@pytest.mark.parametrize(
+    ("script", "said"), [("ship_logs.py", "500 lines"), ("round_trip.py", "level 9")]
+)
 def test_script(script, said, tmp_path):
     (tmp_path / "log").write_bytes(b"".join(log_lines(500)))
     command = [sys.executable, ROOT / "examples" / script, tmp_path / "log"]

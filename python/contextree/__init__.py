@@ -7,9 +7,10 @@ from contextree._errors import DataError, Error, LimitError, TruncatedError
 from contextree._native import __version__
 from contextree._native.compression import BACKEND
 from contextree.compression._dictionary import Dictionary
-from contextree.compression._file import CompressedFile, open
+from contextree.compression._file import CompressedFile
 from contextree.compression._frames import Compressor, Decompressor, compress, decompress
 from contextree.compression._messages import MessageDecoder, MessageEncoder
+from contextree.compression._open import open
 
 if TYPE_CHECKING:
     from contextree import bounds, rl, sources

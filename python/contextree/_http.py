@@ -54,7 +54,14 @@ async def encode_async(compressor: Compressor, chunk: bytes, more: bool) -> byte
 class BodyDecoder:
     """Decodes one body, refusing it as soon as its headers declare more than `cap` bytes."""
 
-    def __init__(self, dictionary: Dictionary | None, cap: int, cap_name: str, memory_limit: int | None, max_level: int = 9) -> None:
+    def __init__(
+        self,
+        dictionary: Dictionary | None,
+        cap: int,
+        cap_name: str,
+        memory_limit: int | None,
+        max_level: int = 9,
+    ) -> None:
         self._reader = new_reader(dictionary, 1, memory_limit, many=True, max_level=max_level)
         self._cap, self._cap_name = cap, cap_name
 
@@ -63,7 +70,9 @@ class BodyDecoder:
         if not more:
             self._reader.finish()
         if self._reader.position + self._reader.waiting > self._cap:
-            raise BodyTooLarge(f"the decoded body is over {self._cap} bytes; raise {self._cap_name}")
+            raise BodyTooLarge(
+                f"the decoded body is over {self._cap} bytes; raise {self._cap_name}"
+            )
 
     @property
     def needs_input(self) -> bool:

@@ -6,7 +6,16 @@ from contextlib import contextmanager
 import httpx
 
 from contextree._errors import Error
-from contextree._http import BYTE_HEADERS, CODING, DICTIONARY_HEADER, BodyDecoder, encode, encode_async, inner_codings, items
+from contextree._http import (
+    BYTE_HEADERS,
+    CODING,
+    DICTIONARY_HEADER,
+    BodyDecoder,
+    encode,
+    encode_async,
+    inner_codings,
+    items,
+)
 from contextree.compression._arguments import amount
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor
@@ -83,12 +92,21 @@ class _Decoded(httpx.SyncByteStream, httpx.AsyncByteStream):
 class _Coding:
     """What the two transports do, apart from waiting."""
 
-    def __init__(self, level: int | None, dictionary: Dictionary | None, compress_requests: bool, max_response: int | None, memory_limit: int | None) -> None:
+    def __init__(
+        self,
+        level: int | None,
+        dictionary: Dictionary | None,
+        compress_requests: bool,
+        max_response: int | None,
+        memory_limit: int | None,
+    ) -> None:
         self._level, self._dictionary = level, dictionary
         self._compress_requests = compress_requests
         self._max_response = amount("max_response", max_response)
         self._memory_limit = amount("memory_limit", memory_limit)
-        Compressor(level, dictionary=dictionary)  # refuses bad arguments now, not at the first request
+        Compressor(
+            level, dictionary=dictionary
+        )  # refuses bad arguments now, not at the first request
 
     def compressor(self, request: httpx.Request) -> Compressor | None:
         """A compressor for the request's body, if it has one that is to be coded."""
@@ -114,7 +132,13 @@ class _Coding:
                 headers["content-length"], stream = str(len(coded)), httpx.ByteStream(coded)
             else:
                 headers["transfer-encoding"], stream = "chunked", coded
-        return httpx.Request(request.method, request.url, headers=headers, stream=stream, extensions=request.extensions)
+        return httpx.Request(
+            request.method,
+            request.url,
+            headers=headers,
+            stream=stream,
+            extensions=request.extensions,
+        )
 
     def incoming(self, request: httpx.Request, response: httpx.Response) -> httpx.Response:
         inner = inner_codings(response.headers.get("content-encoding", ""))
@@ -124,8 +148,15 @@ class _Coding:
         _drop(headers, "content-encoding", *BYTE_HEADERS)
         if inner:
             headers["content-encoding"] = inner
-        decoder = BodyDecoder(self._dictionary, self._max_response, "max_response", self._memory_limit)
-        return httpx.Response(response.status_code, headers=headers, stream=_Decoded(response.stream, decoder), extensions=response.extensions)
+        decoder = BodyDecoder(
+            self._dictionary, self._max_response, "max_response", self._memory_limit
+        )
+        return httpx.Response(
+            response.status_code,
+            headers=headers,
+            stream=_Decoded(response.stream, decoder),
+            extensions=response.extensions,
+        )
 
 
 def _drop(headers: httpx.Headers, *names: str) -> None:
@@ -161,7 +192,16 @@ class Transport(httpx.BaseTransport):
     'hello'
     """
 
-    def __init__(self, transport: httpx.BaseTransport | None = None, *, level: int | None = None, dictionary: Dictionary | None = None, compress_requests: bool = False, max_response: int | None = 2**30, memory_limit: int | None = 2**30) -> None:
+    def __init__(
+        self,
+        transport: httpx.BaseTransport | None = None,
+        *,
+        level: int | None = None,
+        dictionary: Dictionary | None = None,
+        compress_requests: bool = False,
+        max_response: int | None = 2**30,
+        memory_limit: int | None = 2**30,
+    ) -> None:
         self._coding = _Coding(level, dictionary, compress_requests, max_response, memory_limit)
         self._transport = transport or httpx.HTTPTransport()
 
@@ -186,7 +226,16 @@ class AsyncTransport(httpx.AsyncBaseTransport):
     >>> client = httpx.AsyncClient(transport=contextree.httpx.AsyncTransport())
     """
 
-    def __init__(self, transport: httpx.AsyncBaseTransport | None = None, *, level: int | None = None, dictionary: Dictionary | None = None, compress_requests: bool = False, max_response: int | None = 2**30, memory_limit: int | None = 2**30) -> None:
+    def __init__(
+        self,
+        transport: httpx.AsyncBaseTransport | None = None,
+        *,
+        level: int | None = None,
+        dictionary: Dictionary | None = None,
+        compress_requests: bool = False,
+        max_response: int | None = 2**30,
+        memory_limit: int | None = 2**30,
+    ) -> None:
         self._coding = _Coding(level, dictionary, compress_requests, max_response, memory_limit)
         self._transport = transport or httpx.AsyncHTTPTransport()
 

@@ -4,9 +4,8 @@ import io
 import subprocess
 import sys
 
-from generated import cut
-
 import contextree as ct
+from generated import cut
 
 COMMAND = [sys.executable, "-m", "contextree"]
 
@@ -25,7 +24,9 @@ def write_file(data, level=None, **options):
 
 
 def write_command(data, level=5):
-    return subprocess.run([*COMMAND, f"-{level}"], input=data, capture_output=True, check=True).stdout
+    return subprocess.run(
+        [*COMMAND, f"-{level}"], input=data, capture_output=True, check=True
+    ).stdout
 
 
 def read_stream(frame, **options):
@@ -63,4 +64,7 @@ READERS = [ct.decompress, read_stream, read_file, read_lines]
 def flushed(parts, **options):
     """A frame's header and first block, each further block, and its end marker."""
     compressor = ct.Compressor(**options)
-    return [*(compressor.compress(part, compressor.FLUSH_BLOCK) for part in parts), compressor.flush()]
+    return [
+        *(compressor.compress(part, compressor.FLUSH_BLOCK) for part in parts),
+        compressor.flush(),
+    ]

@@ -1,11 +1,10 @@
 import io
 import pickle
 
+import contextree as ct
 import pytest
 from generated import BLOCK, SEGMENT, cheap_segments, flips, log_lines, noise, prose
 from interfaces import READERS, flushed
-
-import contextree as ct
 
 PARTS = [prose(90), noise(20), prose(60)]
 FRAME = b"".join(flushed(PARTS))
@@ -30,7 +29,7 @@ def test_every_flipped_bit_is_a_data_error(read):
 @pytest.mark.parametrize("read", READERS)
 @pytest.mark.parametrize("junk", [b"junk", b"\0", bytes(100), FRAME[:2], FRAME[:HEADER]])
 def test_trailing_bytes_are_refused(read, junk):
-    with pytest.raises(ct.DataError, match="trailing|cut short"):
+    with pytest.raises(ct.DataError, match=r"trailing|cut short"):
         read(FRAME + junk)
 
 

@@ -6,11 +6,10 @@ import signal
 import subprocess
 import time
 
+import contextree as ct
 import pytest
 from generated import log_lines, noise, prose
 from interfaces import COMMAND
-
-import contextree as ct
 
 TEXT = prose(5000)
 
@@ -89,7 +88,12 @@ def test_damaged_input_leaves_no_output(folder):
 
 
 def test_a_full_disk_leaves_no_output():
-    run("--rm", "a", status=1, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)))
+    run(
+        "--rm",
+        "a",
+        status=1,
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (99, 99)),
+    )
     assert os.listdir() == ["a"]
 
 
@@ -113,14 +117,18 @@ def test_unfinished_output_is_private_and_goes_when_stopped(stop):
 def test_a_closed_pipe_is_quiet():
     reading, writing = os.pipe()
     os.close(reading)
-    assert subprocess.run([*COMMAND, "-c", "a"], stdout=writing, stderr=subprocess.PIPE).stderr == b""
+    assert (
+        subprocess.run([*COMMAND, "-c", "a"], stdout=writing, stderr=subprocess.PIPE).stderr == b""
+    )
     os.close(writing)
 
 
 def test_terminals():
     screen, terminal = pty.openpty()
     assert b"terminal" in run("-c", "a", stdout=terminal, status=1).stderr
-    with subprocess.Popen([*COMMAND, "-T1", "-o", "out"], stdin=subprocess.PIPE, stderr=terminal) as process:
+    with subprocess.Popen(
+        [*COMMAND, "-T1", "-o", "out"], stdin=subprocess.PIPE, stderr=terminal
+    ) as process:
         for seed in range(3):
             process.stdin.write(noise(1 << 20, seed))
             time.sleep(0.15)
@@ -134,7 +142,9 @@ def test_dictionaries_and_listing(folder):
     os.chmod("log", 0o600)
     run("--train", "--lines", "log", "-o", "dict")
     dictionary = ct.Dictionary.from_bytes((folder / "dict").read_bytes())
-    assert dictionary == ct.Dictionary.train(log_lines(200)) and os.stat("dict").st_mode & 0o077 == 0
+    assert (
+        dictionary == ct.Dictionary.train(log_lines(200)) and os.stat("dict").st_mode & 0o077 == 0
+    )
     run("-D", "dict", "a")
     assert b"needs dictionary" in run("-t", "a.ctw", status=1).stderr
     assert run("-dc", "-D", "dict", "a.ctw").stdout == TEXT

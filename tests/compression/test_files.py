@@ -4,12 +4,11 @@ import random
 import tarfile
 import threading
 
+import contextree as ct
 import numpy as np
 import pytest
 from generated import SEGMENT, cheap_segments, prose
 from interfaces import flushed
-
-import contextree as ct
 
 
 @pytest.fixture

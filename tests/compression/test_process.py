@@ -8,10 +8,9 @@ import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
+import contextree as ct
 import pytest
 from generated import cheap_segments, log_lines, noise, prose
-
-import contextree as ct
 
 # Half of each byte is random, so that it is slow to code.
 SLOW = noise(4 << 20).hex().encode()
@@ -70,7 +69,9 @@ def test_a_signal_handler_that_uses_a_busy_object_does_not_hang(alarm):
 def test_threads_take_turns_on_one_object():
     compressor, part = ct.Compressor(), prose(20_000)
     with ThreadPoolExecutor(4) as pool:
-        frames = list(pool.map(lambda _: compressor.compress(part, compressor.FLUSH_FRAME), range(20)))
+        frames = list(
+            pool.map(lambda _: compressor.compress(part, compressor.FLUSH_FRAME), range(20))
+        )
     assert frames == [ct.compress(part)] * 20
 
 
@@ -95,7 +96,12 @@ def peaks(script):
         "import io, re, contextree as ct; from generated import *\n"
         "def mark(): print(re.search(r'VmHWM:\\s*(\\d+)', open('/proc/self/status').read())[1])\n"
     )
-    run = subprocess.run([sys.executable, "-c", prelude + script], cwd=Path(__file__).parents[1], capture_output=True, text=True)
+    run = subprocess.run(
+        [sys.executable, "-c", prelude + script],
+        cwd=Path(__file__).parents[1],
+        capture_output=True,
+        text=True,
+    )
     assert run.returncode == 0, run.stderr
     return [int(line) / 1024 for line in run.stdout.split()]
 
@@ -168,5 +174,7 @@ mark()
 
 
 def test_compression_does_not_load_numpy():
-    script = "import sys, contextree._cli; contextree.compress(b''); sys.exit('numpy' in sys.modules)"
+    script = (
+        "import sys, contextree._cli; contextree.compress(b''); sys.exit('numpy' in sys.modules)"
+    )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0

@@ -8,14 +8,13 @@ import socket
 import threading
 import time
 
+import contextree as ct
 import httpx
 import pytest
 import uvicorn
-from generated import log_lines, noise, prose
-
-import contextree as ct
 from contextree.asgi import CompressionMiddleware
 from contextree.httpx import AsyncTransport, Transport
+from generated import log_lines, noise, prose
 
 PAGE = b"".join(log_lines(60))
 CAP = 1 << 20
@@ -72,7 +71,12 @@ def ask(client, reply=None, status=200, method="GET", content=None, **headers):
 
 @pytest.mark.parametrize("accepted", ["ctw", "gzip, CTW", "br;q=1, ctw ; q=0.5"])
 def test_a_client_that_asks_gets_the_coding(plain, accepted):
-    reply = {"content-length": str(len(PAGE)), "vary": "Origin", "etag": '"1"', "accept-ranges": "bytes"}
+    reply = {
+        "content-length": str(len(PAGE)),
+        "vary": "Origin",
+        "etag": '"1"',
+        "accept-ranges": "bytes",
+    }
     response, body = ask(plain, reply, accept_encoding=accepted)
     assert body == ct.compress(PAGE)
     assert response.headers["content-encoding"] == "ctw"
@@ -112,7 +116,9 @@ def test_head_and_bodies_that_would_grow_stay_plain(plain):
 
 def test_the_dictionary_is_used_only_when_named_and_nothing_carries_over(plain, dictionary):
     for _ in range(2):
-        assert ask(plain, ctw_dictionary=str(dictionary.id))[1] == ct.compress(PAGE, dictionary=dictionary)
+        assert ask(plain, ctw_dictionary=str(dictionary.id))[1] == ct.compress(
+            PAGE, dictionary=dictionary
+        )
     assert ask(plain, ctw_dictionary="7")[1] == ct.compress(PAGE)
 
 
@@ -129,15 +135,21 @@ def test_the_dictionary_is_used_only_when_named_and_nothing_carries_over(plain, 
     ids=range(6),
 )
 def test_a_bad_request_is_told_why(plain, content, status, cause):
-    response, body = ask(plain, method="POST", content=content, content_encoding="ctw", accept_encoding="")
+    response, body = ask(
+        plain, method="POST", content=content, content_encoding="ctw", accept_encoding=""
+    )
     assert response.status_code == status and cause in body
 
 
 def test_requests_are_decoded(plain):
     content = ct.compress(bytes(CAP), 1)
-    assert plain.post("/", content=content, headers={"content-encoding": "ctw"}).content == bytes(CAP)
+    assert plain.post("/", content=content, headers={"content-encoding": "ctw"}).content == bytes(
+        CAP
+    )
     packed = gzip.compress(PAGE)
-    response = plain.post("/", content=ct.compress(packed), headers={"content-encoding": "gzip, ctw"})
+    response = plain.post(
+        "/", content=ct.compress(packed), headers={"content-encoding": "gzip, ctw"}
+    )
     assert response.content == packed and response.headers["x-saw-encoding"] == "gzip"
 
 
@@ -175,22 +187,33 @@ def test_the_async_transport(url, dictionary):
     async def talk():
         transport = AsyncTransport(dictionary=dictionary, compress_requests=True)
         async with httpx.AsyncClient(base_url=url, transport=transport) as client:
-            calls = client.get("/"), client.post("/", content=PAGE * 2), client.post("/", content=parts())
+            calls = (
+                client.get("/"),
+                client.post("/", content=PAGE * 2),
+                client.post("/", content=parts()),
+            )
             return [response.content for response in await asyncio.gather(*calls)]
 
     assert asyncio.run(talk()) == [PAGE, PAGE * 2, prose(300_000) + b"end"]
 
 
-@pytest.mark.parametrize(("body", "cause"), [(ct.compress(b"x")[:-1], "cut short"), (ct.compress(bytes(101)), "max_response")])
+@pytest.mark.parametrize(
+    ("body", "cause"),
+    [(ct.compress(b"x")[:-1], "cut short"), (ct.compress(bytes(101)), "max_response")],
+)
 def test_a_bad_response_is_a_decoding_error(body, cause):
-    server = httpx.MockTransport(lambda _: httpx.Response(200, headers={"content-encoding": "ctw"}, content=body))
+    server = httpx.MockTransport(
+        lambda _: httpx.Response(200, headers={"content-encoding": "ctw"}, content=body)
+    )
     with pytest.raises(httpx.DecodingError, match=cause):
         httpx.Client(transport=Transport(server, max_response=100)).get("http://localhost/")
 
 
 def call(application, content):
     transport = httpx.ASGITransport(CompressionMiddleware(application))
-    client = httpx.AsyncClient(transport=transport, headers={"content-encoding": "ctw", "accept-encoding": "ctw"})
+    client = httpx.AsyncClient(
+        transport=transport, headers={"content-encoding": "ctw", "accept-encoding": "ctw"}
+    )
     return client.post("http://localhost/", content=content)
 
 

@@ -1,6 +1,7 @@
 """The `contextree` command."""
 
 import signal
+import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
@@ -12,17 +13,8 @@ from contextree._errors import Error
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    # A closed pipe ends the process quietly; other ways of being stopped clean up first.
-    for name, handler in (
-        ("SIGPIPE", signal.SIG_DFL),
-        ("SIGTERM", signal.default_int_handler),
-        ("SIGHUP", signal.default_int_handler),
-    ):
-        if hasattr(signal, name) and (
-            name == "SIGPIPE" or signal.getsignal(getattr(signal, name)) == signal.SIG_DFL
-        ):
-            signal.signal(getattr(signal, name), handler)
-    options = parse(arguments)
+    _handle_signals()
+    options = parse(sys.argv[1:] if arguments is None else arguments)
     try:
         if options.train:
             return int(not _attempt(options.output, partial(actions.train, options)))
@@ -38,6 +30,17 @@ def main(arguments: Sequence[str] | None = None) -> int:
         say("contextree: interrupted")
         return 1
     return int(not all(outcomes))
+
+
+def _handle_signals() -> None:
+    """A closed pipe ends the process quietly. Other ways of being stopped clean up first."""
+    stops = [signal.SIGTERM]
+    if sys.platform != "win32":
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        stops.append(signal.SIGHUP)
+    for stop in stops:
+        if signal.getsignal(stop) == signal.SIG_DFL:  # nohup's wish stands
+            signal.signal(stop, signal.default_int_handler)
 
 
 def _attempt(name: str | None, action: Callable[[], None]) -> bool:

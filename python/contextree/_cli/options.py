@@ -44,7 +44,7 @@ def _size(text: str) -> int:
     return int(match[1]) << 10 * " KMG".index(match[2] or " ")
 
 
-def parse(arguments: Sequence[str] | None) -> Options:
+def parse(arguments: Sequence[str]) -> Options:
     parser = _Parser(
         prog="contextree",
         usage="contextree [-1..-9] [options] [FILE...]\n"
@@ -111,8 +111,10 @@ def parse(arguments: Sequence[str] | None) -> Options:
     add("--lines", action="store_true", help="with --train, take each line as a sample")
     add("-V", "--version", action="version", version=f"contextree {__version__}")
 
-    options = parser.parse_intermixed_args(arguments, Options())
-    options.files = options.files or [STANDARD]
+    # argparse forgets a `--` between the two passes of an intermixed parse.
+    end = arguments.index("--") if "--" in arguments else len(arguments)
+    options = parser.parse_intermixed_args(arguments[:end], Options())
+    options.files = [*options.files, *arguments[end + 1 :]] or [STANDARD]
     if options.train + options.list + (options.decompress or options.test) > 1:
         parser.error("--train, -l and -d or -t do not go together")
     if options.train and options.output is None:

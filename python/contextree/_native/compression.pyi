@@ -20,7 +20,6 @@ BACKEND: str
 DEFAULT_LEVEL: int
 
 def model_memory(level: int) -> int: ...
-
 def decompress(
     data: Buffer, dictionary: Dictionary | None, threads: int, max_output: int, memory_limit: int
 ) -> bytes: ...
@@ -36,7 +35,12 @@ class Compressor:
 @final
 class Reader:
     def __new__(
-        cls, dictionary: Dictionary | None, threads: int, memory_limit: int, max_level: int, many: bool
+        cls,
+        dictionary: Dictionary | None,
+        threads: int,
+        memory_limit: int,
+        max_level: int,
+        many: bool,
     ) -> Self: ...
     def push(self, data: Buffer) -> None: ...
     def finish(self) -> None: ...

@@ -1,7 +1,7 @@
 """ASGI middleware for the `ctw` content coding. It needs the `http` extra."""
 
-from contextree._native.compression import DEFAULT_LEVEL, model_memory
 from contextree._http import BYTE_HEADERS, DICTIONARY_HEADER, BodyDecoder, inner_codings
+from contextree._native.compression import DEFAULT_LEVEL, model_memory
 from contextree.asgi._headers import App, Headers, Receive, Scope, Send
 from contextree.asgi._requests import serve_coded_request
 from contextree.asgi._responses import Responder, accepts_coding
@@ -41,7 +41,14 @@ class CompressionMiddleware:
     >>> app = CompressionMiddleware(app)
     """
 
-    def __init__(self, app: App, *, level: int | None = None, dictionary: Dictionary | None = None, max_request: int | None = 16 << 20) -> None:
+    def __init__(
+        self,
+        app: App,
+        *,
+        level: int | None = None,
+        dictionary: Dictionary | None = None,
+        max_request: int | None = 16 << 20,
+    ) -> None:
         self.app = app
         Compressor(level, dictionary=dictionary)  # refuses bad arguments now, not at each request
         self._level = level or (dictionary.level if dictionary else DEFAULT_LEVEL)
@@ -72,5 +79,9 @@ class CompressionMiddleware:
         headers.set("transfer-encoding", "chunked")
         if inner:
             headers.set("content-encoding", inner)
-        decoder = BodyDecoder(self._dictionary, self._max_request, "max_request", self._memory, self._level)
-        await serve_coded_request(self.app, {**scope, "headers": headers.raw}, decoder, receive, send)
+        decoder = BodyDecoder(
+            self._dictionary, self._max_request, "max_request", self._memory, self._level
+        )
+        await serve_coded_request(
+            self.app, {**scope, "headers": headers.raw}, decoder, receive, send
+        )

@@ -5,8 +5,10 @@ from contextree._http import CODING, BodyDecoder, BodyTooLarge
 from contextree.asgi._headers import App, Headers, Message, Receive, Scope, Send
 
 
-async def serve_coded_request(app: App, scope: Scope, decoder: BodyDecoder, receive: Receive, send: Send) -> None:
-    """Run `app` on the decoded body. If that is bad, `receive` raises and the client is told why."""
+async def serve_coded_request(
+    app: App, scope: Scope, decoder: BodyDecoder, receive: Receive, send: Send
+) -> None:
+    """Run `app` on the decoded body. If that is bad, `receive` raises and the client learns why."""
     fault: Error | None = None
     responding = False
 
@@ -45,7 +47,9 @@ async def serve_coded_request(app: App, scope: Scope, decoder: BodyDecoder, rece
 
 
 async def _refuse(fault: Error, send: Send) -> None:
-    status = 413 if isinstance(fault, BodyTooLarge) else 415 if isinstance(fault, LimitError) else 400
+    status = (
+        413 if isinstance(fault, BodyTooLarge) else 415 if isinstance(fault, LimitError) else 400
+    )
     # What follows a semicolon is advice for the server's owner, not for the client.
     body = f"cannot decode the request: {str(fault).partition(';')[0]}\n".encode()
     headers = Headers([])

@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-import builtins
 import io
 import os
 import threading
-from typing import IO, TYPE_CHECKING, Any, Final, Literal, TypeAlias, overload
+from typing import IO, TYPE_CHECKING, Any, Final, TypeAlias
 
 from contextree._errors import DataError
 from contextree._native import compression as native
@@ -75,12 +74,11 @@ class CompressedFile(io.BufferedIOBase):
         if action == "r" and level is not None:
             raise TypeError("level is for writing only")
         compressor = None if action == "r" else new_compressor(level, dictionary, threads)
-        if action == "a":
-            _check_appendable(file)
+        self._earlier_content = _appendable_content(file) if action == "a" else 0
 
         self._owns_file = isinstance(file, _PATHS)
         if isinstance(file, _PATHS):
-            self._file = builtins.open(file, action + "b")  # noqa: SIM115
+            self._file = open(file, action + "b")  # noqa: SIM115
         elif isinstance(file, io.TextIOBase) or not hasattr(
             file, "write" if compressor else "read"
         ):
@@ -216,96 +214,17 @@ def _can_read_back(file: object) -> bool:
     return isinstance(file, io.IOBase) and file.readable() and file.seekable()
 
 
-def _check_appendable(file: File) -> None:
-    """Refuse a file that does not end with a whole frame: nothing after that could be read."""
+def _appendable_content(file: File) -> int:
+    """The size of the content so far. Refuses all but whole frames: nothing after could be read."""
     try:
         if not isinstance(file, _PATHS) and _can_read_back(file):
-            if file.seek(0, io.SEEK_END):
-                file.seek(0)
-                survey(file)
-            return
+            size = file.seek(0, io.SEEK_END)
+            file.seek(0)
+            return survey(file).content if size else 0
         path = file if isinstance(file, _PATHS) else getattr(file, "name", None)
         if isinstance(path, _PATHS) and os.path.isfile(path) and os.path.getsize(path):
-            with builtins.open(path, "rb") as existing:
-                survey(existing)
+            with open(path, "rb") as existing:
+                return survey(existing).content
     except DataError as error:
-        raise type(error)(
-            f"cannot append, as the new data could not be read back: {error}"
-        ) from None
-
-
-@overload
-def open(
-    file: File,
-    mode: Literal["r", "rb", "w", "wb", "x", "xb", "a", "ab"] = "rb",
-    *,
-    level: int | None = None,
-    dictionary: Dictionary | None = None,
-    threads: int = 1,
-    memory_limit: int | None = ...,
-) -> CompressedFile: ...
-@overload
-def open(
-    file: File,
-    mode: Literal["rt", "wt", "xt", "at"],
-    *,
-    level: int | None = None,
-    dictionary: Dictionary | None = None,
-    threads: int = 1,
-    memory_limit: int | None = ...,
-    encoding: str | None = None,
-    errors: str | None = None,
-    newline: str | None = None,
-) -> io.TextIOWrapper: ...
-@overload
-def open(
-    file: File,
-    mode: str,
-    *,
-    level: int | None = None,
-    dictionary: Dictionary | None = None,
-    threads: int = 1,
-    memory_limit: int | None = ...,
-    encoding: str | None = None,
-    errors: str | None = None,
-    newline: str | None = None,
-) -> CompressedFile | io.TextIOWrapper: ...
-def open(
-    file: File,
-    mode: str = "rb",
-    *,
-    level: int | None = None,
-    dictionary: Dictionary | None = None,
-    threads: int = 1,
-    memory_limit: int | None = 2**30,
-    encoding: str | None = None,
-    errors: str | None = None,
-    newline: str | None = None,
-) -> CompressedFile | io.TextIOWrapper:
-    """Open a compressed file, as `CompressedFile` does, or as text if `mode` ends in "t".
-
-    `encoding`, `errors` and `newline` are for text, and mean what they do to the built-in `open`.
-
-    >>> import io, contextree as ct
-    >>> disk = io.BytesIO()
-    >>> with ct.open(disk, "wt", encoding="utf-8") as f:
-    ...     print("naïve", file=f)
-    >>> ct.open(io.BytesIO(disk.getvalue()), "rt", encoding="utf-8").read()
-    'naïve\\n'
-    """
-    is_text = mode in ("rt", "wt", "xt", "at")
-    if is_text:
-        encoding = io.text_encoding(encoding)
-        # A trial run, so that a misspelt argument does not cost the file its content.
-        io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
-    elif (encoding, errors, newline) != (None, None, None):
-        raise ValueError('encoding, errors and newline are for text modes, such as "rt"')
-    binary = CompressedFile(
-        file,
-        mode[0] if is_text else mode,
-        level=level,
-        dictionary=dictionary,
-        threads=threads,
-        memory_limit=memory_limit,
-    )
-    return io.TextIOWrapper(binary, encoding, errors, newline) if is_text else binary
+        raise type(error)(f"cannot append, as the new data would be unreadable: {error}") from None
+    return 0

@@ -82,7 +82,12 @@ def new_compressor(
 
 
 def new_reader(
-    dictionary: Dictionary | None, threads: int, memory_limit: int | None, *, many: bool, max_level: int = 9
+    dictionary: Dictionary | None,
+    threads: int,
+    memory_limit: int | None,
+    *,
+    many: bool,
+    max_level: int = 9,
 ) -> native.Reader:
     limit = amount("memory_limit", memory_limit)
     return native.Reader(unwrap(dictionary), whole("threads", threads), limit, max_level, many)

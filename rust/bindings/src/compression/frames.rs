@@ -25,7 +25,12 @@ pub fn decompress<'py>(
     max_output: u64,
     memory_limit: u64,
 ) -> PyResult<Bound<'py, PyBytes>> {
-    let options = DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, ..Default::default() };
+    let options = DecodeOptions {
+        dictionary: shared(dictionary),
+        threads,
+        memory_limit,
+        ..Default::default()
+    };
     to_bytes(py, &detached(py, |poll| core::decompress(&data, options, max_output, poll))?)
 }
 
@@ -89,7 +94,8 @@ impl Reader {
         max_level: u8,
         many: bool,
     ) -> PyResult<Self> {
-        let options = DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, max_level };
+        let options =
+            DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, max_level };
         let frames = if many { Frames::Many } else { Frames::One };
         Ok(Self(core::Reader::new(options, frames).map_err(raise)?.into()))
     }

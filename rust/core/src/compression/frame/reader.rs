@@ -132,10 +132,7 @@ impl Reader {
 
     /// Whether all the content has been read, and the input ended where it should.
     pub fn at_end(&self) -> bool {
-        self.scanner.done
-            && self.scanner.fault.is_none()
-            && self.scanner.blocks.is_empty()
-            && self.ready() == 0
+        self.scanner.done && self.scanner.fault.is_none() && self.waiting() == 0
     }
 
     /// The input that follows the frame, once a reader of one frame is at its end.
@@ -269,7 +266,10 @@ impl Reader {
         let (scanner, options) = (&self.scanner, &self.options);
         let blocks = scanner.blocks.as_slices().0;
         let end = self.ready_start.saturating_add(wanted);
-        let count = blocks.partition_point(|block| block.start < end || block.end() == end);
+        let count = blocks.partition_point(|block| block.start < end);
+        // An end marker goes with its last block, so that the model is freed at once.
+        let count =
+            count + blocks[count..].iter().take_while(|block| block.header.content == 0).count();
         let size = blocks[..count].last().map_or(0, |last| last.end() - self.ready_start);
         let mut content = std::mem::take(&mut self.ready);
         content.try_reserve_exact(size.try_into().unwrap_or(usize::MAX))?;

@@ -1,0 +1,96 @@
+"""Opening compressed files as bytes or as text."""
+
+import codecs
+import io
+from typing import Literal, overload
+
+from contextree.compression._dictionary import Dictionary
+from contextree.compression._file import CompressedFile, File
+
+
+class _UnderText(CompressedFile):
+    """`TextIOWrapper` puts a byte order mark in the right place only if it can ask where it is."""
+
+    def seekable(self) -> bool:
+        return self.writable() or super().seekable()
+
+    def tell(self) -> int:
+        return self._earlier_content + super().tell()
+
+
+@overload
+def open(
+    file: File,
+    mode: Literal["r", "rb", "w", "wb", "x", "xb", "a", "ab"] = "rb",
+    *,
+    level: int | None = None,
+    dictionary: Dictionary | None = None,
+    threads: int = 1,
+    memory_limit: int | None = ...,
+) -> CompressedFile: ...
+@overload
+def open(
+    file: File,
+    mode: Literal["rt", "wt", "xt", "at"],
+    *,
+    level: int | None = None,
+    dictionary: Dictionary | None = None,
+    threads: int = 1,
+    memory_limit: int | None = ...,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+) -> io.TextIOWrapper: ...
+@overload
+def open(
+    file: File,
+    mode: str,
+    *,
+    level: int | None = None,
+    dictionary: Dictionary | None = None,
+    threads: int = 1,
+    memory_limit: int | None = ...,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+) -> CompressedFile | io.TextIOWrapper: ...
+def open(
+    file: File,
+    mode: str = "rb",
+    *,
+    level: int | None = None,
+    dictionary: Dictionary | None = None,
+    threads: int = 1,
+    memory_limit: int | None = 2**30,
+    encoding: str | None = None,
+    errors: str | None = None,
+    newline: str | None = None,
+) -> CompressedFile | io.TextIOWrapper:
+    """Open a compressed file, as `CompressedFile` does, or as text if `mode` ends in "t".
+
+    `encoding`, `errors` and `newline` are for text, and mean what they do to the built-in `open`.
+
+    >>> import io, contextree as ct
+    >>> disk = io.BytesIO()
+    >>> with ct.open(disk, "wt", encoding="utf-8") as f:
+    ...     print("naïve", file=f)
+    >>> ct.open(io.BytesIO(disk.getvalue()), "rt", encoding="utf-8").read()
+    'naïve\\n'
+    """
+    is_text = mode in ("rt", "wt", "xt", "at")
+    if is_text:
+        encoding = io.text_encoding(encoding)
+        # A trial run, so that a misspelt argument does not cost the file its content.
+        io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
+        codecs.lookup_error(errors or "strict")
+    elif (encoding, errors, newline) != (None, None, None):
+        raise ValueError('encoding, errors and newline are for text modes, such as "rt"')
+    binary = (_UnderText if is_text else CompressedFile)(
+        file,
+        mode[0] if is_text else mode,
+        level=level,
+        dictionary=dictionary,
+        threads=threads,
+        memory_limit=memory_limit,
+    )
+    return io.TextIOWrapper(binary, encoding, errors, newline) if is_text else binary
