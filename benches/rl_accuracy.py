@@ -76,6 +76,7 @@ def evaluation_rows(seeds):
 
 def learning_curves(seeds):
     task = rl_tasks.blackjack()
+    assert round(task.expected_return(task.optimal_policy()), 6) == -0.046556
     agents = {
         "Compress and Control": lambda: ct.rl.CompressAndControl(task.fields, 2, task.horizon),
         "First-visit Monte Carlo control": lambda: MonteCarloControl(2),

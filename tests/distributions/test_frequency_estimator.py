@@ -24,7 +24,8 @@ def test_plain_frequencies(rows):
     model.update(rows)
     states = np.stack(np.indices(table.shape), -1)
     assert np.array_equal(model.pmf(), table / 40)
-    assert model.prob(states) == pytest.approx(table / 40)
+    assert np.array_equal(model.prob(states), table / 40)
+    assert 2 ** model.log2_prob(states) == pytest.approx(table / 40)
     assert np.array_equal(model.pseudo_count(states), table)
     assert model.marginal("c", "a") == pytest.approx(table.sum(1).T / 40)
 

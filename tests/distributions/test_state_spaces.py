@@ -55,6 +55,10 @@ def test_integers_of_64_bits_keep_every_digit():
             model.update(state)
 
 
+def test_bytes_are_integers():
+    assert ct.BinarizedCTW(bits=8).update(b"ab\0") == ct.BinarizedCTW(bits=8).update([97, 98, 0])
+
+
 def test_labels_and_fields_of_any_size():
     fields = {"sky": ["clear", "grey", 3], "id": 10**18, "step": range(9, 0, -4), "t": range(-5, 0)}
     state = ("grey", 10**18 - 1, 5, -5)

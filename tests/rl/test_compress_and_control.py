@@ -61,6 +61,7 @@ def test_batches_and_single_steps_match_the_definition(horizon):
     for agent in (batched, stepped, chunked):
         assert agent.count == len(returns)
         assert agent.values(STATES) == pytest.approx(by_definition(returns), rel=1e-9)
+    assert np.array_equal(batched.values(STATES * 20)[-15:], batched.values(STATES))
     values, chances = batched.return_distribution((1, 2), 1)
     assert values.tolist() == sorted({z for _, action, z in returns if action == 1})
     assert (chances.sum(), values @ chances) == pytest.approx((1, batched.values((1, 2))[1]))

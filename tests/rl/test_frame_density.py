@@ -67,9 +67,12 @@ def test_full_frames_stay_finite_and_novel_ones_count_less():
     assert model.pseudo_count(7 - frames[0]) < 1e-9 * np.median(counts[-50:])
 
 
-def test_a_frame_seen_a_million_times_counts_a_million():
-    counts = ct.rl.FrameDensity((1, 2)).update(np.ones((10**6, 1, 2), np.uint8))
-    assert counts[-1] == pytest.approx(10**6, abs=2)
+@pytest.mark.parametrize("millions", [1, pytest.param(100, marks=pytest.mark.slow)])
+def test_a_frame_seen_millions_of_times_counts_as_many(millions):
+    model, frames = ct.rl.FrameDensity((1, 2)), np.ones((10**6, 1, 2), np.uint8)
+    for _ in range(millions):
+        counts = model.update(frames)
+    assert counts[-1] == pytest.approx(millions * 10**6, rel=2e-6)
 
 
 @pytest.mark.parametrize(("levels", "count"), [(8, 2000), (12, 300)])
@@ -113,6 +116,7 @@ def test_quantize_averages_and_stretches():
     screen = np.uint8([[0, 0, 255, 255], [0, 128, 255, 255]])
     assert ct.rl.FrameDensity((1, 2)).quantize(screen).tolist() == [[1, 7]]
     assert ct.rl.FrameDensity((4, 1), 256).quantize(screen[:, 1:2]).T.tolist() == [[0, 0, 128, 128]]
+    assert ct.rl.FrameDensity((1, 2), 256).quantize([[0, 90, 30]]).tolist() == [[30, 50]]
     assert ct.rl.FrameDensity((1, 1), 256).quantize([[[0, 255, 0]]]) == 150
     with pytest.raises(ValueError, match="255"):
         ct.rl.FrameDensity().quantize([[300]])

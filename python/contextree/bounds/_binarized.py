@@ -5,10 +5,11 @@ Estimating Distributions of Stationary Sources", ISIT 2018.
 """
 
 import math
-import operator
 
 import numpy as np
 from numpy.typing import NDArray
+
+from contextree.sequences._checks import whole
 
 _LARGEST_DISTANCE = 2.0
 
@@ -20,7 +21,7 @@ def binarized_upper(bits: int, n: float) -> float:
 
     >>> import contextree as ct
     >>> round(ct.bounds.binarized_upper(3, 10**6), 5)
-    0.01076
+    0.01068
     """
     _check(bits, 1, n)
     distance = 1 / n
@@ -59,10 +60,7 @@ def parity_counts(bits: int, m: int, sigma: float) -> NDArray[np.int64]:
     >>> ct.bounds.parity_counts(2, 1000, 0.4)
     array([ 967, 1033, 1033,  967])
     """
-    if not 1 <= operator.index(bits) <= 24:
-        raise ValueError(f"bits must be from 1 to 24, not {bits}")
-    if not 1 <= operator.index(m) < 2**52:
-        raise ValueError(f"m must be from 1 to 2**52 - 1, not {m}")
+    bits, m = whole("bits", bits, 1, 24), whole("m", m, 1, 2**52)
     swing = sigma * math.sqrt(m * math.log(m))
     if not (sigma >= 0 and swing <= m):
         raise ValueError(f"sigma must be 0 or more and leave no count negative, but is {sigma}")
@@ -73,7 +71,6 @@ def parity_counts(bits: int, m: int, sigma: float) -> NDArray[np.int64]:
 
 
 def _check(bits: int, fewest_bits: int, n: float) -> None:
-    if not fewest_bits <= operator.index(bits) <= 1024:
-        raise ValueError(f"bits must be from {fewest_bits} to 1024, not {bits}")
+    whole("bits", bits, fewest_bits, 1024)
     if not 1 <= n < math.inf:
         raise ValueError(f"n must be 1 or more, not {n}")

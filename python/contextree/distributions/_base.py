@@ -1,6 +1,5 @@
 """What the estimators of a distribution have in common."""
 
-import operator
 from collections.abc import Hashable
 from typing import Any, Self
 
@@ -19,9 +18,9 @@ from contextree.distributions._spaces import (
     Space,
     bit_space,
 )
+from contextree.sequences._checks import Seed, native_seed, whole
 
 Floats = NDArray[np.float64]
-Seed = int | np.random.Generator | None
 
 _COUNTS = make_field("counts", 2**53)
 
@@ -38,7 +37,8 @@ class DistributionEstimator(Model[Density]):
         >>> ct.BinarizedCTW(bits=2).prob([0, 3])
         array([0.25, 0.25])
         """
-        return 2.0 ** self.log2_prob(x)
+        states, shape = self._space.encode(x)
+        return shaped(self._native.prob(states), shape)
 
     def log2_prob(self, x: Any) -> Any:
         """The base-2 logarithm of `prob`, which does not underflow.
@@ -106,11 +106,9 @@ class DistributionEstimator(Model[Density]):
         >>> ct.BinarizedCTW(fields={"row": 5, "column": 3}).sample(4, seed=0).shape
         (4, 2)
         """
-        if not 0 <= operator.index(n) < 2**48:
-            raise ValueError(f"n must be from 0 to 2**48 - 1, not {n}")
-        entropy = int(np.random.default_rng(seed).integers(2**63))
+        n = whole("n", n, most=2**48)
         integers = isinstance(self._space, IntegerSpace)
-        codes = self._native.sample(n, entropy, integers)
+        codes = self._native.sample(n, native_seed(seed), integers)
         return self._space.decode(codes if integers else codes.reshape(n, len(self._space.fields)))
 
     def merge(self, other: Self) -> None:

@@ -12,9 +12,10 @@ from contextree.distributions._base import (
     observation_space,
     space_of,
 )
-from contextree.distributions._model import DEFAULT_MAX_BYTES, byte_cap
+from contextree.distributions._model import byte_cap
 from contextree.distributions._networks import Parents, complete_network, network_of, orders_of
 from contextree.distributions._spaces import FieldSpecs, Space
+from contextree.sequences._estimator import DEFAULT_MAX_BYTES
 
 Order = str | Iterable[Iterable[Any]] | None
 
@@ -55,8 +56,6 @@ class BinarizedCTW(DistributionEstimator):
     Vellambi and Hutter, "Convergence of Binarized Context-tree Weighting for Estimating
     Distributions of Stationary Sources", ISIT 2018.
     """
-
-    __module__ = "contextree"
 
     def __init__(
         self,

@@ -160,8 +160,8 @@ def as_array(x: Any) -> NDArray[Any]:
     """`x` as an array, without numpy's habit of turning mixed values into text or floats."""
     if np.ma.is_masked(x):
         raise ValueError("the array has masked values")
-    array = np.asarray(x)
+    array = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
     if isinstance(x, np.ndarray) or array.size == 0:
         return array
-    rounded = array.dtype.kind == "f" and np.abs(array).max() >= 2.0**53
+    rounded = array.dtype.kind == "f" and float(np.abs(array).max()) >= 2.0**53
     return np.asarray(x, object) if rounded or array.dtype.kind in "US" else array

@@ -11,9 +11,10 @@ from contextree.distributions._base import (
     observation_space,
     space_of,
 )
-from contextree.distributions._model import DEFAULT_MAX_BYTES, byte_cap
+from contextree.distributions._model import byte_cap
 from contextree.distributions._networks import Parents, network_of
 from contextree.distributions._spaces import FieldSpecs, Space
+from contextree.sequences._estimator import DEFAULT_MAX_BYTES
 
 
 class FrequencyEstimator(DistributionEstimator):
@@ -35,8 +36,6 @@ class FrequencyEstimator(DistributionEstimator):
     >>> independent.pmf()
     array([0.125, 0.375, 0.125, 0.375])
     """
-
-    __module__ = "contextree"
 
     def __init__(
         self,

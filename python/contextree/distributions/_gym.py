@@ -1,8 +1,7 @@
 """State spaces that mirror gymnasium's."""
 
 import math
-import operator
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -11,6 +10,7 @@ import numpy as np
 from contextree._native.distributions import MAX_BITS
 from contextree.distributions._fields import BinnedField, Codes, Field, as_array, make_field
 from contextree.distributions._spaces import Shape, Space, flatten_tail
+from contextree.sequences._checks import whole
 
 _MAX_BINS = 2**20
 
@@ -128,7 +128,7 @@ def _leaves(space: Any, path: tuple[tuple[Any, int], ...]) -> Iterator[tuple[_Pa
 
 
 def _bin_rules(bins: Any, count: int) -> list[Any]:
-    if bins is None or np.isscalar(bins):
+    if not isinstance(bins, Collection):
         return [bins] * count
     if len(bins) != count:
         raise ValueError(f"bins has {len(bins)} entries, but the space has {count} real numbers")
@@ -138,10 +138,8 @@ def _bin_rules(bins: Any, count: int) -> list[Any]:
 def _binned(name: Any, low: float, high: float, rule: Any) -> Field:
     if rule is None:
         raise ValueError(f"field {name!r} is a real number, so it needs bins")
-    if np.isscalar(rule):
-        count = operator.index(rule)  # type: ignore[arg-type]
-        if not 1 <= count <= _MAX_BINS:
-            raise ValueError(f"field {name!r} needs 1 to {_MAX_BINS} bins, not {count}")
+    if not isinstance(rule, Iterable):
+        count = whole(f"the bins of field {name!r}", rule, 1, _MAX_BINS)
         # Many environments write "unbounded" as the largest float32.
         if max(-low, high) >= float(np.finfo(np.float32).max):
             raise ValueError(f"field {name!r} is unbounded, so bins must give its edges")

@@ -1,16 +1,14 @@
 """Copying, pickling and sizes, for classes whose learning lives in the extension."""
 
-import operator
 import pickle
 import zlib
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from contextree._errors import DataError
 from contextree._native.distributions import Agent, Density, Frames
+from contextree.sequences._checks import whole
 
 Native = TypeVar("Native", Agent, Density, Frames)
-
-DEFAULT_MAX_BYTES = 2**30
 
 
 class Model(Generic[Native]):
@@ -76,6 +74,4 @@ class Model(Generic[Native]):
 
 
 def byte_cap(max_bytes: int | None) -> int:
-    if max_bytes is not None and operator.index(max_bytes) < 0:
-        raise ValueError(f"max_bytes must not be negative, but is {max_bytes}")
-    return 2**63 - 1 if max_bytes is None else min(max_bytes, 2**63 - 1)
+    return 2**63 - 1 if max_bytes is None else whole("max_bytes", max_bytes)

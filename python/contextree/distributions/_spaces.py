@@ -1,7 +1,6 @@
 """State spaces: how the states that users pass become rows of field codes, and back."""
 
 import math
-import operator
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from typing import Any
 
@@ -10,6 +9,7 @@ from numpy.typing import NDArray
 
 from contextree._native.distributions import MAX_BITS
 from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
+from contextree.sequences._checks import whole
 
 FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
 
@@ -135,9 +135,7 @@ class IntegerSpace(Space):
 
 
 def bit_space(bits: int) -> Space:
-    bits = operator.index(bits)
-    if not 1 <= bits <= MAX_BITS:
-        raise ValueError(f"bits must be from 1 to {MAX_BITS}, not {bits}")
+    bits = whole("bits", bits, 1, MAX_BITS)
     if bits <= 64:
         return IntegerSpace(bits)
     return Space([make_field(i, 2) for i in range(bits)], (bits,))

@@ -55,8 +55,6 @@ class ExplorationBonus(
     True
     """
 
-    __module__ = "contextree.rl"
-
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],
@@ -99,7 +97,14 @@ class ExplorationBonus(
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        """Reset the environment and count its first observation, which earns no bonus."""
+        """Reset the environment and count its first observation, which earns no bonus.
+
+        >>> import contextree as ct, gymnasium as gym
+        >>> env = ct.rl.ExplorationBonus(gym.make("FrozenLake-v1"))
+        >>> _ = env.reset(seed=0), env.reset()
+        >>> env.density.count
+        2
+        """
         observation, info = self.env.reset(seed=seed, options=options)
         if seed is not None and self._restart_on_seed:
             self.density = self._initial.copy()
@@ -107,7 +112,15 @@ class ExplorationBonus(
         return observation, info
 
     def step(self, action: Any) -> tuple[Any, SupportsFloat, bool, bool, dict[str, Any]]:
-        """Step the environment, and add the bonus for the observation reached."""
+        """Step the environment, and add the bonus for the observation reached.
+
+        >>> import contextree as ct, gymnasium as gym
+        >>> env = ct.rl.ExplorationBonus(gym.make("FrozenLake-v1"))
+        >>> _ = env.reset(seed=0)
+        >>> _, reward, _, _, info = env.step(0)
+        >>> reward == info["extrinsic_reward"] + info["exploration_bonus"]
+        True
+        """
         observation, reward, terminated, truncated, info = self.env.step(action)
         count = self._visit(observation)
         bonus = self.beta / math.sqrt(count + _COUNT_FLOOR)

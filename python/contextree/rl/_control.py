@@ -1,7 +1,7 @@
 """Compress and Control."""
 
 import math
-import operator
+import random
 from collections.abc import Callable
 from typing import Any
 
@@ -13,13 +13,13 @@ from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import (
     DistributionEstimator,
     Floats,
-    Seed,
     observation_space,
     shaped,
 )
 from contextree.distributions._fields import Field, as_array, make_field
 from contextree.distributions._model import Model
 from contextree.distributions._spaces import Shape
+from contextree.sequences._checks import Seed, real, whole
 
 _TERMINATED = make_field("terminated", 2)
 _TRUNCATED = make_field("truncated", 2)
@@ -64,7 +64,6 @@ class CompressAndControl(Model[Agent]):
     Veness, Bellemare, Hutter, Chua and Desjardins, "Compress and Control", AAAI 2015.
     """
 
-    __module__ = "contextree.rl"
     _functions = ("_bucket",)
 
     def __init__(
@@ -76,9 +75,8 @@ class CompressAndControl(Model[Agent]):
         state_model: DistributionEstimator | None = None,
         bucket: Callable[[float], float] | float | None = None,
     ) -> None:
-        if not 1 <= operator.index(horizon) < 2**63:
-            raise ValueError(f"horizon must be from 1 to 2**63 - 1, not {horizon}")
-        if not (bucket is None or callable(bucket) or 0 < bucket < math.inf):
+        horizon = whole("horizon", horizon, 1)
+        if not (bucket is None or callable(bucket) or 0 < real("bucket", bucket) < math.inf):
             raise ValueError(f"bucket must be a function or a positive width, not {bucket!r}")
         model = BinarizedCTW.from_space(states) if state_model is None else state_model
         if not isinstance(model, DistributionEstimator):
@@ -180,11 +178,12 @@ class CompressAndControl(Model[Agent]):
         'go'
         """
         encoded, shape = self._space.encode(state)
-        if not isinstance(rng, np.random.Generator):
-            rng = np.random.default_rng(rng)
         if not shape:
-            return self._actions.values[self._native.act(encoded, epsilon, rng.random())]
-        codes = self._native.act_all(encoded, epsilon, rng.random(math.prod(shape)))
+            # Making a Generator would take longer than choosing the action.
+            draw = random.random() if rng is None else np.random.default_rng(rng).random()
+            return self._actions.values[self._native.act(encoded, epsilon, draw)]
+        draws = np.random.default_rng(rng).random(math.prod(shape))
+        codes = self._native.act_all(encoded, epsilon, draws)
         return shaped(self._action_values[codes], shape)
 
     def __repr__(self) -> str:
@@ -193,10 +192,9 @@ class CompressAndControl(Model[Agent]):
 
 def _action_field(actions: Any) -> Field:
     if hasattr(actions, "sample") and hasattr(actions, "contains"):
-        space = observation_space(actions, 1) if actions.shape == () else None
-        if space is None or actions.dtype.kind == "f":
+        if actions.shape != () or actions.dtype.kind == "f":
             raise TypeError(f"actions must be a Discrete space, not {actions}")
-        actions = space.fields[0].values
+        actions = observation_space(actions, None).fields[0].values
     field = make_field("action", actions)
     if field.size > _MAX_ACTIONS:
         raise ValueError(f"there may be {_MAX_ACTIONS} actions, not {field.size}")

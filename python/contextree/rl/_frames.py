@@ -1,6 +1,6 @@
 """A density model of images."""
 
-import operator
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -9,11 +9,12 @@ from numpy.typing import ArrayLike, NDArray
 from contextree._native.distributions import Frames
 from contextree.distributions._base import shaped
 from contextree.distributions._fields import as_array, make_field
-from contextree.distributions._model import DEFAULT_MAX_BYTES, Model, byte_cap
+from contextree.distributions._model import Model, byte_cap
 from contextree.distributions._spaces import Shape, flatten_tail
+from contextree.sequences._checks import whole
 
-_MAX_PIXELS = 2**20
-_LUMA = np.array([0.299, 0.587, 0.114])  # ITU-R BT.601
+_MAX_PIXELS = 2**18
+_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 class FrameDensity(Model[Frames]):
@@ -46,20 +47,17 @@ class FrameDensity(Model[Frames]):
     Bellemare et al., "Unifying Count-Based Exploration and Intrinsic Motivation", NeurIPS 2016.
     """
 
-    __module__ = "contextree.rl"
-
     def __init__(
         self,
         shape: tuple[int, int] = (42, 42),
         levels: int = 8,
         *,
-        max_bytes: int | None = DEFAULT_MAX_BYTES // 4,
+        max_bytes: int | None = 2**28,
     ) -> None:
-        sides = tuple(map(operator.index, shape))
-        if len(sides) != 2 or min(sides) < 1 or sides[0] * sides[1] > _MAX_PIXELS:
-            raise ValueError(f"shape must be (height, width), of 1 to 2**20 pixels, not {shape}")
-        if not 2 <= operator.index(levels) <= 256:
-            raise ValueError(f"levels must be from 2 to 256, not {levels}")
+        sides = tuple(whole("each side of shape", side, 1) for side in shape)
+        if len(sides) != 2 or sides[0] * sides[1] > _MAX_PIXELS:
+            raise ValueError(f"shape must be (height, width), of 1 to 2**18 pixels, not {shape}")
+        levels = whole("levels", levels, 2, 256)
         self._shape = sides
         self._pixel = make_field("pixel", levels)
         self._native = Frames(sides[0], sides[1], levels, byte_cap(max_bytes))
@@ -112,12 +110,8 @@ class FrameDensity(Model[Frames]):
             raise ValueError(f"expected a grey, RGB or RGBA image, not shape {np.shape(image)}")
         if not 0 <= screen.min() <= screen.max() <= 255:
             raise ValueError(f"an image runs from 0 to 255, not {screen.min()} to {screen.max()}")
-        for axis, side in enumerate(self._shape):
-            starts = np.arange(side) * screen.shape[axis] // side
-            spans = np.diff(starts, append=screen.shape[axis]).clip(1)
-            screen = np.add.reduceat(screen, starts, axis, np.float32)
-            screen /= spans.reshape(-1, *[1] * (2 - axis))
-        grey = screen[..., 0] if screen.shape[2] == 1 else screen[..., :3] @ _LUMA
+        shrunk = _resize(_resize(screen, self._shape[0]).swapaxes(0, 1), self._shape[1]).T
+        grey = shrunk[0] if len(shrunk) == 1 else (shrunk[:3] * _LUMA[:, None, None]).sum(0)
         frame: NDArray[np.uint8] = (grey.round() * (self.levels / 256)).astype(np.uint8)
         return frame
 
@@ -151,3 +145,18 @@ class FrameDensity(Model[Frames]):
         if rows.dtype != np.uint8 or rows.max(initial=0) >= self.levels:
             rows = self._pixel.encode(rows)
         return np.ascontiguousarray(rows, np.uint8).ravel(), rows.shape[:-1]
+
+
+def _resize(array: NDArray[Any], cells: int) -> Any:
+    # A matrix product would wake BLAS's threads, which on a busy machine takes milliseconds.
+    lines, shares = _coverage(cells, len(array))
+    return np.einsum("cl,cl...->c...", shares, array[lines].astype(np.float32))
+
+
+@lru_cache(maxsize=8)
+def _coverage(cells: int, pixels: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
+    """For each cell along an axis, the pixels under it and their shares of it."""
+    edges = np.linspace(0, pixels, cells + 1)[:, None]
+    lines = edges[:-1].astype(np.intp) + np.arange(pixels // cells + 2)
+    covered = (edges[1:] - lines).clip(0, 1) - (edges[:-1] - lines).clip(0, 1)
+    return lines.clip(0, pixels - 1), (covered * (cells / pixels)).astype(np.float32)

@@ -16,6 +16,9 @@ use crate::calls::{detached, lock, raise};
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Codes<'py> = PyReadonlyArray1<'py, u64>;
 
+/// One state takes a walk through every model, so it is brief only while they are small.
+const BRIEF_BYTES: usize = 1 << 22;
+
 #[pyclass(frozen, module = "contextree._native.distributions")]
 pub struct Agent(Mutex<CompressAndControl>);
 
@@ -38,8 +41,8 @@ impl Agent {
                 Error::Interrupted
             })
         };
-        let result = self.with_states(states, |agent, states, single| {
-            run(py, single, |poll| agent.update(states, steps, &mut bucket as Bucket<'_>, poll))
+        let result = self.with_states(states, |agent, states, brief| {
+            run(py, brief, |poll| agent.update(states, steps, &mut bucket as Bucket<'_>, poll))
         });
         result.map_err(|error| raised.unwrap_or(error))
     }
@@ -51,7 +54,8 @@ impl Agent {
     ) -> PyResult<T> {
         let agent = &mut *lock(states.py(), &self.0)?;
         let (states, single) = convert::states(agent.space(), states)?;
-        work(agent, &states, single)
+        let brief = single && agent.nbytes() < BRIEF_BYTES;
+        work(agent, &states, brief)
     }
 }
 
@@ -110,8 +114,8 @@ impl Agent {
 
     fn values<'py>(&self, states: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
         let py = states.py();
-        self.with_states(states, |agent, states, single| {
-            Ok(run(py, single, |poll| agent.values(states, poll))?.into_pyarray(py))
+        self.with_states(states, |agent, states, brief| {
+            Ok(run(py, brief, |poll| agent.values(states, poll))?.into_pyarray(py))
         })
     }
 
@@ -130,8 +134,8 @@ impl Agent {
     }
 
     fn act(&self, state: &Bound<'_, PyAny>, epsilon: f64, draw: f64) -> PyResult<usize> {
-        self.with_states(state, |agent, states, _| {
-            Ok(run(state.py(), true, |poll| agent.act(states, epsilon, &[draw], poll))?[0])
+        self.with_states(state, |agent, states, brief| {
+            Ok(run(state.py(), brief, |poll| agent.act(states, epsilon, &[draw], poll))?[0])
         })
     }
 

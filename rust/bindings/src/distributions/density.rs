@@ -74,6 +74,10 @@ impl Density {
         run(py, single, |poll| model.update(&states, counts.as_deref(), poll))
     }
 
+    fn prob(&self, states: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
+        self.ask(states, |model, state| model.prob(state))
+    }
+
     fn log2_prob(&self, states: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
         self.ask(states, |model, state| model.log2_prob(state))
     }

@@ -3,7 +3,7 @@
 use super::density::pace;
 use super::returns::{Finished, Returns};
 use super::{Density, Space, States, Step, load_density};
-use crate::estimators::arena::{try_copy, try_filled};
+use crate::estimators::arena::try_filled;
 use crate::estimators::tree::over_cap;
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer, damaged};
 use crate::{Error, Poll, Result};
@@ -13,6 +13,9 @@ const MAX_ACTIONS: usize = 1 << 16;
 /// at every step.
 const MAX_RETURNS: usize = 4096;
 
+/// The states that visit a model together, while it is in the cache.
+const GROUP: usize = 256;
+
 /// Replaces returns with the values that stand for them.
 pub type Bucket<'a> = &'a mut dyn FnMut(&mut [f64]) -> Result<()>;
 
@@ -21,6 +24,34 @@ struct Outcome {
     value: f64,
     count: u64,
     states: Box<dyn Density>,
+}
+
+/// For each of `states`, which take `words` words each, a row with each outcome's probability.
+fn posteriors(
+    outcomes: &mut [Outcome],
+    states: &[u64],
+    words: usize,
+    poll: Poll,
+) -> Result<Vec<f64>> {
+    let len = outcomes.len();
+    let mut rows = try_filled(0.0, states.len() / words * len)?;
+    for (at, outcome) in outcomes.iter_mut().enumerate() {
+        poll()?;
+        for (row, state) in rows.chunks_mut(len).zip(states.chunks(words)) {
+            row[at] = outcome.states.log2_prob(state);
+        }
+    }
+    for row in rows.chunks_mut(len.max(1)) {
+        let best = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        for (weight, outcome) in row.iter_mut().zip(&*outcomes) {
+            // A state that every model rules out says nothing about the return.
+            let likelihood = if best.is_finite() { libm::exp2(*weight - best) } else { 1.0 };
+            *weight = likelihood * (outcome.count as f64 + 0.5);
+        }
+        let sum: f64 = row.iter().sum();
+        row.iter_mut().for_each(|weight| *weight /= sum);
+    }
+    Ok(rows)
 }
 
 /// Learns ρ(state | return, action) and ρ(return | action), over the returns seen.
@@ -172,27 +203,27 @@ impl CompressAndControl {
     pub fn return_distribution(&mut self, state: &[u64], action: usize) -> Result<Vec<(f64, f64)>> {
         self.check_action(action)?;
         let outcomes = &mut self.outcomes[action];
-        let likelihood = |outcome: &mut Outcome| (outcome.value, outcome.states.log2_prob(state));
-        let mut rows: Vec<_> = outcomes.iter_mut().map(likelihood).collect();
-        let best = rows.iter().fold(f64::NEG_INFINITY, |best, row| best.max(row.1));
-        for ((_, weight), outcome) in rows.iter_mut().zip(outcomes) {
-            // A state that every model rules out says nothing about the return.
-            let likelihood = if best.is_finite() { libm::exp2(*weight - best) } else { 1.0 };
-            *weight = likelihood * (outcome.count as f64 + 0.5);
-        }
-        let sum: f64 = rows.iter().map(|row| row.1).sum();
-        rows.iter_mut().for_each(|row| row.1 /= sum);
-        Ok(rows)
+        let chances = posteriors(outcomes, state, state.len(), &mut || Ok(()))?;
+        Ok(outcomes.iter().map(|outcome| outcome.value).zip(chances).collect())
     }
 
     /// For each state, each action's expected return; zero for an action not yet learned.
     pub fn values(&mut self, states: &States, poll: Poll<'_>) -> Result<Vec<f64>> {
         let actions = self.outcomes.len();
         let mut values = try_filled(0.0, states.iter().len().saturating_mul(actions))?;
-        for (at, value) in values.iter_mut().enumerate() {
-            poll()?;
-            let rows = self.return_distribution(states.get(at / actions), at % actions)?;
-            *value = rows.iter().fold(0.0, |sum, (value, chance)| sum + value * chance);
+        let groups = states.data.chunks(GROUP * states.words);
+        for (group, values) in groups.zip(values.chunks_mut(GROUP * actions)) {
+            for (action, outcomes) in self.outcomes.iter_mut().enumerate() {
+                let rows = posteriors(outcomes, group, states.words, poll)?;
+                for (row, values) in
+                    rows.chunks(outcomes.len().max(1)).zip(values.chunks_mut(actions))
+                {
+                    values[action] = row
+                        .iter()
+                        .zip(&*outcomes)
+                        .fold(0.0, |sum, (chance, outcome)| sum + chance * outcome.value);
+                }
+            }
         }
         Ok(values)
     }
@@ -211,18 +242,21 @@ impl CompressAndControl {
         if states.iter().len() != draws.len() {
             return Err(Error::Argument("each state needs one draw".into()));
         }
-        let pick = |len: usize, draw: f64| ((draw * len as f64) as usize).min(len - 1);
+        let pick =
+            |len: usize, draw: f64| ((draw * len as f64) as usize).min(len.saturating_sub(1));
         let mut actions = try_filled(0, states.iter().len())?;
-        for ((action, state), &draw) in actions.iter_mut().zip(states.iter()).zip(draws) {
-            if draw < epsilon {
-                *action = pick(self.outcomes.len(), draw / epsilon);
-                continue;
-            }
-            let values =
-                self.values(&States { words: state.len(), data: try_copy(state)? }, poll)?;
+        let values = self.values(states, poll)?;
+        for ((action, values), &draw) in
+            actions.iter_mut().zip(values.chunks(self.outcomes.len())).zip(draws)
+        {
             let best = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            let ties: Vec<_> = (0..values.len()).filter(|&at| values[at] == best).collect();
-            *action = ties[pick(ties.len(), (draw - epsilon) / (1.0 - epsilon))];
+            let mut ties = (0..values.len()).filter(|&at| values[at] == best);
+            *action = if draw < epsilon {
+                pick(values.len(), draw / epsilon)
+            } else {
+                ties.nth(pick(ties.clone().count(), (draw - epsilon) / (1.0 - epsilon)))
+                    .unwrap_or(0)
+            };
         }
         Ok(actions)
     }

@@ -26,6 +26,10 @@ pub trait Density: Undo + Any + Send + Sync {
     fn set_max_bytes(&mut self, max_bytes: usize);
     /// log₂ of a state's probability.
     fn log2_prob(&mut self, state: &[u64]) -> f64;
+    /// A state's probability, which may underflow.
+    fn prob(&mut self, state: &[u64]) -> f64 {
+        libm::exp2(self.log2_prob(state))
+    }
     /// ρ(1−ρ′)/(ρ′−ρ), where ρ′ is the state's probability after one more sight of it.
     fn pseudo_count(&mut self, state: &[u64]) -> f64;
     /// The joint distribution of distinct `fields`, the last varying fastest.

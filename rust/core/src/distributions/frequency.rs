@@ -21,8 +21,8 @@ use crate::{Poll, Result};
 struct Factor {
     fields: Vec<usize>,
     masks: [Vec<u64>; 2],
-    /// log₂ of the number of values that `fields` take.
-    log2_size: f64,
+    /// One over the number of values that `fields` take.
+    uniform: f64,
 }
 
 impl Factor {
@@ -34,8 +34,8 @@ impl Factor {
             mask
         };
         let given = cover(vec![0; space.words()], parents);
-        let log2_size = fields.iter().map(|&field| libm::log2(space.slots[field].size())).sum();
-        Self { masks: [cover(given.clone(), &fields), given], fields, log2_size }
+        let uniform = fields.iter().map(|&field| 1.0 / space.slots[field].size()).product();
+        Self { masks: [cover(given.clone(), &fields), given], fields, uniform }
     }
 }
 
@@ -75,6 +75,12 @@ impl Frequency {
         })
     }
 
+    fn chances(&mut self, state: &[u64]) -> impl Iterator<Item = f64> {
+        let tallies = self.tallies(state);
+        tallies
+            .map(|(factor, [seen, total])| if total > 0.0 { seen / total } else { factor.uniform })
+    }
+
     pub(super) fn load(input: &mut Reader<'_>, poll: Poll<'_>) -> Result<Self> {
         let space = Space::load(input)?;
         let has_network = input.integer(1)? == 1;
@@ -108,11 +114,12 @@ impl Density for Frequency {
         self.table.tree.set_max_bytes(max_bytes);
     }
 
+    fn prob(&mut self, state: &[u64]) -> f64 {
+        self.chances(state).product()
+    }
+
     fn log2_prob(&mut self, state: &[u64]) -> f64 {
-        let term = |(factor, [seen, total]): (&Factor, [f64; 2])| {
-            if total > 0.0 { libm::log2(seen / total) } else { -factor.log2_size }
-        };
-        self.tallies(state).map(term).sum()
+        self.chances(state).map(libm::log2).sum()
     }
 
     fn pseudo_count(&mut self, state: &[u64]) -> f64 {

@@ -12,10 +12,14 @@ mod frequency;
 mod marginal;
 mod network;
 mod novelty;
+mod pixels;
 mod probe;
 mod returns;
+mod shades;
 mod space;
 mod table;
+#[cfg(test)]
+mod tests;
 mod variable;
 
 pub use binarized::BinarizedCtw;
