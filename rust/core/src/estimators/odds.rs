@@ -73,9 +73,11 @@ impl Odds {
     /// Multiplies by a factor within 2^±600.
     #[inline(always)]
     pub fn multiply(&mut self, factor: f64) {
-        let (old, new) = (self.value, self.value * factor);
+        // A tiny number's band is known, which shortens the loops that have tested for one.
+        let old_band = if self.is_tiny() { -2 } else { band(self.value) };
+        let new = self.value * factor;
         self.value = new;
-        if band(old) != band(new) {
+        if band(new) != old_band {
             // Inline, since a call would make the loops around this spill their registers.
             cold_path();
             *self = Self::scaled(new, self.scale.into());
