@@ -15,7 +15,7 @@ mod profile;
 mod shape;
 mod table;
 mod trust;
-mod vector;
+pub(crate) mod vector;
 
 pub use model::{MIN_MEMORY_LOG, Model, STEP};
 pub use profile::{DEFAULT_LEVEL, Profile};
