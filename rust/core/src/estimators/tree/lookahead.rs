@@ -6,6 +6,7 @@
 use std::hint::select_unpredictable;
 
 use super::{Context, Rule, Tally, Trail, Tree};
+use crate::engine::vector::prefetch;
 
 /// How many contexts descend together.
 pub const GROUP: usize = 16;
@@ -53,7 +54,9 @@ impl<T: Tally, R: Rule> Tree<T, R> {
                     select_unpredictable(depth < root.len, node.children[bit], reached[lane]);
                 lens[lane] += u32::from(depth < root.len);
                 shallowest = shallowest.min(depth);
-                node.fetch_counts();
+                // A node may lie in two cache lines.
+                prefetch(nodes, reached[lane] as usize);
+                prefetch(nodes, reached[lane] as usize + 1);
             }
             if shallowest == root.len {
                 break;
