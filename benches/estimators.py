@@ -123,7 +123,7 @@ def rows(yardstick: Yardstick) -> Iterator[Row]:
     yield flatness_row("MarkovKT(12)", lambda: ct.MarkovKT(12), 500_000)
     yield flatness_row("CTW(16)", lambda: ct.CTW(16), 500_000)
     yield flatness_row("CTW(48)", lambda: ct.CTW(48), 200_000)
-    yield flatness_row("CTW(None)", lambda: ct.CTW(None), 30_000)
+    yield flatness_row("CTW(None)", lambda: ct.CTW(None), 20_000)
     yield flatness_row("CTS(48)", lambda: ct.CTS(48), 200_000)
     yield flatness_row("PTW()", ct.PTW, 200_000)
     yield flatness_row("PiecewiseKT()", ct.PiecewiseKT, 100_000)

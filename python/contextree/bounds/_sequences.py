@@ -110,7 +110,7 @@ def markov_kt_limit_bound(distributions: ArrayLike, order: int) -> float:
     """Lemma 1's bound on `markov_kt_limit` for pieces of equal length, per symbol.
 
     It falls exponentially with the order. Where the lemma's formula is undefined or vacuous, as
-    it is at any order that can be run, this returns log₂ of the number of distinct pieces.
+    it usually is at practical orders, this returns log₂ of the number of distinct pieces.
 
     >>> import contextree as ct
     >>> [round(ct.bounds.markov_kt_limit_bound([0.2, 0.8], order), 4) for order in (8, 500)]
