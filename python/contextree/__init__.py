@@ -13,7 +13,14 @@ from contextree.compression._messages import MessageDecoder, MessageEncoder
 from contextree.compression._open import open
 
 if TYPE_CHECKING:
-    from contextree import bounds, rl, sources
+    from contextree import bounds, plot, rl, sources
+    from contextree.analysis import (
+        ContextTree,
+        Segmentation,
+        change_points,
+        directed_information,
+        entropy_rate,
+    )
     from contextree.distributions import BinarizedCTW, FrequencyEstimator
     from contextree.sequences import (
         CTS,
@@ -39,6 +46,7 @@ __all__ = [
     "BinarizedCTW",
     "CompressedFile",
     "Compressor",
+    "ContextTree",
     "DataError",
     "Decoder",
     "DecomposedCTW",
@@ -53,21 +61,26 @@ __all__ = [
     "MessageDecoder",
     "MessageEncoder",
     "PiecewiseKT",
+    "Segmentation",
     "TruncatedError",
     "__version__",
     "bounds",
+    "change_points",
     "compress",
     "decode",
     "decompress",
+    "directed_information",
     "encode",
+    "entropy_rate",
     "open",
+    "plot",
     "rl",
     "sources",
 ]
 
 # These need numpy, which compression does not, so they load on first use.
-_LAZY_MODULES = ("bounds", "rl", "sources")
-_LAZY_HOMES = ("sequences", "distributions")
+_LAZY_MODULES = ("bounds", "plot", "rl", "sources")
+_LAZY_HOMES = ("sequences", "distributions", "analysis")
 
 if not TYPE_CHECKING:
 

@@ -1,11 +1,14 @@
 """The estimators that predict from the latest symbols."""
 
 import math
-from typing import Self, cast
+from typing import TYPE_CHECKING, Self, cast
 
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 from contextree.sequences._checks import real, whole
 from contextree.sequences._estimator import DEFAULT_MAX_BYTES, Estimator
+
+if TYPE_CHECKING:
+    from contextree.analysis import ContextTree
 
 UNBOUNDED_DEPTH = 1024
 """With `depth=None`, contexts that agree for this many symbols count as equal."""
@@ -154,6 +157,40 @@ class CTW(_TreeEstimator):
         return cls._grow(
             "weighting", depth, alphabet, max_bytes, alpha=alpha, split=split, discount=discount
         )
+
+    def map_tree(self) -> "ContextTree":
+        """The most probable tree source, given what the model has learned.
+
+        Of equally probable trees it is the smallest. The model must have no discount.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(4, "ab")
+        >>> _ = model.update("baa" * 100)
+        >>> model.map_tree().contexts
+        (('a', 'a'), ('b', 'a'), ('b',))
+
+        References
+        ----------
+        Kontoyiannis, Mertzanis, Panotopoulou, Papageorgiou and Skoularidou, "Bayesian context
+        trees: modelling and exact inference for discrete time series", 2022.
+        """
+        return self.top_trees(1)[0]
+
+    def top_trees(self, k: int) -> "list[ContextTree]":
+        """The `k` most probable tree sources, best first, or all if there are fewer.
+
+        Trees that together would take more than `max_bytes` raise `MemoryError`.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(1)
+        >>> _ = model.update([1, 0, 1, 0])
+        >>> [(len(tree), round(tree.posterior, 3)) for tree in model.top_trees(5)]
+        [(2, 0.857), (1, 0.143)]
+        """
+        # The analysis package is built on this module.
+        from contextree.analysis._context_tree import top_trees
+
+        return top_trees(self, k)
 
 
 class CTS(_TreeEstimator):

@@ -2,6 +2,7 @@
 
 use pyo3::prelude::*;
 
+mod analysis;
 mod calls;
 mod compression;
 mod distributions;
@@ -12,7 +13,8 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
-    let parts: [(&str, Register); 3] = [
+    let parts: [(&str, Register); 4] = [
+        ("analysis", analysis::register),
         ("compression", compression::register),
         ("distributions", distributions::register),
         ("sequences", sequences::register),

@@ -1,5 +1,6 @@
 //! Context tree weighting: exact sequence estimators and a fast compressor.
 
+pub mod analysis;
 pub mod coder;
 pub mod compression;
 pub mod distributions;

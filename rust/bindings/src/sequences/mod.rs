@@ -9,8 +9,10 @@ mod recipe;
 mod rollback;
 mod sources;
 
+pub use model::Model;
+
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<model::Model>()?;
+    module.add_class::<Model>()?;
     module.add_class::<rollback::Rollback>()?;
     module.add_class::<coding::Encoder>()?;
     module.add_class::<coding::Decoder>()?;

@@ -1,0 +1,27 @@
+"""What the pictures share. matplotlib loads only when one of them needs a figure."""
+
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING
+
+from contextree.analysis._context_tree import spell
+
+if TYPE_CHECKING:
+    from matplotlib.axes import Axes
+
+
+def new_axes(height: float = 3.6) -> "Axes":
+    try:
+        from matplotlib import pyplot
+    except ImportError as error:
+        raise ImportError("plots need matplotlib: pip install 'contextree[plot]'") from error
+    return pyplot.subplots(figsize=(8, height), layout="constrained")[1]
+
+
+def text_of(context: Iterable[Hashable]) -> str:
+    """A context as text that matplotlib does not take for mathematics."""
+    return spell(context).replace("$", r"\$")
+
+
+def legend_above(ax: "Axes", columns: int) -> None:
+    """A legend where it hides nothing, and takes no search for a place."""
+    ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9)

@@ -1,0 +1,67 @@
+//! Bindings for analysis. The arrays that come in are the Python layer's own copies.
+
+use contextree::analysis::{self, Formula};
+use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1, PyReadwriteArray1};
+use pyo3::exceptions::PyValueError;
+use pyo3::prelude::*;
+
+use crate::calls::detached;
+use crate::sequences::Model;
+
+type Array<'py, T> = Bound<'py, PyArray1<T>>;
+type Tree<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, f64>, f64, f64);
+
+pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(top_trees, module)?)?;
+    module.add_function(wrap_pyfunction!(directed_information, module)?)?;
+    module.add_function(wrap_pyfunction!(change_points, module)?)
+}
+
+/// Each tree's symbols, context lengths, counts, log prior and log posterior.
+#[pyfunction]
+fn top_trees<'py>(model: &Bound<'py, Model>, k: usize) -> PyResult<Vec<Tree<'py>>> {
+    let py = model.py();
+    let trees = model.get().run(py, |model, poll| analysis::top_trees(model, k, poll))?;
+    let convert = |tree: analysis::RankedTree| {
+        let (symbols, lengths) = (tree.symbols.into_pyarray(py), tree.lengths.into_pyarray(py));
+        (symbols, lengths, tree.counts.into_pyarray(py), tree.log2_prior, tree.log2_posterior)
+    };
+    Ok(trees.into_iter().map(convert).collect())
+}
+
+/// The total bits by the paper's estimator of this number, as two distinct models learn.
+#[pyfunction]
+fn directed_information(
+    joint: &Bound<'_, Model>,
+    alone: &Bound<'_, Model>,
+    pairs: PyReadonlyArray1<'_, u32>,
+    estimator: u8,
+    mut terms: PyReadwriteArray1<'_, f64>,
+) -> PyResult<f64> {
+    let formula = match estimator {
+        1 => Formula::CodeLengths,
+        2 => Formula::Entropies,
+        3 => Formula::Divergence,
+        4 => Formula::MeanDivergence,
+        _ => return Err(PyValueError::new_err("estimator must be 1, 2, 3 or 4")),
+    };
+    let (py, pairs, terms) = (joint.py(), pairs.as_slice()?, terms.as_slice_mut()?);
+    let alone = &mut alone.get().state(py)?.model;
+    joint.get().run(py, |joint, poll| {
+        analysis::directed_information([joint, alone], pairs, formula, terms, poll)
+    })
+}
+
+/// Where each piece but the first starts.
+#[pyfunction]
+fn change_points<'py>(
+    symbols: PyReadonlyArray1<'py, u32>,
+    alphabet: u32,
+    hazard: f64,
+    exact: bool,
+) -> PyResult<Array<'py, u32>> {
+    let (py, symbols) = (symbols.py(), symbols.as_slice()?);
+    let cuts =
+        detached(py, |poll| analysis::change_points(symbols, alphabet, hazard, exact, poll))?;
+    Ok(cuts.into_pyarray(py))
+}
