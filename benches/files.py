@@ -1,0 +1,160 @@
+"""Size, speed and memory on files, beside every installed peer, and then each target.
+
+A corpus folder with calgary/, large/ and novels/ gives the two standard sets. The files of any
+other folder are taken as one set.
+"""
+
+import argparse
+import multiprocessing
+import re
+import resource
+import statistics
+from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import cases
+from compressors import Codec, installed
+from timing import VERDICT_HEADER, timed, verdict
+from yardstick import print_table
+
+import contextree as ct
+
+# Level: bits per byte on each set; the peer, and the multiple of its compression speed; MiB.
+TARGETS = {
+    1: ({"Calgary": 2.24, "Large": 2.10}, "xz -9", 4, 32),
+    5: ({"Calgary": 2.10, "Large": 1.87}, "xz -9", 2, 192),
+    9: ({"Calgary": 1.97, "Large": 1.70}, "zpaq -m5", 4, 512),
+}
+
+
+@dataclass(frozen=True)
+class Figures:
+    bits_per_byte: float
+    compress: float
+    decompress: float
+
+
+def read_folder(folder: Path) -> list[bytes]:
+    files = [path.read_bytes() for path in sorted(folder.iterdir()) if path.is_file()]
+    return [data for data in files if data]
+
+
+def load_sets(corpus: Path) -> dict[str, list[bytes]]:
+    if not (corpus / "calgary").is_dir():
+        return {corpus.name: read_folder(corpus)}
+    large = [*read_folder(corpus / "large"), b"".join(read_folder(corpus / "novels"))]
+    return {"Calgary": read_folder(corpus / "calgary"), "Large": large}
+
+
+def measure(codecs: dict[str, Codec], files: list[bytes], repeats: int) -> dict[str, Figures]:
+    """Codecs take turns on each file, and each one's times on it are the medians of its turns."""
+    rows: dict[str, list[tuple[float, float, float]]] = {name: [] for name in codecs}
+    for data in files:
+        turns: dict[str, list[tuple[float, float, float]]] = {name: [] for name in codecs}
+        for repeat in range(repeats):
+            for name, codec in codecs.items():
+                if repeat and codec.slow:
+                    continue
+                coded, packing = timed(partial(codec.compress, data))
+                restored, unpacking = timed(partial(codec.decompress, coded, len(data)))
+                assert restored == data, f"{name} changed a file"
+                turns[name].append((8 * len(coded) / len(data), packing, unpacking))
+        for name, runs in turns.items():
+            bits, packing, unpacking = map(statistics.median, zip(*runs, strict=True))
+            rows[name].append((bits, packing, unpacking))
+    megabytes, figures = sum(map(len, files)) / 1e6, {}
+    for name, per_file in rows.items():
+        bits, packing, unpacking = map(sum, zip(*per_file, strict=True))
+        figures[name] = Figures(bits / len(files), megabytes / packing, megabytes / unpacking)
+    return figures
+
+
+def _status(field: str) -> int:
+    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    assert found
+    return int(found[1])
+
+
+def _peak_memory(name: str, data: bytes) -> float:
+    codec = installed()[name]
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = _status("VmRSS")
+    codec.compress(data)
+    child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return (child or _status("VmHWM") - before) / 1024
+
+
+def peak_memory(name: str, data: bytes) -> float:
+    """The MiB by which compressing `data` grows a new process, its output included. Linux only."""
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_peak_memory, name, data).result()
+
+
+def verdicts(results: dict[str, dict[str, Figures]], memory: dict[str, float]) -> Iterator[tuple[str, ...]]:
+    for level, (sizes, peer, multiple, cap) in TARGETS.items():
+        name = f"contextree {level}"
+        for label, size in sizes.items():
+            ours, case = results[label][name], f"Level {level}, {label}:"
+            yield verdict(f"{case} bits/byte", ours.bits_per_byte, "≤", size)
+            if theirs := results[label].get(peer):
+                for way, speed in (("compress", ours.compress), ("decompress", ours.decompress)):
+                    yield verdict(f"{case} {way}, × {peer}", speed / theirs.compress, "≥", multiple)
+        yield verdict(f"Level {level}: peak MiB", memory[name], "≤", cap)
+
+
+def draw(results: dict[str, dict[str, Figures]], path: Path) -> None:
+    import matplotlib.pyplot as plt
+
+    figure, panels = plt.subplots(1, len(results), figsize=(10, 4), squeeze=False, layout="constrained")
+    for axes, (label, figures) in zip(panels[0], results.items(), strict=True):
+        for name, found in figures.items():
+            colour = "tab:red" if name.startswith("contextree") else "dimgray"
+            point = min(found.compress, found.decompress), found.bits_per_byte
+            axes.plot(*point, "o", color=colour)
+            axes.annotate(name, point, xytext=(5, 2), textcoords="offset points", color=colour, fontsize=8)
+        axes.set(title=label, xscale="log", xlabel="MB/s in the slower direction", ylabel="bits per byte")
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.margins(x=0.2)
+        axes.grid(alpha=0.3, which="both")
+    figure.savefig(path, dpi=110)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("corpus", type=Path)
+    parser.add_argument("--repeats", type=int, default=3)
+    parser.add_argument("--only", default="", help="a pattern that the codecs' names must match")
+    parser.add_argument("--chart", type=Path, help="where to save size against speed")
+    arguments = parser.parse_args()
+    codecs = {name: codec for name, codec in installed().items() if re.search(f"contextree|{arguments.only}", name)}
+    sets = load_sets(arguments.corpus)
+    results = {label: measure(codecs, files, arguments.repeats) for label, files in sets.items()}
+    largest = max((data for files in sets.values() for data in files), key=len)
+    memory = {name: peak_memory(name, largest) for name in codecs}
+
+    print(f"Back end: {ct.BACKEND}. Speeds are compress / decompress.\n")
+    print_table(
+        ["", *(f"{label}, {unit}" for label in sets for unit in ("bits/byte", "MB/s")), "Peak MiB"],
+        (
+            [
+                name,
+                *(cell for found in (results[label][name] for label in sets) for cell in (f"{found.bits_per_byte:.3f}", f"{found.compress:.3g} / {found.decompress:.3g}")),
+                f"{memory[name]:.0f}",
+            ]
+            for name in codecs
+        ),
+    )
+    if arguments.chart:
+        draw(results, arguments.chart)
+    if "Calgary" in sets:
+        print()
+        print_table(VERDICT_HEADER, verdicts(results, memory))
+        print()
+        print_table(VERDICT_HEADER, cases.verdicts(arguments.corpus, arguments.repeats))
+
+
+if __name__ == "__main__":
+    main()

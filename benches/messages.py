@@ -1,0 +1,153 @@
+"""Bytes and time per message, beside deflate, zstd and brotli. A message is a line of a file."""
+
+import argparse
+import statistics
+import zlib
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import brotli
+import zstandard
+from timing import VERDICT_HEADER, timed, verdict
+from yardstick import print_table
+
+import contextree as ct
+
+Code = Callable[[bytes], bytes]
+# From the lines to train on, which a connection ignores, to the two ends.
+Setup = Callable[[list[bytes]], tuple[Code, Code]]
+
+TRAINING_LINES = 1000
+REPEATS = 7
+SYNC_MARKER = b"\0\0\xff\xff"
+
+
+def ctw_connection(_: list[bytes], memory: int = 8 << 20) -> tuple[Code, Code]:
+    return ct.MessageEncoder(check_bits=0, memory=memory).encode, ct.MessageDecoder().decode
+
+
+def deflate_connection(_: list[bytes]) -> tuple[Code, Code]:
+    packer, unpacker = zlib.compressobj(9, wbits=-15), zlib.decompressobj(-15)
+    return (
+        lambda line: (packer.compress(line) + packer.flush(zlib.Z_SYNC_FLUSH))[: -len(SYNC_MARKER)],
+        lambda packet: unpacker.decompress(packet + SYNC_MARKER),
+    )
+
+
+def zstd_connection(_: list[bytes]) -> tuple[Code, Code]:
+    packer = zstandard.ZstdCompressor(19).compressobj()
+    return (
+        lambda line: packer.compress(line) + packer.flush(zstandard.COMPRESSOBJ_FLUSH_BLOCK),
+        zstandard.ZstdDecompressor().decompressobj().decompress,
+    )
+
+
+def brotli_connection(_: list[bytes]) -> tuple[Code, Code]:
+    packer = brotli.Compressor()
+    return lambda line: packer.process(line) + packer.flush(), brotli.Decompressor().process
+
+
+def ctw_records(samples: list[bytes], level: int = 5) -> tuple[Code, Code]:
+    dictionary = ct.Dictionary.train(samples, level=level, check_bits=0)
+    return dictionary.compress, dictionary.decompress
+
+
+def deflate_records(samples: list[bytes]) -> tuple[Code, Code]:
+    preset = b"".join(samples)[-32768:]
+    primed = zlib.compressobj(9, wbits=-15, zdict=preset)
+
+    def pack(line: bytes) -> bytes:
+        packer = primed.copy()
+        return packer.compress(line) + packer.flush()
+
+    return pack, lambda record: zlib.decompressobj(-15, zdict=preset).decompress(record)
+
+
+def zstd_records(samples: list[bytes]) -> tuple[Code, Code]:
+    raw = zstandard.ZstdCompressionDict(b"".join(samples), zstandard.DICT_TYPE_RAWCONTENT)
+    bare = zstandard.ZstdCompressionParameters.from_level(
+        19, source_size=1000, dict_size=len(raw), format=zstandard.FORMAT_ZSTD1_MAGICLESS, write_content_size=False
+    )
+    raw.precompute_compress(compression_params=bare)
+    packer = zstandard.ZstdCompressor(dict_data=raw, compression_params=bare)
+    unpacker = zstandard.ZstdDecompressor(raw, format=zstandard.FORMAT_ZSTD1_MAGICLESS)
+    return packer.compress, lambda record: unpacker.decompressobj().decompress(record)
+
+
+CONNECTIONS: dict[str, Setup] = {
+    "contextree": ctw_connection,
+    "deflate -9": deflate_connection,
+    "zstd -19": zstd_connection,
+    "brotli -11": brotli_connection,
+}
+RECORDS: dict[str, Setup] = {
+    "contextree": ctw_records,
+    "contextree 9": partial(ctw_records, level=9),
+    "deflate -9": deflate_records,
+    "zstd -19": zstd_records,
+}
+
+
+def run(setup: Setup, samples: list[bytes], lines: list[bytes]) -> tuple[float, float, float]:
+    """Bytes, and seconds in each direction, for one message."""
+    encode, decode = setup(samples)
+    packets, encoding = timed(lambda: list(map(encode, lines)))
+    restored, decoding = timed(lambda: list(map(decode, packets)))
+    assert restored == lines
+    return sum(map(len, packets)) / len(lines), encoding / len(lines), decoding / len(lines)
+
+
+def bulk_seconds_per_byte(data: bytes) -> float:
+    return timed(partial(ct.compress, data))[1] / len(data)
+
+
+def compare(title: str, setups: dict[str, Setup], files: list[list[bytes]], coded: slice) -> list[tuple[str, ...]]:
+    """Prints one setting's table, and returns its verdicts."""
+    found: dict[str, list[list[float]]] = {name: [] for name in setups}
+    bulk = 0.0
+    for lines in files:
+        turns: dict[str, list[tuple[float, float, float]]] = {name: [] for name in setups}
+        bulk_turns = []
+        for repeat in range(REPEATS):
+            bulk_turns.append(bulk_seconds_per_byte(b"".join(lines)))
+            for name, setup in setups.items():
+                if not repeat or not name.startswith("brotli"):
+                    turns[name].append(run(setup, lines[:TRAINING_LINES], lines[coded]))
+        bulk += statistics.median(bulk_turns) * statistics.mean(map(len, lines[coded])) / len(files)
+        for name, runs in turns.items():
+            found[name].append([statistics.median(column) for column in zip(*runs, strict=True)])
+    means = {name: [statistics.mean(column) for column in zip(*rows, strict=True)] for name, rows in found.items()}
+    print_table(
+        [title, "Bytes", "Encode, µs", "Decode, µs"],
+        ([name, f"{size:.1f}", f"{1e6 * there:.1f}", f"{1e6 * back:.1f}"] for name, (size, there, back) in means.items()),
+    )
+    print()
+    peers = [rows for name, rows in found.items() if not name.startswith("contextree")]
+    best = statistics.mean(min(row[0] for row in rows) for rows in zip(*peers, strict=True))
+    size, there, back = means["contextree"]
+    return [
+        verdict(f"{title}: bytes, × the best peer on each file ({best:.1f})", size / best, "≤", 0.5),
+        verdict(f"{title}: encoding time, × `compress` on the whole file", there / bulk, "≤", 2),
+        verdict(f"{title}: decoding time, × `compress` on the whole file", back / bulk, "≤", 2),
+    ]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help=f"files of more than {TRAINING_LINES} lines")
+    files = []
+    for path in sorted(parser.parse_args().folder.iterdir()):
+        with path.open("rb") as file:
+            files.append(file.readlines())
+    verdicts = compare("One connection", CONNECTIONS, files, slice(None))
+    verdicts += compare("Standalone records", RECORDS, files, slice(TRAINING_LINES, None, 10))
+    print_table(VERDICT_HEADER, verdicts)
+    print()
+    caps = [256 << 10 << step for step in range(6)]
+    sizes = [statistics.mean(run(partial(ctw_connection, memory=cap), [], lines)[0] for lines in files) for cap in caps]
+    print_table(["`memory`, KiB", *(str(cap >> 10) for cap in caps)], [["Bytes", *(f"{size:.1f}" for size in sizes)]])
+
+
+if __name__ == "__main__":
+    main()
