@@ -8,8 +8,8 @@ use super::vector::prefetch;
 /// What [`Match::expected`] gives when there is no match.
 pub const NOTHING: u16 = 256;
 
-/// A match is dropped once it has been wrong more often than this in 32 bytes.
-const MOST_MISSES: u32 = 12;
+/// The longest agreement that is checked. A match of this length is not given up for another.
+const LONG: u32 = 16;
 
 /// A place in the history whose past resembles the present. It outlives a few wrong bytes,
 /// because records often differ in one field and agree again after it.
@@ -21,7 +21,7 @@ pub struct Match {
     shared: bool,
     /// How many bytes have agreed since the last that did not.
     length: u32,
-    /// One bit for each recent byte, set if it was predicted wrongly.
+    /// One bit for each recent byte, set unless it is known to have agreed.
     misses: u32,
     probe: Probe,
 }
@@ -46,7 +46,7 @@ impl Match {
         ];
         let length = LENGTHS[self.length.min(32) as usize] + u8::from(self.length >= 256);
         let misses = self.misses.count_ones();
-        usize::from(length) * 3 + usize::from(misses > 0) + usize::from(misses > 2)
+        usize::from(length) * 3 + usize::from(misses > 4) + usize::from(misses > 12)
     }
 
     /// Moves past a byte that was predicted as `expected`, and starts fetching the index entry.
@@ -55,8 +55,7 @@ impl Match {
         let hit = expected == u16::from(recent as u8);
         self.length = select_unpredictable(hit, self.length.saturating_add(1), 0);
         self.misses = self.misses << 1 | u32::from(!hit);
-        let lost = (expected == NOTHING) | (self.misses.count_ones() > MOST_MISSES);
-        self.at = select_unpredictable(lost, 0, self.at + 1);
+        self.at = select_unpredictable(expected == NOTHING, 0, self.at + 1);
         self.probe = Probe::new(recent, shortest);
         prefetch(index, self.probe.slot(index));
     }
@@ -64,7 +63,7 @@ impl Match {
     /// Indexes the end of `history`, and changes to a longer match if the index knows one.
     #[inline(always)]
     pub fn seek(&mut self, history: &[u8], index: &mut [u32], shared: &History) {
-        if self.length < 16 {
+        if self.length < LONG {
             if !shared.index.is_empty() {
                 self.consider(self.probe.find(&shared.index), &shared.bytes, true, history);
             }
@@ -76,11 +75,12 @@ impl Match {
     #[inline(always)]
     fn consider(&mut self, at: usize, source: &[u8], shared: bool, history: &[u8]) {
         let length = shared_suffix(source.get(..at).unwrap_or_default(), history);
-        let better = (length > self.length) & (at != self.at) & (length >= 3);
+        // A short match does not displace one that has been right on most recent bytes.
+        let better = (length > self.length.max(2)) & (length + self.misses.count_ones() >= LONG);
         self.at = select_unpredictable(better, at, self.at);
         self.shared = select_unpredictable(better, shared, self.shared);
         self.length = select_unpredictable(better, length, self.length);
-        self.misses = select_unpredictable(better, 0, self.misses);
+        self.misses = select_unpredictable(better, u32::MAX << length, self.misses);
     }
 
     /// Follows the history when its first `dropped` bytes go.

@@ -76,7 +76,7 @@ impl Trust {
 
     #[inline(always)]
     pub fn judge(&self, class: usize, recent: u64, expected: u16) -> Case {
-        let context = (recent & 0xff_ffff) << 16 | u64::from(expected);
+        let context = (recent & 0xffff) << 16 | u64::from(expected);
         let record = (super::hash(context, 0) >> (64 - RECORD_BITS)) as usize;
         let grade = usize::from(GRADES[usize::from(self.records[record])]) % 16;
         Case { record, class, grade, chance: self.chances[class][grade] }
