@@ -83,6 +83,7 @@ impl Encoder {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn push_word(out: &mut Vec<u8>, carry: bool, word: u32) {
     if carry {
@@ -124,8 +125,8 @@ impl<B: AsRef<[u8]>> Decoder<B> {
     #[inline(always)]
     pub fn decode(&mut self, p_one: u32) -> bool {
         let share = share_of_one(self.range, p_one);
-        let bit = self.offset < share;
-        self.offset -= std::hint::select_unpredictable(bit, 0, share);
+        let (rest, bit) = self.offset.overflowing_sub(share);
+        self.offset = std::hint::select_unpredictable(bit, self.offset, rest);
         self.range = std::hint::select_unpredictable(bit, share, self.range - share);
         if self.range < MIN_RANGE {
             self.offset = self.offset << 32 | word_at(self.input.as_ref(), self.read);
@@ -151,6 +152,7 @@ impl<B: AsRef<[u8]>> Decoder<B> {
     }
 }
 
+#[cold]
 #[inline(never)]
 fn word_at(bytes: &[u8], at: usize) -> u64 {
     let rest = bytes.get(at..).unwrap_or_default();

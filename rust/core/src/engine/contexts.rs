@@ -2,40 +2,120 @@
 
 use std::hint::select_unpredictable;
 
-/// A function of the bytes so far.
+use super::shape::Shape;
+
+/// A function of the bytes so far. Its value has at most 48 bits.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Context {
-    /// The last 0 to 8 bytes.
+    /// The last 0 to 6 bytes.
     Order(u32),
-    /// The last 8 bytes under a mask, the latest in the lowest bits.
+    /// The last 6 bytes under a mask, the latest in the lowest bits.
     Sparse(u64),
     /// The current word without case; between words, the last byte.
     Word,
     /// That and the word before.
     WordPair,
-    /// That and the word two before.
-    WordSkip,
-    /// The byte that the match predicts, and the last bytes under a mask.
+    /// The byte that the match predicts, and the last 5 bytes under a mask.
     Expected(u64),
     /// The byte one record back, and the place in the record.
     Column,
-    /// The bytes around the one a record back, and the last byte.
+    /// The bytes one and two records back, and parts of their neighbours.
     Above,
 }
 
-/// The state that contexts are read from.
-#[derive(Clone)]
-pub struct Past {
-    /// The last 8 bytes, the latest in the lowest bits.
-    pub recent: u64,
-    /// Hashes of the current word (0 between words) and the two before.
-    words: [u32; 3],
-    records: Records,
+impl Context {
+    /// Whether [`Past`] alone decides it, so that its lines can be fetched early.
+    pub const fn is_plain(self) -> bool {
+        !matches!(self, Self::Expected(_) | Self::Column | Self::Above)
+    }
 }
 
-/// Guesses a record length: a distance at which one byte value has just recurred twice running.
+/// The state that most contexts are read from.
+#[derive(Clone, Copy, Default)]
+pub struct Past {
+    /// The last 16 bytes, the latest in the lowest bits.
+    pub last: u128,
+    /// Hashes of the current word (0 between words) and of the one before.
+    word: u32,
+    previous_word: u32,
+}
+
+impl Past {
+    #[inline(always)]
+    pub fn recent(&self) -> u64 {
+        self.last as u64
+    }
+
+    #[inline(always)]
+    pub fn last_bytes(recent: u64, count: u32) -> u64 {
+        recent & ((1 << (8 * count)) - 1)
+    }
+
+    #[inline(always)]
+    pub fn shift_in(&mut self, byte: u8) {
+        self.last = self.last << 8 | u128::from(byte);
+    }
+
+    #[inline(always)]
+    pub fn push<S: Shape>(&mut self, byte: u8, records: &mut Records) {
+        self.shift_in(byte);
+        if S::WORDS {
+            let letter = LETTERS[usize::from(byte)];
+            let longer = (self.word.rotate_left(5) ^ u32::from(letter)).wrapping_mul(0x2f0b_4a87);
+            let ended = (letter == 0) & (self.word != 0);
+            self.previous_word = select_unpredictable(ended, self.word, self.previous_word);
+            self.word = select_unpredictable(letter == 0, 0, longer);
+        }
+        if S::RECORDS {
+            records.push(byte);
+        }
+    }
+
+    /// The value of `context` after `history`, where the match predicts `expected`.
+    #[inline(always)]
+    pub fn value(&self, context: Context, records: &Records, history: &[u8], expected: u8) -> u64 {
+        let recent = self.recent();
+        let word = select_unpredictable(self.word == 0, recent & 0xff, self.word.into());
+        let length = usize::from(records.length);
+        match context {
+            Context::Order(bytes) => Self::last_bytes(recent, bytes),
+            Context::Sparse(mask) => recent & mask,
+            Context::Word => word,
+            Context::WordPair => word ^ u64::from(self.previous_word) << 8,
+            Context::Expected(mask) => (recent & mask) << 8 | u64::from(expected),
+            Context::Column => {
+                back(history, length) | u64::from(records.column) << 8 | (length as u64) << 24
+            }
+            Context::Above => {
+                let neighbours = back(history, length.wrapping_sub(1)) >> 6 | (recent & 15) << 2;
+                back(history, length) | back(history, 2 * length) << 8 | neighbours << 16
+            }
+        }
+    }
+}
+
+/// Each letter in lower case, and 0 for other bytes. All that is not ASCII counts as a letter.
+static LETTERS: [u8; 256] = {
+    let mut letters = [0; 256];
+    let mut byte = u8::MAX;
+    while byte > 0 {
+        if byte.is_ascii_alphabetic() || !byte.is_ascii() {
+            letters[byte as usize] = byte.to_ascii_lowercase();
+        }
+        byte -= 1;
+    }
+    letters
+};
+
+/// The byte `distance` back from the end, or 0.
+#[inline(always)]
+fn back(history: &[u8], distance: usize) -> u64 {
+    history.get(history.len().wrapping_sub(distance)).copied().unwrap_or(0).into()
+}
+
+/// Guesses a record length: a distance at which byte values keep recurring.
 #[derive(Clone)]
-struct Records {
+pub struct Records {
     clock: u16,
     /// For each byte value, when it was last seen and how long before that.
     sightings: [(u16, u16); 256],
@@ -44,67 +124,10 @@ struct Records {
     column: u16,
 }
 
-impl Past {
-    pub const START: Self = Self {
-        recent: 0,
-        words: [0; 3],
-        records: Records { clock: 0, sightings: [(0, 0); 256], candidate: 0, length: 1, column: 0 },
-    };
-
-    #[inline(always)]
-    pub fn push(&mut self, byte: u8, words: bool, records: bool) {
-        self.recent = self.recent << 8 | u64::from(byte);
-        if words {
-            let [current, last, before] = self.words;
-            let letter = byte.is_ascii_alphabetic() | (byte >= 128);
-            let ended = !letter & (current != 0);
-            let folded = if byte < 128 { byte | 32 } else { byte };
-            let longer = (current.rotate_left(5) ^ u32::from(folded)).wrapping_mul(0x2f0b_4a87);
-            self.words = [
-                select_unpredictable(letter, longer, 0),
-                select_unpredictable(ended, current, last),
-                select_unpredictable(ended, last, before),
-            ];
-        }
-        if records {
-            self.records.push(byte);
-        }
-    }
-
-    /// The value of `context` after `history`, where the match predicts `expected`.
-    #[inline(always)]
-    pub fn value(&self, context: Context, history: &[u8], expected: u16) -> u64 {
-        let last = self.recent & 0xff;
-        let word = select_unpredictable(self.words[0] == 0, last, self.words[0].into());
-        let Records { length, column, .. } = self.records;
-        let above = history.len().wrapping_sub(length.into());
-        match context {
-            Context::Order(bytes) => self.recent & !u64::MAX.unbounded_shl(8 * bytes),
-            Context::Sparse(mask) => self.recent & mask,
-            Context::Word => word,
-            Context::WordPair => word | u64::from(self.words[1]) << 32,
-            Context::WordSkip => word | u64::from(self.words[2]) << 32,
-            Context::Expected(mask) => (self.recent & mask) << 16 | u64::from(expected),
-            Context::Column => {
-                byte_at(history, above) | u64::from(column) << 8 | u64::from(length) << 24
-            }
-            Context::Above => {
-                let twice_above = byte_at(history, above.wrapping_sub(length.into()));
-                byte_at(history, above)
-                    | (byte_at(history, above.wrapping_add(1)) >> 6) << 8
-                    | twice_above << 16
-                    | (last & 15) << 24
-            }
-        }
-    }
-}
-
-#[inline(always)]
-fn byte_at(history: &[u8], at: usize) -> u64 {
-    history.get(at).copied().unwrap_or(0).into()
-}
-
 impl Records {
+    pub const START: Self =
+        Self { clock: 0, sightings: [(0, 0); 256], candidate: 0, length: 1, column: 0 };
+
     #[inline(always)]
     fn push(&mut self, byte: u8) {
         self.clock = self.clock.wrapping_add(1);

@@ -1,5 +1,6 @@
 //! The recent bytes, and an index of where short strings last occurred in them.
 
+use super::contexts::Past;
 use super::table::Table;
 use crate::Result;
 
@@ -20,6 +21,10 @@ pub struct History {
 impl History {
     pub const EMPTY: Self = Self { bytes: Vec::new(), index: Table::EMPTY };
 
+    pub fn recall(&self) -> Recall<'_> {
+        Recall { bytes: &self.bytes, index: &self.index }
+    }
+
     /// Makes room for `count` more bytes, at most half of `window`. If they would overflow the
     /// window, drops all but its last half, and returns how far positions moved.
     pub fn make_room(&mut self, count: usize, window: usize) -> Result<usize> {
@@ -39,48 +44,59 @@ impl History {
     }
 }
 
-/// The hash of a string, as the index uses it.
-#[derive(Clone, Copy, Default)]
+/// A history, to look things up in.
+#[derive(Clone, Copy)]
+pub struct Recall<'a> {
+    pub bytes: &'a [u8],
+    pub index: &'a [u32],
+}
+
+/// The hash of a string: from the top, 24 bits for the slot, 7 for the check and 4 for anchors.
+#[derive(Clone, Copy)]
 pub struct Probe(u64);
 
 impl Probe {
     /// The probe for the last `length` bytes of `recent`.
     #[inline(always)]
     pub fn new(recent: u64, length: u32) -> Self {
-        Self(super::hash(recent << (64 - 8 * length), 0))
+        Self(super::hash(Past::last_bytes(recent, length), 0))
     }
 
     #[inline(always)]
     pub fn slot<T>(self, index: &[T]) -> usize {
-        (self.0 >> 32) as usize & (index.len() - 1)
+        (self.0 >> 40) as usize & (index.len() - 1)
+    }
+
+    #[inline(always)]
+    fn check(self) -> u32 {
+        (self.0 >> 8) as u32 & !POSITION_MASK
     }
 
     /// Whether this is one of the strings, one in 16, that are indexed inside stored blocks.
     #[inline(always)]
     pub fn is_anchor(self) -> bool {
-        self.0 & 0xf000 == 0
+        (self.0 >> 29).is_multiple_of(16)
     }
 
-    /// The position after the string's last occurrence, or 0. It may be another string's.
+    /// The position after the string's last occurrence, or else one in the padding. It may be
+    /// another string's.
     #[inline(always)]
     pub fn find(self, index: &[u32]) -> usize {
-        let position = index[self.slot(index)] ^ (self.0 as u32 & !POSITION_MASK);
-        std::hint::select_unpredictable(position <= POSITION_MASK, position as usize, 0)
+        let position = index[self.slot(index)] ^ self.check();
+        std::hint::select_unpredictable(position <= POSITION_MASK, position as usize, PADDING / 2)
     }
 
     #[inline(always)]
     pub fn insert(self, index: &mut [u32], position: usize) {
-        index[self.slot(index)] = self.0 as u32 & !POSITION_MASK | position as u32;
+        index[self.slot(index)] = self.check() | position as u32;
     }
 }
 
-/// How many bytes, up to 16, the two slices share at their ends. Each has at least 16.
+/// How many bytes of `last`, the latest in its lowest bits, come just before `bytes[end]`.
 #[inline(always)]
-pub fn shared_suffix(a: &[u8], b: &[u8]) -> u32 {
-    match (a.last_chunk(), b.last_chunk()) {
-        (Some(&a), Some(&b)) => {
-            (u128::from_le_bytes(a) ^ u128::from_le_bytes(b)).leading_zeros() / 8
-        }
-        _ => 0,
+pub fn shared_suffix(bytes: &[u8], end: usize, last: u128) -> u32 {
+    match bytes.get(..end).and_then(<[u8]>::last_chunk) {
+        Some(&earlier) => (u128::from_be_bytes(earlier) ^ last).trailing_zeros() / 8,
+        None => 0,
     }
 }

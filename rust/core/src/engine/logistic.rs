@@ -7,7 +7,7 @@ use super::vector::Vector;
 
 /// The largest lean.
 pub const CERTAIN: i16 = HALF - 1;
-const HALF: i16 = 1 << 14;
+pub const HALF: i16 = 1 << 14;
 
 /// The log-odds of a lean in bits, in units of 2⁻¹¹.
 #[inline(always)]
@@ -27,12 +27,6 @@ pub fn squash<V: Vector>(odds: V) -> V {
     let rare = knot.look_up(&KNOTS.high).shl::<8>().or(knot.look_up(&KNOTS.low));
     let fall = fraction.scale(knot.look_up(&KNOTS.fall).shl::<7>());
     V::splat(HALF).sub(rare).add(rare.scale(fall)).signed_as(odds)
-}
-
-/// A lean as the coder's probability of a one.
-#[inline(always)]
-pub fn probability(lean: i16) -> u32 {
-    ((i32::from(lean) + i32::from(HALF)) as u32) << 17
 }
 
 /// The rarer bit's probability at whole bits of odds, and the share it loses by the next.

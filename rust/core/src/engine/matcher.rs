@@ -2,85 +2,98 @@
 
 use std::hint::select_unpredictable;
 
-use super::history::{History, Probe, shared_suffix};
-use super::vector::prefetch;
-
-/// What [`Match::expected`] gives when there is no match.
-pub const NOTHING: u16 = 256;
+use super::history::{Probe, Recall, shared_suffix};
 
 /// The longest agreement that is checked. A match of this length is not given up for another.
 const LONG: u32 = 16;
 
-/// A place in the history whose past resembles the present. It outlives a few wrong bytes,
-/// because records often differ in one field and agree again after it.
-#[derive(Clone, Copy, Default)]
+/// The number of values of [`Match::class`].
+pub const CLASSES: usize = 33;
+
+/// A place in the history whose past resembles the present. It outlives wrong bytes, because
+/// records often differ in one field and agree again after it.
+#[derive(Clone, Copy)]
 pub struct Match {
-    /// Where the predicted byte is, or 0.
+    /// Where the predicted byte is.
     at: usize,
     /// Whether that is in the dictionary's history.
     shared: bool,
-    /// How many bytes have agreed since the last that did not.
-    length: u32,
-    /// One bit for each recent byte, set unless it is known to have agreed.
-    misses: u32,
-    probe: Probe,
+    /// One bit for each recent byte, the latest lowest, set unless it is known to have agreed.
+    misses: u64,
 }
 
-/// The number of values of [`Match::class`].
-pub const CLASSES: usize = 36;
+/// A table of how many `steps` each index has reached, times `unit`.
+pub const fn steps_reached<const N: usize>(steps: &[usize], unit: u8) -> [u8; N] {
+    let mut table = [0; N];
+    let (mut index, mut reached) = (0, 0);
+    while index < N {
+        if reached < steps.len() && index == steps[reached] {
+            reached += 1;
+        }
+        table[index] = reached as u8 * unit;
+        index += 1;
+    }
+    table
+}
 
 impl Match {
+    pub const START: Self = Self { at: 0, shared: false, misses: u64::MAX };
+
+    /// The byte that it predicts after `history`.
     #[inline(always)]
-    pub fn expected(&self, history: &[u8], shared: &History) -> u16 {
-        let source = if self.shared { &shared.bytes } else { history };
-        let byte = source.get(self.at).map_or(NOTHING, |&byte| byte.into());
-        select_unpredictable(self.at == 0, NOTHING, byte)
+    pub fn expected(&self, history: &[u8], shared: Option<Recall>) -> u8 {
+        let source = match shared {
+            Some(shared) => select_unpredictable(self.shared, shared.bytes, history),
+            None => history,
+        };
+        source.get(self.at).copied().unwrap_or(0)
     }
 
-    /// Sorts matches by their length and recent misses.
+    /// How many bytes have agreed since the last that did not, up to 64.
+    #[inline(always)]
+    fn length(&self) -> u32 {
+        self.misses.trailing_zeros()
+    }
+
+    #[inline(always)]
+    fn recent_misses(&self) -> u32 {
+        (self.misses as u32).count_ones()
+    }
+
+    /// Sorts matches by their length and their misses in the last 32 bytes.
     #[inline(always)]
     pub fn class(&self) -> usize {
-        const LENGTHS: [u8; 33] = [
-            0, 1, 2, 2, 3, 3, 4, 5, 5, 6, 6, 6, 7, 7, 7, 7, 8, 8, 8, 8, 8, 8, 8, 8, 9, 9, 9, 9, 9,
-            9, 9, 9, 10,
-        ];
-        let length = LENGTHS[self.length.min(32) as usize] + u8::from(self.length >= 256);
-        let misses = self.misses.count_ones();
-        usize::from(length) * 3 + usize::from(misses > 4) + usize::from(misses > 12)
+        const LENGTHS: [u8; 65] = steps_reached(&[1, 2, 4, 6, 8, 11, 16, 24, 32, 64], 3);
+        const MISSES: [u8; 33] = steps_reached(&[5, 13], 1);
+        usize::from(LENGTHS[self.length() as usize] + MISSES[self.recent_misses() as usize])
     }
 
-    /// Moves past a byte that was predicted as `expected`, and starts fetching the index entry.
     #[inline(always)]
-    pub fn follow(&mut self, expected: u16, recent: u64, index: &[u32], shortest: u32) {
-        let hit = expected == u16::from(recent as u8);
-        self.length = select_unpredictable(hit, self.length.saturating_add(1), 0);
-        self.misses = self.misses << 1 | u32::from(!hit);
-        self.at = select_unpredictable(expected == NOTHING, 0, self.at + 1);
-        self.probe = Probe::new(recent, shortest);
-        prefetch(index, self.probe.slot(index));
+    pub fn follow(&mut self, hit: bool) {
+        self.misses = self.misses << 1 | u64::from(!hit);
+        self.at += 1;
     }
 
-    /// Indexes the end of `history`, and changes to a longer match if the index knows one.
+    /// Changes to a longer match if an index knows one. `last` is the last 16 bytes.
     #[inline(always)]
-    pub fn seek(&mut self, history: &[u8], index: &mut [u32], shared: &History) {
-        if self.length < LONG {
-            if !shared.index.is_empty() {
-                self.consider(self.probe.find(&shared.index), &shared.bytes, true, history);
+    pub fn seek(&mut self, probe: Probe, last: u128, own: Recall, shared: Option<Recall>) {
+        if self.length() < LONG {
+            if let Some(shared) = shared {
+                self.consider(probe, last, shared, true);
             }
-            self.consider(self.probe.find(index), history, false, history);
+            self.consider(probe, last, own, false);
         }
-        self.probe.insert(index, history.len());
     }
 
     #[inline(always)]
-    fn consider(&mut self, at: usize, source: &[u8], shared: bool, history: &[u8]) {
-        let length = shared_suffix(source.get(..at).unwrap_or_default(), history);
+    fn consider(&mut self, probe: Probe, last: u128, source: Recall, shared: bool) {
+        let at = probe.find(source.index) + super::knob(4) as usize;
+        let length = shared_suffix(source.bytes, at, last);
         // A short match does not displace one that has been right on most recent bytes.
-        let better = (length > self.length.max(2)) & (length + self.misses.count_ones() >= LONG);
+        let better = length > self.length().max(LONG.saturating_sub(self.recent_misses() + 1)).max(2);
         self.at = select_unpredictable(better, at, self.at);
         self.shared = select_unpredictable(better, shared, self.shared);
-        self.length = select_unpredictable(better, length, self.length);
-        self.misses = select_unpredictable(better, u32::MAX << length, self.misses);
+        self.misses = select_unpredictable(better, u64::MAX << length, self.misses);
     }
 
     /// Follows the history when its first `dropped` bytes go.

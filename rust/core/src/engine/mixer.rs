@@ -5,12 +5,10 @@ use super::shape::{MAX_INPUTS, Shape};
 use super::trust::LEVELS;
 use super::vector::{Lanes, Vector};
 
-/// The match's standing, where it is not one of the trust's levels.
-pub const NO_MATCH: usize = LEVELS;
-/// The match was wrong about the high nibble.
-pub const DIVERGED: usize = LEVELS + 1;
+/// The match's standing is its level of trust, or else this: it was wrong about the high nibble.
+pub const DIVERGED: usize = LEVELS;
 /// The match was sure, and the coder has said that it is wrong.
-pub const REFUSED: usize = LEVELS + 2;
+pub const REFUSED: usize = LEVELS + 1;
 
 /// How many weight sets each group has. One set of each group is chosen, and they are added.
 const GROUPS: [usize; 3] = [2 * (REFUSED + 1), 2 * 8, 17];
@@ -26,9 +24,9 @@ pub struct MixerRule {
 }
 
 impl MixerRule {
-    pub fn starting_weights(&self, groups: usize) -> Vec<Lanes> {
+    pub fn starting_weights(&self, count: usize) -> Vec<Lanes> {
         let inputs = self.weights.len();
-        let mut weights = vec![Lanes::splat(0); GROUPS[..groups].iter().sum::<usize>() * inputs];
+        let mut weights = vec![Lanes::splat(0); count];
         for (set, weights) in weights.chunks_mut(inputs).take(GROUPS[0]).enumerate() {
             weights.iter_mut().zip(self.weights).for_each(|(to, &from)| *to = Lanes::splat(from));
             let level = if set / 2 < LEVELS { set / 2 } else { 0 };
@@ -46,7 +44,7 @@ impl MixerRule {
 pub struct Mix<V> {
     /// Log-odds in units of 2⁻¹¹.
     inputs: [V; MAX_INPUTS],
-    /// Where each group's chosen set begins.
+    /// Each group's chosen set.
     sets: [usize; GROUPS.len()],
 }
 
@@ -54,41 +52,39 @@ impl<V: Vector> Mix<V> {
     /// Chooses weights by the match's standing, the depth that the first tree reached, and the
     /// nibble's prefix.
     #[inline(always)]
-    pub fn new<S: Shape>(
-        inputs: [V; MAX_INPUTS],
-        standing: usize,
-        depth: usize,
-        prefix: usize,
-    ) -> Self {
+    pub fn new(inputs: [V; MAX_INPUTS], standing: usize, depth: usize, prefix: usize) -> Self {
         let low = usize::from(prefix != 0);
-        let sets =
-            [2 * standing + low, GROUPS[0] + 2 * depth + low, GROUPS[0] + GROUPS[1] + prefix];
-        Self { inputs, sets: [sets[0] * S::INPUTS, sets[1] * S::INPUTS, sets[2] * S::INPUTS] }
+        let sets = [2 * standing + low, GROUPS[0] + 2 * depth + low, GROUPS[0] + GROUPS[1] + prefix];
+        Self { inputs, sets }
     }
 
     #[inline(always)]
     pub fn estimate<S: Shape>(&self, weights: &[Lanes]) -> V {
-        let mut odds = V::splat(0);
-        for input in 0..S::INPUTS {
-            let mut weight = V::splat(0);
-            for &set in &self.sets[..S::SET_GROUPS] {
-                weight = weight.saturating_add(V::load(&weights[set..][..S::INPUTS][input]));
+        let mut sums = [V::splat(0); MAX_INPUTS];
+        for &set in &self.sets[..S::SET_GROUPS] {
+            for (sum, weight) in sums.iter_mut().zip(&weights[set * S::INPUTS..][..S::INPUTS]) {
+                *sum = sum.saturating_add(V::load(weight));
             }
-            odds = odds.saturating_add(weight.scale(self.inputs[input]));
+        }
+        let mut odds = V::splat(0);
+        for (sum, input) in sums.iter().zip(&self.inputs[..S::INPUTS]) {
+            odds = odds.saturating_add(sum.scale(*input));
         }
         squash(odds)
     }
 
-    /// One step of gradient descent on the code length.
+    /// One step of gradient descent on the code length. `step` is the error times the rate.
     #[inline(always)]
-    pub fn learn<S: Shape>(&self, weights: &mut [Lanes], error: V, rate: i16) {
-        let step = error.scale(V::splat(rate));
-        for input in 0..S::INPUTS {
-            let change = self.inputs[input].scale(step);
-            for &set in &self.sets[..S::SET_GROUPS] {
-                let weight = &mut weights[set..][..S::INPUTS][input];
-                V::load(weight).saturating_add(change).store(weight);
+    pub fn learn<S: Shape>(&self, weights: &mut [Lanes], step: V) {
+        for &set in &self.sets[..S::SET_GROUPS] {
+            for (weight, input) in weights[set * S::INPUTS..][..S::INPUTS].iter_mut().zip(&self.inputs) {
+                V::load(weight).saturating_add(input.scale(step)).store(weight);
             }
         }
     }
+}
+
+/// The number of weights of a shape.
+pub fn weight_count<S: Shape>() -> usize {
+    GROUPS[..S::SET_GROUPS].iter().sum::<usize>() * S::INPUTS
 }

@@ -9,6 +9,7 @@ mod logistic;
 mod matcher;
 mod mixer;
 mod model;
+mod nibble;
 mod node;
 mod noise;
 mod profile;
@@ -28,11 +29,16 @@ pub const MOST_BYTES_PER_BYTE: usize = 19;
 
 /// Either direction of the arithmetic coder.
 pub trait BitCoder {
+    /// Whether this is the encoder.
+    const KNOWS_BYTES: bool;
+
     /// An encoder codes `bit` and returns it. A decoder ignores it and returns what it reads.
     fn code(&mut self, bit: bool, p_one: u32) -> bool;
 }
 
 impl BitCoder for Encoder {
+    const KNOWS_BYTES: bool = true;
+
     #[inline(always)]
     fn code(&mut self, bit: bool, p_one: u32) -> bool {
         self.encode(bit, p_one);
@@ -41,16 +47,16 @@ impl BitCoder for Encoder {
 }
 
 impl BitCoder for Decoder<&[u8]> {
+    const KNOWS_BYTES: bool = false;
+
     #[inline(always)]
     fn code(&mut self, _bit: bool, p_one: u32) -> bool {
         self.decode(p_one)
     }
 }
 
-/// A folded multiplication: every bit of the result depends on every bit of `value`.
+/// A multiplicative hash of up to 48 bits, different for each `salt`. Only its high bits are good.
 #[inline(always)]
 fn hash(value: u64, salt: usize) -> u64 {
-    let salted = value ^ (salt as u64 + 1).wrapping_mul(0xd6e8_feb8_6659_fd93);
-    let product = u128::from(salted) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
+    (value + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(2 * salt as u64 * 0x6659_fd93 + 1))
 }

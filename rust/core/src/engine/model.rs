@@ -4,11 +4,11 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::BitCoder;
-use super::arena::Arena;
-use super::contexts::Past;
+use super::contexts::{Past, Records};
 use super::history::{History, MAX_WINDOW, Probe};
 use super::kernel::{Kernel, Progress};
 use super::matcher::Match;
+use super::mixer::weight_count;
 use super::node::Line;
 use super::profile::{Balanced, Best, Fast, Profile, ShapeName};
 use super::shape::Shape;
@@ -28,9 +28,9 @@ const FEWEST_SLOTS: usize = 256;
 /// The state of fixed size. A model starts from a copy of its dictionary's.
 #[derive(Clone)]
 pub(super) struct Stages {
-    /// The empty context's lines, by nibble prefix. They stay out of the arena, never to be lost.
     pub root: [Line; 17],
     pub past: Past,
+    pub records: Records,
     pub trust: Trust,
     pub matched: Match,
 }
@@ -53,7 +53,6 @@ pub struct Model {
     backend: Backend,
 }
 
-static NO_HISTORY: History = History::EMPTY;
 
 impl Model {
     /// A model of at most `1 << memory_log` bytes, over a `shared` one of the same profile.
@@ -65,18 +64,19 @@ impl Model {
                 (stages, shared.weights.clone())
             }
             None => {
-                let groups = match profile.shape {
-                    ShapeName::Fast => Fast::SET_GROUPS,
-                    ShapeName::Balanced => Balanced::SET_GROUPS,
-                    ShapeName::Best => Best::SET_GROUPS,
+                let weights = match profile.shape {
+                    ShapeName::Fast => weight_count::<Fast>(),
+                    ShapeName::Balanced => weight_count::<Balanced>(),
+                    ShapeName::Best => weight_count::<Best>(),
                 };
                 let stages = Stages {
                     root: [Line::NEW; 17],
-                    past: Past::START,
+                    past: Past::default(),
+records: Records::START,
                     trust: Trust::START,
-                    matched: Match::default(),
+                    matched: Match::START,
                 };
-                (Box::new(stages), profile.mixer.starting_weights(groups))
+                (Box::new(stages), profile.mixer.starting_weights(weights))
             }
         };
         Self {
@@ -151,25 +151,28 @@ impl Model {
         start: usize,
         stop: Option<u8>,
     ) -> Progress {
+        match self.shared {
+            Some(_) => self.backend.run(self.kernel::<S, C, true>(coder, start, stop)),
+            None => self.backend.run(self.kernel::<S, C, false>(coder, start, stop)),
+        }
+    }
+
+    fn kernel<'a, S, C, const SHARED: bool>(&'a mut self, coder: &'a mut C, start: usize, stop: Option<u8>) -> Kernel<'a, S, C, SHARED> {
         let shared = self.shared.as_deref();
         let weighed = self.weighed + shared.map_or(0, |shared| shared.weighed);
-        self.backend.run(Kernel {
-            arena: Arena {
-                lines: &mut self.lines,
-                shared: shared.map_or(&[], |model| &model.lines),
-            },
+        Kernel {
+            lines: &mut self.lines,
             history: &mut self.history.bytes,
             index: &mut self.history.index,
-            shared: shared.map_or(&NO_HISTORY, |model| &model.history),
+            shared: shared.map(|model| (&*model.lines, model.history.recall())),
             stages: &mut self.stages,
             weights: &mut self.weights,
-            profile: self.profile,
             mixer_rate: self.profile.mixer.rate_after(weighed),
             coder,
             start,
             stop,
-            shape: PhantomData::<S>,
-        })
+            shape: PhantomData,
+        }
     }
 
     /// Lets later matches find `bytes`, without the tree learning them.
@@ -180,21 +183,22 @@ impl Model {
             let start = self.history.bytes.len();
             self.history.bytes.extend_from_slice(part);
             for (position, &byte) in (start + 1..).zip(part) {
-                self.stages.past.push(byte, false, false);
-                let probe = Probe::new(self.stages.past.recent, self.profile.shortest_match);
+                self.stages.past.shift_in(byte);
+                let probe = Probe::new(self.stages.past.recent(), self.profile.shortest_match);
                 if probe.is_anchor() {
                     probe.insert(&mut self.history.index, position);
                 }
             }
         }
-        self.stages.matched = Match::default();
+        self.stages.matched = Match::START;
         Ok(())
     }
 
     /// Whether `bytes` look so random, and so new, that coding them would save nothing.
     pub fn is_noise(&self, bytes: &[u8]) -> bool {
-        let shared = self.shared.as_ref().map_or(&NO_HISTORY, |model| &model.history);
-        super::noise::is_noise(bytes, [&self.history, shared], self.profile.shortest_match)
+        let models = [Some(self), self.shared.as_deref()].into_iter().flatten();
+        let histories = models.map(|model| model.history.recall());
+        super::noise::is_noise(bytes, histories, self.profile.shortest_match)
     }
 }
 

@@ -105,7 +105,10 @@ pub struct Lesson<V> {
     pub error: V,
 }
 
-/// For each nibble, `CERTAIN` or `-CERTAIN` at its four decisions. The last entry is no nibble.
+/// The entry of [`TARGETS`] that is zero everywhere.
+pub const NO_NIBBLE: usize = 16;
+
+/// For each nibble, `CERTAIN` or `-CERTAIN` at its four decisions.
 pub static TARGETS: [Lanes; 17] = {
     let mut targets = [Lanes::splat(0); 17];
     let mut nibble = 0;

@@ -1,6 +1,7 @@
 //! A quick test for data that is not worth coding. It guides the encoder and is not in the format.
 
-use super::history::{History, Probe, shared_suffix};
+use super::contexts::Past;
+use super::history::{Probe, Recall, shared_suffix};
 
 /// Below this length the counts say too little, and coding takes little time anyway.
 const SHORTEST: usize = 512;
@@ -8,7 +9,7 @@ const SHORTEST: usize = 512;
 /// A multiple of the usual sizes of numbers, so that columns of them line up at this distance.
 const LAG: usize = 24;
 
-pub fn is_noise(bytes: &[u8], histories: [&History; 2], probe_length: u32) -> bool {
+pub fn is_noise<'a>(bytes: &[u8], histories: impl Iterator<Item = Recall<'a>>, probe_length: u32) -> bool {
     if bytes.len() < SHORTEST {
         return false;
     }
@@ -17,7 +18,7 @@ pub fn is_noise(bytes: &[u8], histories: [&History; 2], probe_length: u32) -> bo
     is_flat(bytes.iter().map(|&byte| byte.into()), 1 << 8)
         && is_flat(differences, 1 << 8)
         && is_flat(pairs, 1 << 16)
-        && !has_repeats(bytes, histories, probe_length)
+        && !has_repeats(bytes, &Vec::from_iter(histories), probe_length)
 }
 
 /// Whether two values agree at most 3% more often than chance, beyond five standard deviations.
@@ -35,20 +36,18 @@ fn is_flat(values: impl ExactSizeIterator<Item = usize>, bins: usize) -> bool {
 }
 
 /// Whether more than one anchor in 128 ends 16 bytes that have been seen before.
-fn has_repeats(bytes: &[u8], histories: [&History; 2], probe_length: u32) -> bool {
-    let mut local = vec![0_usize; (bytes.len() / 8).next_power_of_two()];
-    let (mut recent, mut anchors, mut repeats) = (0, 0_usize, 0);
+fn has_repeats(bytes: &[u8], histories: &[Recall], probe_length: u32) -> bool {
+    let mut local = vec![0; (bytes.len() / 8).next_power_of_two()];
+    let (mut past, mut anchors, mut repeats) = (Past::default(), 0_usize, 0);
     for (end, &byte) in (1..).zip(bytes) {
-        recent = recent << 8 | u64::from(byte);
-        let probe = Probe::new(recent, probe_length);
+        past.shift_in(byte);
+        let probe = Probe::new(past.recent(), probe_length);
         if probe.is_anchor() {
-            let repeats_in = |earlier| shared_suffix(earlier, &bytes[..end]) == 16;
+            let repeats_at = |bytes: &[u8], end| shared_suffix(bytes, end, past.last) == 16;
+            let in_history = |history: &Recall| repeats_at(history.bytes, probe.find(history.index));
             let slot = probe.slot(&local);
-            let found = repeats_in(&bytes[..std::mem::replace(&mut local[slot], end)])
-                || histories.iter().any(|History { bytes, index }| {
-                    !index.is_empty()
-                        && repeats_in(bytes.get(..probe.find(index)).unwrap_or_default())
-                });
+            let found = repeats_at(bytes, std::mem::replace(&mut local[slot], end))
+                || histories.iter().filter(|history| !history.index.is_empty()).any(in_history);
             anchors += 1;
             repeats += usize::from(found);
         }

@@ -60,25 +60,16 @@ pub(super) struct Fast;
 impl Shape for Fast {
     const ROWS: &[Row] = &[root(Order(0)), child(Order(1)), child(Order(3))];
     const SET_GROUPS: usize = 1;
+
+    #[inline(always)]
+    fn profile() -> &'static Profile {
+        &FAST
+    }
 }
 
 static FAST: Profile = Profile {
-    id: 1,
-    lowest_level: 1,
-    memory_log: 25,
-    shape: ShapeName::Fast,
-    lines_per_quad: 4,
-    shortest_match: 6,
-    sure: wrong_once_in(10),
-    tree: TreeRule::new(
-        46,
-        83,
-        &[
-            NodeRule::new(92, 426, 17, 0, 218),
-            NodeRule::new(129, 605, 22, 60, 200),
-            NodeRule::new(178, 426, 38, 85, 200),
-        ],
-    ),
+    id: 1, lowest_level: 1, memory_log: 25, shape: ShapeName::Fast, lines_per_quad: 4, shortest_match: 6, sure: wrong_once_in(10),
+    tree: TreeRule::new(46, 83, &[NodeRule::new(92, 426, 17, 0, 218), NodeRule::new(129, 605, 22, 60, 200), NodeRule::new(178, 426, 38, 85, 200)]),
     mixer: MixerRule { weights: &[1144, 9530], rate: 210, boost: 745, boost_bytes: 2800 },
 };
 
@@ -88,26 +79,16 @@ pub(super) struct Balanced;
 impl Shape for Balanced {
     const ROWS: &[Row] = &[root(Order(0)), child(Order(1)), child(Order(2)), child(Order(4))];
     const SET_GROUPS: usize = 2;
+
+    #[inline(always)]
+    fn profile() -> &'static Profile {
+        &BALANCED
+    }
 }
 
 static BALANCED: Profile = Profile {
-    id: 2,
-    lowest_level: 4,
-    memory_log: 27,
-    shape: ShapeName::Balanced,
-    lines_per_quad: 8,
-    shortest_match: 6,
-    sure: wrong_once_in(30),
-    tree: TreeRule::new(
-        46,
-        83,
-        &[
-            NodeRule::new(130, 300, 17, 0, 218),
-            NodeRule::new(129, 605, 31, 60, 200),
-            NodeRule::new(178, 426, 27, 121, 200),
-            NodeRule::new(255, 299, 34, 172, 0),
-        ],
-    ),
+    id: 2, lowest_level: 4, memory_log: 27, shape: ShapeName::Balanced, lines_per_quad: 8, shortest_match: 6, sure: wrong_once_in(30),
+    tree: TreeRule::new(46, 83, &[NodeRule::new(130, 300, 17, 0, 218), NodeRule::new(129, 605, 31, 60, 200), NodeRule::new(178, 426, 27, 121, 200), NodeRule::new(255, 299, 34, 172, 0)]),
     mixer: MixerRule { weights: &[806, 9530], rate: 104, boost: 525, boost_bytes: 3973 },
 };
 
@@ -115,53 +96,17 @@ static BALANCED: Profile = Profile {
 pub(super) struct Best;
 
 impl Shape for Best {
-    const ROWS: &[Row] = &[
-        root(Order(0)),
-        child(Order(1)),
-        child(Order(2)).tapped(),
-        child(Order(3)),
-        child(Order(4)).tapped(),
-        child(Order(6)),
-        root(Word),
-        child(WordPair),
-        root(Sparse(0xff00)),
-        child(Sparse(0xff_ff00)),
-        root(Above),
-        root(Expected(0x0ff)),
-    ];
+    const ROWS: &[Row] = &[root(Order(0)), child(Order(1)), child(Order(2)).tapped(), child(Order(3)), child(Order(4)).tapped(), child(Order(6)), root(Word), child(WordPair), root(Sparse(0xff00)), child(Sparse(0xff_ff00)), root(Above), root(Expected(0x0ff))];
     const SET_GROUPS: usize = 3;
+
+    #[inline(always)]
+    fn profile() -> &'static Profile {
+        &BEST
+    }
 }
 
 static BEST: Profile = Profile {
-    id: 3,
-    lowest_level: 7,
-    memory_log: 29,
-    shape: ShapeName::Best,
-    lines_per_quad: 48,
-    shortest_match: 5,
-    sure: wrong_once_in(200),
-    tree: TreeRule::new(
-        111,
-        90,
-        &[
-            NodeRule::new(184, 300, 48, 0, 200),
-            NodeRule::new(154, 300, 88, 60, 141),
-            NodeRule::new(178, 300, 54, 85, 200),
-            NodeRule::new(255, 300, 16, 42, 141),
-            NodeRule::new(226, 300, 57, 60, 250),
-            NodeRule::new(250, 300, 12, 60, 0),
-            NodeRule::new(250, 300, 12, 21, 200),
-            NodeRule::new(255, 211, 17, 60, 0),
-            NodeRule::new(250, 300, 12, 85, 200),
-            NodeRule::new(255, 300, 48, 60, 0),
-            NodeRule::new(250, 300, 24, 244, 0),
-            NodeRule::new(250, 211, 17, 244, 0),
-        ],
-    ),
-    mixer: MixerRule {
-        weights: &[600, 3000, 500, 1008, 2029, 1008, 710, 1008],
-        rate: 49,
-        boost: 300,
-        boost_bytes: 8000,
-    },
+    id: 3, lowest_level: 7, memory_log: 29, shape: ShapeName::Best, lines_per_quad: 48, shortest_match: 5, sure: wrong_once_in(200),
+    tree: TreeRule::new(111, 90, &[NodeRule::new(184, 300, 48, 0, 200), NodeRule::new(154, 300, 88, 60, 141), NodeRule::new(178, 300, 54, 85, 200), NodeRule::new(255, 300, 16, 42, 141), NodeRule::new(226, 300, 57, 60, 250), NodeRule::new(250, 300, 12, 60, 0), NodeRule::new(250, 300, 12, 21, 200), NodeRule::new(255, 211, 17, 60, 0), NodeRule::new(250, 300, 12, 85, 200), NodeRule::new(255, 300, 48, 60, 0), NodeRule::new(250, 300, 24, 244, 0), NodeRule::new(250, 211, 17, 244, 0)]),
+    mixer: MixerRule { weights: &[600, 3000, 500, 1008, 2029, 1008, 710, 1008], rate: 49, boost: 300, boost_bytes: 8000 },
 };

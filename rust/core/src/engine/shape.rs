@@ -1,6 +1,7 @@
 //! The part of a profile that the kernel is compiled for: its trees and its mixer's size.
 
 use super::contexts::Context;
+use super::profile::Profile;
 
 pub const MAX_ROWS: usize = 16;
 pub const MAX_INPUTS: usize = 20;
@@ -29,6 +30,24 @@ impl Row {
     }
 }
 
+/// Runs the body for each row of the shape, unrolled, so that all that depends on the row is
+/// settled at compile time.
+macro_rules! each_row {
+    ($row:ident in $shape:ty, $body:block) => {
+        each_row!(@ $row, $shape, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    };
+    ($row:ident in $shape:ty, deepest first, $body:block) => {
+        each_row!(@ $row, $shape, $body, 15 14 13 12 11 10 9 8 7 6 5 4 3 2 1 0)
+    };
+    (@ $row:ident, $shape:ty, $body:block, $($index:literal)*) => {$(
+        if const { $index < <$shape>::ROWS.len() } {
+            let $row: usize = $index;
+            $body
+        }
+    )*};
+}
+pub(super) use each_row;
+
 macro_rules! count_rows {
     ($pattern:pat) => {{
         let (mut total, mut row) = (0, 0);
@@ -49,7 +68,7 @@ pub trait Shape {
     const INPUTS: usize =
         1 + count_rows!(Row { is_child: false, .. }) + count_rows!(Row { tapped: true, .. });
     const WORDS: bool =
-        0 < count_rows!(Row { context: Context::Word | Context::WordPair | Context::WordSkip, .. });
+        0 < count_rows!(Row { context: Context::Word | Context::WordPair, .. });
     const RECORDS: bool = 0 < count_rows!(Row { context: Context::Column | Context::Above, .. });
     /// The depth of the first tree.
     const MAIN_ROWS: usize = {
@@ -59,6 +78,14 @@ pub trait Shape {
         }
         rows
     };
+
+    /// The profile that runs on this shape. Its numbers are compiled in too.
+    fn profile() -> &'static Profile;
+
+    #[inline(always)]
+    fn is_empty_context(row: usize) -> bool {
+        matches!(Self::ROWS[row].context, Context::Order(0))
+    }
 
     #[inline(always)]
     fn has_child(row: usize) -> bool {

@@ -5,7 +5,7 @@
 
 use std::hint::select_unpredictable;
 
-use super::matcher::CLASSES;
+use super::matcher::{CLASSES, steps_reached};
 
 /// The number of values of [`Case::level`].
 pub const LEVELS: usize = 10;
@@ -17,30 +17,25 @@ pub struct Trust {
     /// By hashed context: the hits in a row, with the top bit set once there has been a miss.
     records: [u8; 1 << RECORD_BITS],
     /// By class and record: the chance of a hit in units of 2⁻³², its low byte a count of uses.
-    chances: [[u32; 16]; CLASSES],
+    chances: [u32; 16 * CLASSES],
 }
 
 /// Where one prediction's statistics are.
 #[derive(Clone, Copy)]
 pub struct Case {
     record: usize,
-    class: usize,
-    grade: usize,
+    slot: usize,
     /// The chance of a hit, for the coder.
     pub chance: u32,
 }
 
 /// A record's grade: 0 to 7 by the length of the streak, and 8 more after a miss.
 const GRADES: [u8; 256] = {
-    const STREAKS: [usize; 7] = [1, 2, 4, 8, 16, 40, 127];
+    let streaks: [u8; 128] = steps_reached(&[1, 2, 4, 8, 16, 40, 127], 1);
     let mut grades = [0; 256];
     let mut record = 0;
     while record < 256 {
-        let mut grade = 0;
-        while grade < 7 && record % 128 >= STREAKS[grade] {
-            grade += 1;
-        }
-        grades[record] = (grade + record / 128 * 8) as u8;
+        grades[record] = streaks[record % 128] + (record / 128 * 8) as u8;
         record += 1;
     }
     grades
@@ -59,14 +54,14 @@ const RATES: [u16; 256] = {
 
 impl Trust {
     pub const START: Self = {
-        let mut chances = [[0; 16]; CLASSES];
+        let mut chances = [0; 16 * CLASSES];
         let mut class = 0;
         while class < CLASSES {
             let mut grade = 0;
             while grade < 16 {
                 // The odds of a hit, in sixteenths.
                 let odds = (4 + 2 * class as u64) << (grade % 8) >> (grade / 8);
-                chances[class][grade] = ((odds << 32) / (odds + 16)) as u32 & !0xff;
+                chances[16 * class + grade] = ((odds << 32) / (odds + 16)) as u32 & !0xff;
                 grade += 1;
             }
             class += 1;
@@ -75,11 +70,11 @@ impl Trust {
     };
 
     #[inline(always)]
-    pub fn judge(&self, class: usize, recent: u64, expected: u16) -> Case {
-        let context = (recent & 0xffff) << 16 | u64::from(expected);
+    pub fn judge(&self, class: usize, recent: u64, expected: u8) -> Case {
+        let context = (recent & 0xffff) << 8 | u64::from(expected);
         let record = (super::hash(context, 0) >> (64 - RECORD_BITS)) as usize;
-        let grade = usize::from(GRADES[usize::from(self.records[record])]) % 16;
-        Case { record, class, grade, chance: self.chances[class][grade] }
+        let slot = 16 * class + usize::from(GRADES[usize::from(self.records[record])]);
+        Case { record, slot, chance: self.chances[slot] }
     }
 
     #[inline(always)]
@@ -88,11 +83,11 @@ impl Trust {
         *record = select_unpredictable(hit, *record + u8::from(*record % 128 < 127), 128);
 
         // Targets short of 0 and 1 keep the chance codable.
-        let target: i64 = select_unpredictable(hit, 0xff_fff0, 0x1000);
-        let (chance, uses) = (i64::from(case.chance >> 8), case.chance as u8);
-        let chance = chance + (((target - chance) * i64::from(RATES[usize::from(uses)])) >> 16);
-        self.chances[case.class][case.grade] =
-            (chance as u32) << 8 | u32::from(uses.saturating_add(1));
+        let target: i64 = select_unpredictable(hit, 0xffff_f000, 0x10_0000);
+        let uses = case.chance as u8;
+        let step = (target - i64::from(case.chance)) * i64::from(RATES[usize::from(uses)]);
+        let chance = case.chance.wrapping_add((step >> 16) as u32 & !0xff);
+        self.chances[case.slot] = chance + u32::from(uses < u8::MAX);
     }
 }
 
