@@ -4,7 +4,7 @@ use std::hint::select_unpredictable;
 
 use super::shape::Shape;
 
-/// A function of the bytes so far. Its value has at most 48 bits.
+/// A function of the bytes so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Context {
     /// The last 0 to 6 bytes.

@@ -55,8 +55,10 @@ impl BitCoder for Decoder<&[u8]> {
     }
 }
 
-/// A multiplicative hash of up to 48 bits, different for each `salt`. Only its high bits are good.
+/// A folded multiplication. A plain one is cheaper, but crowds some sets of contexts together.
 #[inline(always)]
 fn hash(value: u64, salt: usize) -> u64 {
-    (value + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15_u64.wrapping_mul(2 * salt as u64 * 0x6659_fd93 + 1))
+    let salt = (salt as u32 + 1).wrapping_mul(0x6659_fd93) >> 1;
+    let product = u128::from(value ^ u64::from(salt)) * 0x9e37_79b9_7f4a_7c15;
+    (product >> 64) as u64 ^ product as u64
 }
