@@ -10,9 +10,10 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
 
-import contextree as ct
 import numpy as np
 from yardstick import cpu_seconds, print_table
+
+import contextree as ct
 
 Work = Callable[[], object]
 REPEATS = 5

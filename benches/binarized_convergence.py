@@ -3,10 +3,11 @@
 import argparse
 from pathlib import Path
 
-import contextree as ct
 import numpy as np
 from matplotlib.figure import Figure
 from yardstick import print_table
+
+import contextree as ct
 
 BITS = 3
 LENGTHS = [2**BITS * 10**power for power in range(1, 10)]

@@ -33,10 +33,19 @@ def checked(data: bytes) -> bytes:
 def sizes(corpus: Path) -> Rows:
     novels = [path.read_bytes() for path in sorted((corpus / "novels").iterdir())]
     apart = sum(len(checked(novel)) for novel in novels)
-    yield verdict("Four novels joined, × their size apart", len(checked(b"".join(novels))) / apart, "≤", 1.01)
+    yield verdict(
+        "Four novels joined, × their size apart", len(checked(b"".join(novels))) / apart, "≤", 1.01
+    )
     noise = random.Random(1).randbytes(1 << 20)
-    yield verdict("1 MiB of noise: bytes added", len(checked(noise)) - len(noise), "≤", len(noise) // 10_000 + 32)
-    yield verdict("That noise twice over, × its size", len(checked(noise * 2)) / len(noise * 2), "≤", 0.51)
+    yield verdict(
+        "1 MiB of noise: bytes added",
+        len(checked(noise)) - len(noise),
+        "≤",
+        len(noise) // 10_000 + 32,
+    )
+    yield verdict(
+        "That noise twice over, × its size", len(checked(noise * 2)) / len(noise * 2), "≤", 0.51
+    )
 
 
 def easy_inputs(text: bytes, repeats: int) -> Rows:
@@ -49,7 +58,9 @@ def easy_inputs(text: bytes, repeats: int) -> Rows:
     for name, data in inputs.items():
         ratio = speedup(partial(ct.compress, data), partial(ct.compress, text), repeats)
         yield verdict(f"{name}: compress, × the speed on dickens", ratio, "≥", 10)
-        ratio = speedup(partial(ct.decompress, checked(data)), partial(ct.decompress, frame), repeats)
+        ratio = speedup(
+            partial(ct.decompress, checked(data)), partial(ct.decompress, frame), repeats
+        )
         yield verdict(f"{name}: decompress, × the speed on dickens", ratio, "≥", 10)
 
 
@@ -60,7 +71,9 @@ def small_calls(text: bytes, repeats: int) -> Rows:
         ("decompress", ct.decompress, [checked(part) for part in parts], checked(text)),
     ]
     for name, call, small, bulk in ways:
-        ratio = speedup(partial(call, bulk), lambda call=call, small=small: [*map(call, small)], repeats)
+        ratio = speedup(
+            partial(call, bulk), lambda call=call, small=small: [*map(call, small)], repeats
+        )
         yield verdict(f"`{name}` on 200 bytes, × their bulk cost", ratio, "≤", 10)
 
 
@@ -88,7 +101,9 @@ def interfaces(text: bytes, repeats: int) -> Rows:
         assert "".join(lines).encode("latin-1") == text
 
     def command(flags: str, given: bytes, expected: bytes) -> None:
-        run = subprocess.run([sys.executable, "-m", "contextree", flags], input=given, capture_output=True)
+        run = subprocess.run(
+            [sys.executable, "-m", "contextree", flags], input=given, capture_output=True
+        )
         assert run.stdout == expected
 
     pack, unpack = partial(ct.compress, text), partial(ct.decompress, frame)
@@ -119,7 +134,11 @@ def threads(corpus: Path, text: bytes, repeats: int) -> Rows:
         with ThreadPoolExecutor(count) as pool:
             list(pool.map(ct.compress, [text] * 2))
 
-    for name, work in [("`compress`, eight segments", pack), ("`decompress`, eight segments", unpack), ("Separate calls from Python", python_threads)]:
+    for name, work in [
+        ("`compress`, eight segments", pack),
+        ("`decompress`, eight segments", unpack),
+        ("Separate calls from Python", python_threads),
+    ]:
         ratio = speedup(partial(work, 2), partial(work, 1), repeats, time.perf_counter)
         yield verdict(f"{name}: two threads, × one (wall time)", ratio, "≥", 1.8)
 

@@ -23,7 +23,9 @@ class Codec:
     slow: bool = False
 
 
-def _codec(compress: Callable[[bytes], bytes], decompress: Callable[[bytes], bytes], slow: bool = False) -> Codec:
+def _codec(
+    compress: Callable[[bytes], bytes], decompress: Callable[[bytes], bytes], slow: bool = False
+) -> Codec:
     return Codec(compress, lambda data, _: decompress(data), slow)
 
 
@@ -49,17 +51,24 @@ def _zpaq(data: bytes, source: str, command: list[str], result: str) -> bytes:
 
 
 def installed() -> dict[str, Codec]:
-    codecs = {f"contextree {level}": _codec(partial(ct.compress, level=level), ct.decompress) for level in (1, 5, 9)}
+    codecs = {
+        f"contextree {level}": _codec(partial(ct.compress, level=level), ct.decompress)
+        for level in (1, 3, 5, 9)
+    }
     codecs["xz -9"] = _codec(partial(lzma.compress, preset=9), lzma.decompress)
     codecs["bzip2 -9"] = _codec(bz2.compress, bz2.decompress)
     if importlib.util.find_spec("zstandard"):
         import zstandard
 
-        codecs["zstd -19"] = _codec(partial(zstandard.compress, level=19), zstandard.decompress, slow=True)
+        codecs["zstd -19"] = _codec(
+            partial(zstandard.compress, level=19), zstandard.decompress, slow=True
+        )
     if importlib.util.find_spec("brotli"):
         import brotli
 
-        codecs["brotli -11"] = _codec(partial(brotli.compress, lgwin=24), brotli.decompress, slow=True)
+        codecs["brotli -11"] = _codec(
+            partial(brotli.compress, lgwin=24), brotli.decompress, slow=True
+        )
     if importlib.util.find_spec("bz3"):
         import bz3
 

@@ -1,8 +1,9 @@
 """The speed of BinarizedCTW, FrameDensity and CompressAndControl."""
 
-import contextree as ct
 import numpy as np
 from yardstick import Yardstick, cpu_seconds, parser, print_table
+
+import contextree as ct
 
 MILLION = 10**6
 BLACKJACK = {"sum": range(4, 22), "dealer": range(1, 11), "ace": 2}

@@ -12,9 +12,10 @@ import time
 import timeit
 from collections.abc import Callable, Iterator
 
-import contextree as ct
 import numpy as np
 from yardstick import Yardstick, cpu_seconds, parser, print_table
+
+import contextree as ct
 
 REPEATS = 3
 Row = tuple[str, str, str]

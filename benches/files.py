@@ -93,7 +93,9 @@ def peak_memory(name: str, data: bytes) -> float:
         return pool.submit(_peak_memory, name, data).result()
 
 
-def verdicts(results: dict[str, dict[str, Figures]], memory: dict[str, float]) -> Iterator[tuple[str, ...]]:
+def verdicts(
+    results: dict[str, dict[str, Figures]], memory: dict[str, float]
+) -> Iterator[tuple[str, ...]]:
     for level, (sizes, peer, multiple, cap) in TARGETS.items():
         name = f"contextree {level}"
         for label, size in sizes.items():
@@ -108,14 +110,20 @@ def verdicts(results: dict[str, dict[str, Figures]], memory: dict[str, float]) -
 def draw(results: dict[str, dict[str, Figures]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
-    figure, panels = plt.subplots(1, len(results), figsize=(10, 4), squeeze=False, layout="constrained")
+    figure, panels = plt.subplots(
+        1, len(results), figsize=(10, 4), squeeze=False, layout="constrained"
+    )
     for axes, (label, figures) in zip(panels[0], results.items(), strict=True):
         for name, found in figures.items():
             colour = "tab:red" if name.startswith("contextree") else "dimgray"
             point = min(found.compress, found.decompress), found.bits_per_byte
             axes.plot(*point, "o", color=colour)
-            axes.annotate(name, point, xytext=(5, 2), textcoords="offset points", color=colour, fontsize=8)
-        axes.set(title=label, xscale="log", xlabel="MB/s in the slower direction", ylabel="bits per byte")
+            axes.annotate(
+                name, point, xytext=(5, 2), textcoords="offset points", color=colour, fontsize=8
+            )
+        axes.set(
+            title=label, xscale="log", xlabel="MB/s in the slower direction", ylabel="bits per byte"
+        )
         axes.xaxis.set_major_formatter("{x:g}")
         axes.margins(x=0.2)
         axes.grid(alpha=0.3, which="both")
@@ -129,7 +137,11 @@ def main() -> None:
     parser.add_argument("--only", default="", help="a pattern that the codecs' names must match")
     parser.add_argument("--chart", type=Path, help="where to save size against speed")
     arguments = parser.parse_args()
-    codecs = {name: codec for name, codec in installed().items() if re.search(f"contextree|{arguments.only}", name)}
+    codecs = {
+        name: codec
+        for name, codec in installed().items()
+        if re.search(f"contextree|{arguments.only}", name)
+    }
     sets = load_sets(arguments.corpus)
     results = {label: measure(codecs, files, arguments.repeats) for label, files in sets.items()}
     largest = max((data for files in sets.values() for data in files), key=len)
@@ -141,7 +153,14 @@ def main() -> None:
         (
             [
                 name,
-                *(cell for found in (results[label][name] for label in sets) for cell in (f"{found.bits_per_byte:.3f}", f"{found.compress:.3g} / {found.decompress:.3g}")),
+                *(
+                    cell
+                    for found in (results[label][name] for label in sets)
+                    for cell in (
+                        f"{found.bits_per_byte:.3f}",
+                        f"{found.compress:.3g} / {found.decompress:.3g}",
+                    )
+                ),
                 f"{memory[name]:.0f}",
             ]
             for name in codecs

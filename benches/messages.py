@@ -67,7 +67,11 @@ def deflate_records(samples: list[bytes]) -> tuple[Code, Code]:
 def zstd_records(samples: list[bytes]) -> tuple[Code, Code]:
     raw = zstandard.ZstdCompressionDict(b"".join(samples), zstandard.DICT_TYPE_RAWCONTENT)
     bare = zstandard.ZstdCompressionParameters.from_level(
-        19, source_size=1000, dict_size=len(raw), format=zstandard.FORMAT_ZSTD1_MAGICLESS, write_content_size=False
+        19,
+        source_size=1000,
+        dict_size=len(raw),
+        format=zstandard.FORMAT_ZSTD1_MAGICLESS,
+        write_content_size=False,
     )
     raw.precompute_compress(compression_params=bare)
     packer = zstandard.ZstdCompressor(dict_data=raw, compression_params=bare)
@@ -102,7 +106,9 @@ def bulk_seconds_per_byte(data: bytes) -> float:
     return timed(partial(ct.compress, data))[1] / len(data)
 
 
-def compare(title: str, setups: dict[str, Setup], files: list[list[bytes]], coded: slice) -> list[tuple[str, ...]]:
+def compare(
+    title: str, setups: dict[str, Setup], files: list[list[bytes]], coded: slice
+) -> list[tuple[str, ...]]:
     """Prints one setting's table, and returns its verdicts."""
     found: dict[str, list[list[float]]] = {name: [] for name in setups}
     bulk = 0.0
@@ -117,17 +123,25 @@ def compare(title: str, setups: dict[str, Setup], files: list[list[bytes]], code
         bulk += statistics.median(bulk_turns) * statistics.mean(map(len, lines[coded])) / len(files)
         for name, runs in turns.items():
             found[name].append([statistics.median(column) for column in zip(*runs, strict=True)])
-    means = {name: [statistics.mean(column) for column in zip(*rows, strict=True)] for name, rows in found.items()}
+    means = {
+        name: [statistics.mean(column) for column in zip(*rows, strict=True)]
+        for name, rows in found.items()
+    }
     print_table(
         [title, "Bytes", "Encode, µs", "Decode, µs"],
-        ([name, f"{size:.1f}", f"{1e6 * there:.1f}", f"{1e6 * back:.1f}"] for name, (size, there, back) in means.items()),
+        (
+            [name, f"{size:.1f}", f"{1e6 * there:.1f}", f"{1e6 * back:.1f}"]
+            for name, (size, there, back) in means.items()
+        ),
     )
     print()
     peers = [rows for name, rows in found.items() if not name.startswith("contextree")]
     best = statistics.mean(min(row[0] for row in rows) for rows in zip(*peers, strict=True))
     size, there, back = means["contextree"]
     return [
-        verdict(f"{title}: bytes, × the best peer on each file ({best:.1f})", size / best, "≤", 0.5),
+        verdict(
+            f"{title}: bytes, × the best peer on each file ({best:.1f})", size / best, "≤", 0.5
+        ),
         verdict(f"{title}: encoding time, × `compress` on the whole file", there / bulk, "≤", 2),
         verdict(f"{title}: decoding time, × `compress` on the whole file", back / bulk, "≤", 2),
     ]
@@ -145,8 +159,14 @@ def main() -> None:
     print_table(VERDICT_HEADER, verdicts)
     print()
     caps = [256 << 10 << step for step in range(6)]
-    sizes = [statistics.mean(run(partial(ctw_connection, memory=cap), [], lines)[0] for lines in files) for cap in caps]
-    print_table(["`memory`, KiB", *(str(cap >> 10) for cap in caps)], [["Bytes", *(f"{size:.1f}" for size in sizes)]])
+    sizes = [
+        statistics.mean(run(partial(ctw_connection, memory=cap), [], lines)[0] for lines in files)
+        for cap in caps
+    ]
+    print_table(
+        ["`memory`, KiB", *(str(cap >> 10) for cap in caps)],
+        [["Bytes", *(f"{size:.1f}" for size in sizes)]],
+    )
 
 
 if __name__ == "__main__":

@@ -8,10 +8,11 @@ Run as `python benches/redundancy.py`. It prints a table and draws docs/img/redu
 import argparse
 from pathlib import Path
 
-import contextree as ct
 import numpy as np
 from matplotlib.figure import Figure
 from yardstick import print_table
+
+import contextree as ct
 
 # Each source's chances of a 1, and its pieces' shares of the length.
 SOURCES = {

@@ -3,12 +3,13 @@
 import argparse
 from pathlib import Path
 
-import contextree as ct
 import numpy as np
 import rl_tasks
 from matplotlib.figure import Figure
 from rl_baselines import MonteCarloControl, monte_carlo_values
 from yardstick import print_table
+
+import contextree as ct
 
 EPISODES = (100, 300, 1000, 3000, 10_000, 30_000, 100_000)
 

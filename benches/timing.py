@@ -15,13 +15,20 @@ def cpu_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def timed(work: Callable[[], Result], clock: Callable[[], float] = cpu_time) -> tuple[Result, float]:
+def timed(
+    work: Callable[[], Result], clock: Callable[[], float] = cpu_time
+) -> tuple[Result, float]:
     start = clock()
     result = work()
     return result, clock() - start
 
 
-def speedup(work: Callable[[], object], base: Callable[[], object], repeats: int, clock: Callable[[], float] = cpu_time) -> float:
+def speedup(
+    work: Callable[[], object],
+    base: Callable[[], object],
+    repeats: int,
+    clock: Callable[[], float] = cpu_time,
+) -> float:
     """The median of `base`'s time over `work`'s, run by turns so that a busy spell slows both."""
     return statistics.median(timed(base, clock)[1] / timed(work, clock)[1] for _ in range(repeats))
 

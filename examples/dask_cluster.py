@@ -45,7 +45,9 @@ def merged(estimators: list[ct.BinarizedCTW]) -> ct.BinarizedCTW:
 def main() -> None:
     seeds = range(1, 9)
     dictionary = ct.Dictionary.train(records(sales(0)))
-    cluster = LocalCluster(n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None)
+    cluster = LocalCluster(
+        n_workers=2, threads_per_worker=1, host="127.0.0.1", dashboard_address=None
+    )
     with cluster, Client(cluster) as client:
         partitions = client.map(sales, seeds)
         shared = client.scatter(dictionary, broadcast=True)  # sent once to each worker

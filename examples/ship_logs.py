@@ -7,9 +7,9 @@ from collections.abc import AsyncIterator, Iterable
 
 import contextree as ct
 
-# Packets have no frame, so each goes behind its length. A log line's packet fits two bytes.
+# Packets have no frame, so each goes behind its length. A packet is hardly longer than its line.
 LENGTH = struct.Struct("<H")
-LONGEST_LINE = 3000
+LONGEST_LINE = 60_000
 
 
 async def send(lines: Iterable[bytes], writer: asyncio.StreamWriter) -> int:

@@ -1,9 +1,10 @@
 import os
 from pathlib import Path
 
-import contextree as ct
 import pytest
 from generated import log_lines
+
+import contextree as ct
 
 
 @pytest.fixture(scope="session")

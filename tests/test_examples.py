@@ -8,9 +8,10 @@ import subprocess
 import sys
 from pathlib import Path
 
-import contextree
 import pytest
 from generated import log_lines
+
+import contextree
 
 ROOT = Path(__file__).parents[1]
 CODE = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -21,7 +21,11 @@ GRID = np.arange(6000).reshape(60, 100) % 17
 TABLE = pd.DataFrame({"n": range(500), "word": ["naïve", "雪"] * 250})
 
 
-@pytest.mark.parametrize("array", [GRID, np.asfortranarray(GRID), GRID.astype(">f4"), GRID.astype("M8[s]"), GRID[:0]], ids=range(5))
+@pytest.mark.parametrize(
+    "array",
+    [GRID, np.asfortranarray(GRID), GRID.astype(">f4"), GRID.astype("M8[s]"), GRID[:0]],
+    ids=range(5),
+)
 def test_numcodecs(array):
     codec = numcodecs.get_codec({"id": "contextree", "level": 1})
     assert numcodecs.get_codec(codec.get_config()) == pickle.loads(pickle.dumps(codec)) == codec

@@ -1,5 +1,6 @@
 """The `ctw` content coding: what the middleware and the transports share."""
 
+import threading
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -64,6 +65,7 @@ class BodyDecoder:
     ) -> None:
         self._reader = new_reader(dictionary, 1, memory_limit, many=True, max_level=max_level)
         self._cap, self._cap_name = cap, cap_name
+        self._lock, self._held, self._is_reading = threading.Lock(), b"", False
 
     def push(self, chunk: bytes, more: bool) -> None:
         self._reader.push(chunk)
@@ -76,14 +78,23 @@ class BodyDecoder:
 
     @property
     def needs_input(self) -> bool:
-        return self._reader.needs_input
+        return not self._is_reading and self._reader.needs_input
 
     @property
     def at_end(self) -> bool:
-        return self._reader.at_end
+        return not self._is_reading and self._reader.at_end
 
     def read(self) -> bytes:
         return self._reader.read(CHUNK)
 
     async def read_async(self) -> bytes:
-        return await off_loop(self._reader.waiting, self.read)
+        """If this is cancelled, its thread still finishes, and the next call returns the result."""
+        size = CHUNK if self._is_reading else self._reader.waiting
+        self._is_reading = True
+        await off_loop(size, self._read_ahead)
+        content, self._held, self._is_reading = self._held, b"", False
+        return content
+
+    def _read_ahead(self) -> None:
+        with self._lock:
+            self._held = self._held or self.read()

@@ -2,10 +2,11 @@
 
 import signal
 
-import contextree as ct
 import numpy as np
 import pandas as pd
 import pytest
+
+import contextree as ct
 
 X = ct.sources.PiecewiseIID([[0.8, 0.1, 0.1], [0.1, 0.2, 0.7]], [150, 150]).sample(seed=0)
 WORDS = np.array(["down", "flat", "up"])[X]

@@ -3,9 +3,10 @@
 import itertools
 import math
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 RUNS = 400
 

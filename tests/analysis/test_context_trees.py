@@ -5,9 +5,10 @@ import math
 import pickle
 from collections import defaultdict
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 EXAMPLE = {(0,): 0.7, (0, 1): 0.3, (0, 1, 1): 0.8, (1, 1, 1): 0.4}
 

@@ -1,8 +1,9 @@
 """Entropy rate and directed information, against their definitions and closed forms."""
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 N = 200_000
 ESTIMATORS = [1, 2, 3, 4]

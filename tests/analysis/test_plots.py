@@ -1,9 +1,10 @@
 """What the pictures hold, and that it stays bounded."""
 
-import contextree as ct
 import numpy as np
 import pytest
 from matplotlib.figure import Figure
+
+import contextree as ct
 
 SOURCE = ct.sources.PiecewiseIID([0.2, 0.8], [500_000, 500_123])
 X = SOURCE.sample(seed=0)

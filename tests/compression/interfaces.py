@@ -4,8 +4,9 @@ import io
 import subprocess
 import sys
 
-import contextree as ct
 from generated import cut
+
+import contextree as ct
 
 COMMAND = [sys.executable, "-m", "contextree"]
 

@@ -1,10 +1,11 @@
 import io
 import pickle
 
-import contextree as ct
 import pytest
 from generated import BLOCK, SEGMENT, cheap_segments, flips, log_lines, noise, prose
 from interfaces import READERS, flushed
+
+import contextree as ct
 
 PARTS = [prose(90), noise(20), prose(60)]
 FRAME = b"".join(flushed(PARTS))

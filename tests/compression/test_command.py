@@ -6,10 +6,11 @@ import signal
 import subprocess
 import time
 
-import contextree as ct
 import pytest
 from generated import log_lines, noise, prose
 from interfaces import COMMAND
+
+import contextree as ct
 
 TEXT = prose(5000)
 
@@ -72,6 +73,8 @@ def test_any_name(folder, name):
         (["-l", "a"], b"not contextree data"),
         (["-D", "a", "a"], b"not a contextree dictionary"),
         (["-T", "999", "a"], b"threads"),
+        (["-12", "a"], b"from 1 to 9, not 12"),
+        (["a", "-o", "/dev/full"], b"cannot write the output: No space"),
         (["--wrong"], b"unrecognized"),
         (["a", "-o", "no/where"], b"no/where: No such file"),
     ],
@@ -123,11 +126,19 @@ def test_a_closed_pipe_is_quiet():
     os.close(writing)
 
 
+def test_closed_standard_streams():
+    done = subprocess.run(
+        [*COMMAND, "-vc", "a"], stdout=subprocess.PIPE, preexec_fn=lambda: os.close(2)
+    )
+    assert done.stdout == ct.compress(TEXT)
+    run("-c", "a", status=1, preexec_fn=lambda: os.close(1))
+
+
 def test_terminals():
     screen, terminal = pty.openpty()
     assert b"terminal" in run("-c", "a", stdout=terminal, status=1).stderr
     with subprocess.Popen(
-        [*COMMAND, "-T1", "-o", "out"], stdin=subprocess.PIPE, stderr=terminal
+        [*COMMAND, "-o", "out"], stdin=subprocess.PIPE, stderr=terminal
     ) as process:
         for seed in range(3):
             process.stdin.write(noise(1 << 20, seed))
@@ -145,6 +156,9 @@ def test_dictionaries_and_listing(folder):
     assert (
         dictionary == ct.Dictionary.train(log_lines(200)) and os.stat("dict").st_mode & 0o077 == 0
     )
+    run("--train", "-f", "-o", "dict2", input=TEXT)
+    assert os.stat("dict2").st_mode & 0o077 == 0
+    assert b"destroy" in run("-D", "dict", "--rm", "dict", status=1).stderr
     run("-D", "dict", "a")
     assert b"needs dictionary" in run("-t", "a.ctw", status=1).stderr
     assert run("-dc", "-D", "dict", "a.ctw").stdout == TEXT

@@ -4,11 +4,12 @@ import random
 import tarfile
 import threading
 
-import contextree as ct
 import numpy as np
 import pytest
-from generated import SEGMENT, cheap_segments, prose
+from generated import SEGMENT, cheap_segments, noise, prose
 from interfaces import flushed
+
+import contextree as ct
 
 
 @pytest.fixture
@@ -199,3 +200,31 @@ def test_threads_may_share_a_file(path):
         [thread.start() for thread in threads]
         [thread.join() for thread in threads]
     assert sorted(ct.open(path)) == sorted(b"".join(lines * 3).splitlines(keepends=True))
+
+
+def test_a_failed_seek_leaves_the_position_as_it_was():
+    class Flaky(io.BytesIO):
+        failing = False
+
+        def read1(self, size):
+            data = super().read1(size)
+            if self.failing:
+                raise TimeoutError
+            return data
+
+    data = noise(2_000_000)
+    with ct.open(disk := Flaky(ct.compress(data)[:-1])) as file:
+        assert file.read(10) == data[:10]
+        disk.failing = True
+        with pytest.raises(TimeoutError):
+            file.seek(1_500_000)
+        disk.failing = False
+        assert file.read(600_000) == data[10:600_010]
+        with pytest.raises(EOFError):
+            file.seek(0, io.SEEK_END)
+        assert file.seek(600_000) == 600_000 and file.read(1_400_000) == data[600_000:]
+
+
+def test_more_tiny_frames_than_one_batch():
+    frames = ct.compress(b"ab", 1) * 40_000
+    assert ct.decompress(frames) == ct.open(io.BytesIO(frames), threads=2).read() == b"ab" * 40_000

@@ -1,16 +1,19 @@
 """The GIL, signals, forks and memory."""
 
+import io
 import multiprocessing
 import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 
-import contextree as ct
 import pytest
 from generated import cheap_segments, log_lines, noise, prose
+
+import contextree as ct
 
 # Half of each byte is random, so that it is slow to code.
 SLOW = noise(4 << 20).hex().encode()
@@ -178,3 +181,56 @@ def test_compression_does_not_load_numpy():
         "import sys, contextree._cli; contextree.compress(b''); sys.exit('numpy' in sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+
+
+def interrupt_as_the_core_returns(call):
+    """Ctrl-C during a short call is raised only then."""
+
+    def profile(frame, event, function):
+        if event == "c_return" and function.__name__ in (
+            "compress",
+            "decompress",
+            "encode",
+            "decode",
+            "read",
+        ):
+            if "_native" in type(function.__self__).__module__:
+                raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(profile)
+        try:
+            call()
+        finally:
+            sys.setprofile(None)
+
+
+def test_nothing_goes_on_after_losing_its_output():
+    data = prose(600_000)
+    frame, packet = ct.compress(data, 1), ct.MessageEncoder().encode(b"one")
+    writer, reader = ct.open(disk := io.BytesIO(), "w", level=1), ct.open(io.BytesIO(frame))
+    for method, argument in [
+        (ct.Compressor(1).compress, data),
+        (ct.Decompressor().decompress, frame),
+        (ct.MessageEncoder().encode, b"one"),
+        (ct.MessageDecoder().decode, packet),
+        (writer.write, data),
+        (reader.read, 10),
+    ]:
+        interrupt_as_the_core_returns(partial(method, argument))
+        with pytest.raises((ValueError, ct.DataError), match=r"interrupted|earlier packet"):
+            method(argument)
+    writer.close()
+    assert disk.getvalue() == b""
+    assert reader.seek(5) == 5 and reader.read() == data[5:]
+
+
+@on_linux
+def test_empty_frames_take_no_memory():
+    before, after = peaks("""
+frames = io.BytesIO(ct.compress(b"") * 1_000_000)
+mark()
+assert ct.open(frames).read() == b""
+mark()
+""")
+    assert after - before < 5

@@ -4,11 +4,12 @@ import mmap
 import os
 import subprocess
 
-import contextree as ct
 import numpy as np
 import pytest
 from generated import BLOCK, SEGMENT, cheap_segments, cut, machine_code, mixed, noise, prose
 from interfaces import COMMAND, READERS, WRITERS, flushed, read_command, write_command
+
+import contextree as ct
 
 
 @pytest.mark.parametrize("level", [1, 5, 9])

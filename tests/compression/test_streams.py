@@ -1,6 +1,7 @@
-import contextree as ct
 import pytest
 from generated import BLOCK, cut, mixed, prose
+
+import contextree as ct
 
 DATA = mixed(2 * BLOCK + 100)
 

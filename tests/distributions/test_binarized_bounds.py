@@ -2,9 +2,10 @@
 
 import math
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 
 def distance(counts, parents=None):

@@ -6,9 +6,10 @@ import pickle
 from fractions import Fraction
 
 import binarized_reference as reference
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 
 def exactly(value, rel=1e-11):

@@ -7,9 +7,10 @@ import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 FIELDS = {"sum": range(4, 9), "dealer": range(1, 4), "ace": 2}
 ROWS = np.random.default_rng(0).integers([4, 1, 0], [9, 4, 2], size=(12, 3))

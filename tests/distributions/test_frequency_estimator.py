@@ -1,8 +1,9 @@
 """The maximum-likelihood estimates against counting in numpy."""
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 SIZES = {"a": 3, "b": 2, "c": 5}
 

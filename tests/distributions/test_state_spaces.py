@@ -1,11 +1,12 @@
 """States in the forms that users have them."""
 
-import contextree as ct
 import numpy as np
 import pandas as pd
 import pytest
 from gymnasium import spaces
 from gymnasium.vector.utils import concatenate, create_empty_array
+
+import contextree as ct
 
 FIELDS = {"sum": range(4, 22), "dealer": range(1, 11), "ace": 2}
 ROWS = np.random.default_rng(0).integers([4, 1, 0], [22, 11, 2], size=(30, 3))

@@ -4,10 +4,11 @@ import math
 import pickle
 from collections import defaultdict
 
-import contextree as ct
 import gymnasium as gym
 import numpy as np
 import pytest
+
+import contextree as ct
 
 FIELDS = {"x": 3, "y": 5}
 STATES = list(np.ndindex(3, 5))

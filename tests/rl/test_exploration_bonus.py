@@ -3,11 +3,12 @@
 import subprocess
 import sys
 
-import contextree as ct
 import gymnasium as gym
 import numpy as np
 import pytest
 from gymnasium.utils.env_checker import check_env
+
+import contextree as ct
 
 
 class Screen(gym.Env):

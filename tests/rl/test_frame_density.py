@@ -5,9 +5,10 @@ import pickle
 from collections import Counter, defaultdict
 from decimal import Decimal
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 
 class NaiveFrames:

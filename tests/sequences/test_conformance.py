@@ -3,9 +3,10 @@
 import copy
 import pickle
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 GROWING = [
     ct.KT(300),

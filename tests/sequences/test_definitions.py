@@ -6,10 +6,11 @@ from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
-import contextree as ct
 import naive_estimators as naive
 import numpy as np
 import pytest
+
+import contextree as ct
 
 TUNED = {"alpha": Fraction(1, 8), "split": Fraction(3, 4), "discount": Fraction(1, 10)}
 

@@ -8,9 +8,10 @@ import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 from contextree._native.sequences import Model
 
 NOISE = np.random.default_rng(0).integers(2, size=2_000_000, dtype=np.uint8)

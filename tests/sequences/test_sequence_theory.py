@@ -3,9 +3,10 @@
 import itertools
 import math
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 from contextree.sources import PiecewiseIID, TreeSource
 
 TREE = {(0,): 0.7, (0, 1): 0.3, (0, 1, 1): 0.8, (1, 1, 1): 0.4}

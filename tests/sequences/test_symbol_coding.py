@@ -2,9 +2,10 @@
 
 import hashlib
 
-import contextree as ct
 import numpy as np
 import pytest
+
+import contextree as ct
 
 X = ct.sources.PiecewiseIID([0.2, 0.7], [200, 100]).sample(seed=0)
 CODED = ct.encode(X, ct.CTW(4))

@@ -3,10 +3,11 @@
 import array
 import enum
 
-import contextree as ct
 import numpy as np
 import pandas as pd
 import pytest
+
+import contextree as ct
 
 X = np.random.default_rng(0).integers(3, size=5000)
 

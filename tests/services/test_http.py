@@ -8,13 +8,14 @@ import socket
 import threading
 import time
 
-import contextree as ct
 import httpx
 import pytest
 import uvicorn
+from generated import log_lines, noise, prose
+
+import contextree as ct
 from contextree.asgi import CompressionMiddleware
 from contextree.httpx import AsyncTransport, Transport
-from generated import log_lines, noise, prose
 
 PAGE = b"".join(log_lines(60))
 CAP = 1 << 20
@@ -30,6 +31,8 @@ async def app(scope, receive, send):
         body, more = body + message["body"], message["more_body"]
     status, headers = json.loads(asked.get(b"x-reply", b"[200, {}]"))
     headers["x-saw-encoding"] = asked.get(b"content-encoding", b"").decode()
+    if scope["path"] != "/stream" and status != 304:
+        headers.setdefault("content-length", str(len(body or PAGE)))
     raw = [(name.encode(), value.encode()) for name, value in headers.items()]
     await send({"type": "http.response.start", "status": status, "headers": raw})
     if scope["path"] == "/stream":
@@ -241,3 +244,20 @@ def test_long_work_leaves_the_event_loop_free():
         assert turns == ["decoding", "coding"]
 
     assert asyncio.run(call(watching, ct.compress(prose(50_000)))).status_code == 200
+
+
+def test_a_cancelled_receive_loses_nothing():
+    async def impatient(scope, receive, send):
+        body, more = b"", True
+        while more:
+            attempt = asyncio.ensure_future(receive())
+            await asyncio.sleep(0.001)
+            if not body and attempt.cancel():
+                attempt = receive()
+            message = await attempt
+            body, more = body + message["body"], message["more_body"]
+        await send({"type": "http.response.start", "status": 200})
+        await send({"type": "http.response.body", "body": body})
+
+    response = asyncio.run(call(impatient, ct.compress(prose(400_000))))
+    assert ct.decompress(response.content) == prose(400_000)

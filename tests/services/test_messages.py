@@ -4,9 +4,10 @@ import random
 import zlib
 from concurrent.futures import ThreadPoolExecutor
 
-import contextree as ct
 import pytest
 from generated import flips, log_lines, mixed, noise, prose
+
+import contextree as ct
 
 LINES = log_lines(300)
 AWKWARD = [
@@ -43,7 +44,8 @@ def test_the_check_and_the_ending_cost_what_is_stated():
     bare, checked = packets(LINES, check_bits=0), packets(LINES)
     assert [len(packet) + 4 for packet in bare] == list(map(len, checked))
     assert sum(map(len, bare)) < len(ct.compress(b"".join(LINES))) + len(LINES)
-    assert len(packets([b"", noise(9000)])[1]) == 9000 + 1 + 4
+    for size in (16, 300, 9000):
+        assert len(packets([b"", noise(size)])[1]) == size + 1 + 4
 
 
 @pytest.mark.parametrize("order", [[1], [0, 0], [0, 2], [0, 1, 1], [0, 1, 3]])

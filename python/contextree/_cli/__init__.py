@@ -23,8 +23,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
         ):
             return 1
         action = actions.describe if options.list else actions.convert
-        if options.list:
-            print(actions.LIST_HEADING)
+        if options.list and not _attempt("standard output", actions.print_heading):
+            return 1
         outcomes = [_attempt(name, partial(action, options, name)) for name in options.files]
     except KeyboardInterrupt:
         say("contextree: interrupted")

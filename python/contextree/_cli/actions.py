@@ -1,29 +1,36 @@
 """What the command does with each file."""
 
+import operator
 import os
 import stat
-import sys
+import time
 from collections.abc import Iterator
+from contextlib import nullcontext
 from typing import BinaryIO
 
 from contextree._cli import output
 from contextree._cli.options import STANDARD, SUFFIX, Options
-from contextree._cli.terminal import Progress, Refusal, printable, say, size_text
-from contextree._native.compression import DEFAULT_LEVEL
+from contextree._cli.terminal import (
+    STANDARD_ERROR,
+    STANDARD_INPUT,
+    STANDARD_OUTPUT,
+    Refusal,
+    printable,
+    progress_bar,
+    say,
+    size_text,
+)
+from contextree._native import compression as native
 from contextree.compression._dictionary import Dictionary
-from contextree.compression._frames import Compressor, new_reader
+from contextree.compression._frames import Compressor, new_compressor, new_reader
 from contextree.compression._streams import CHUNK, fill, read_some, survey, write_all
 
-_COLUMNS = "{:>6} {:>15} {:>15} {:>8} {:>8} {:>10}  {}"
-LIST_HEADING = _COLUMNS.format(
-    "Frames", "Compressed", "Content", "Ratio", "Memory", "Dictionary", "Name"
-)
-
+_VERSION = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 _MAX_DICTIONARY_FILE = 64 << 20
 
 
 def _open(name: str) -> BinaryIO:
-    return open(sys.stdin.fileno() if name == STANDARD else name, "rb", closefd=name != STANDARD)
+    return open(STANDARD_INPUT if name == STANDARD else name, "rb", closefd=name != STANDARD)
 
 
 def _check_not_terminal(stream: BinaryIO, options: Options) -> None:
@@ -46,73 +53,73 @@ def _destination(options: Options, name: str) -> str:
     return os.path.join(os.curdir, stem) if stem == STANDARD else stem
 
 
-def _compressed(source: BinaryIO, options: Options) -> Iterator[tuple[int, bytes]]:
-    """The output in parts, each with the bytes read so far."""
-    compressor = Compressor(options.level, dictionary=options.dictionary, threads=options.threads)
-    taken = 0
+def _compressed(compressor: native.Compressor, source: BinaryIO) -> Iterator[tuple[int, bytes]]:
+    """The output in parts, each with the bytes read for it."""
     while chunk := read_some(source):
-        taken += len(chunk)
-        if part := compressor.compress(chunk):
-            yield taken, part
-    yield taken, compressor.flush()
+        yield len(chunk), compressor.compress(chunk, Compressor.CONTINUE)
+    yield 0, compressor.compress(b"", Compressor.FLUSH_FRAME)
 
 
-def _decompressed(source: BinaryIO, options: Options) -> Iterator[tuple[int, bytes]]:
-    reader = new_reader(options.dictionary, options.threads, options.memory, many=True)
-    taken = 0
+def _decompressed(reader: native.Reader, source: BinaryIO) -> Iterator[tuple[int, bytes]]:
     while not reader.at_end:
-        taken += fill(reader, source)
-        yield taken, reader.read(CHUNK)
+        yield fill(reader, source), reader.read(CHUNK)
+
+
+def _transfer(
+    options: Options, name: str, source: BinaryIO, size: int | None, sink: BinaryIO
+) -> tuple[int, int]:
+    """Code all of `source`, and return the bytes read and written."""
+    if options.decoding:
+        _check_not_terminal(source, options)
+        reader = new_reader(options.dictionary, options.threads, options.memory, many=True)
+        parts, progress = _decompressed(reader, source), reader.progress
+    else:
+        _check_not_terminal(sink, options)
+        compressor = new_compressor(options.level, options.dictionary, options.threads)
+        parts, progress = _compressed(compressor, source), compressor.progress
+    shown = not options.quiet and os.isatty(STANDARD_ERROR) and not sink.isatty()
+    taken = given = 0
+    with progress_bar(name, size, progress) if shown else nullcontext():
+        for count, part in parts:
+            try:
+                write_all(sink, part)
+            except OSError as error:
+                raise Refusal(f"cannot write the output: {error.strerror}") from None
+            taken, given = taken + count, given + len(part)
+    return taken, given
 
 
 def convert(options: Options, name: str) -> None:
     """Compress, decompress or test one file."""
-    decoding = options.decompress or options.test
+    started = time.perf_counter()
     with _open(name) as source:
         destination, status = _destination(options, name), os.fstat(source.fileno())
-        is_file = stat.S_ISREG(status.st_mode)
-        if is_file and _is_same_file(destination, status):
+        size = status.st_size if stat.S_ISREG(status.st_mode) else None
+        if size is not None and _is_same_file(destination, status):
             raise Refusal("the output is the input")
-        if decoding:
-            _check_not_terminal(source, options)
-        named_file = is_file and name != STANDARD
+        attributes = None if size is None or name == STANDARD else status
         to_file = not output.is_stream(destination)
-        remove = options.remove and named_file and to_file
-        taken = given = 0
-        with output.create(
-            destination, status if named_file else None, force=options.force, durable=remove
-        ) as sink:
-            if not decoding:
-                _check_not_terminal(sink, options)
-            progress = Progress(
-                name, status.st_size if is_file else None, not options.quiet and not sink.isatty()
-            )
-            try:
-                for taken, part in (_decompressed if decoding else _compressed)(source, options):
-                    write_all(sink, part)
-                    given += len(part)
-                    progress.update(taken, given if decoding else taken)
-            finally:
-                progress.clear()
+        remove = options.remove and attributes is not None and to_file
+        if options.dictionary_path is not None:
+            needed = os.stat(options.dictionary_path)
+            if _is_same_file(destination, needed) or (remove and os.path.samestat(status, needed)):
+                raise Refusal("that would destroy the dictionary")
+        with output.create(destination, attributes, force=options.force, durable=remove) as sink:
+            taken, given = _transfer(options, name, source, size, sink)
     if remove:
-        now = os.stat(name)
-        if (now.st_ino, now.st_size, now.st_mtime_ns) != (
-            status.st_ino,
-            status.st_size,
-            status.st_mtime_ns,
-        ):
+        if _VERSION(os.stat(name)) != _VERSION(status):
             raise Refusal("it changed while it was being read, so it was not removed")
         os.unlink(name)
     if not options.quiet and (options.verbose or to_file or options.test):
-        outcome = ", whole" if options.test else f", {printable(destination)}" if to_file else ""
-        share = f" ({given / taken:.1%})" if taken and not decoding else ""
-        speed = progress.speed(given if decoding else taken)
+        speed = (given if options.decoding else taken) / (time.perf_counter() - started)
+        share = f" ({given / taken:.1%})" if taken and not options.decoding else ""
         sizes = f"{size_text(taken)} -> {size_text(given)}{share}"
-        say(f"{printable(name)}: {sizes} at {speed}{outcome}")
+        outcome = ", whole" if options.test else f", {printable(destination)}" if to_file else ""
+        say(f"{printable(name)}: {sizes} at {size_text(speed)}/s{outcome}")
 
 
 def _is_same_file(destination: str, source: os.stat_result) -> bool:
-    target = sys.stdout.fileno() if destination == STANDARD else destination
+    target = STANDARD_OUTPUT if destination == STANDARD else destination
     return os.path.exists(target) and os.path.samestat(os.stat(target), source)
 
 
@@ -122,11 +129,16 @@ def describe(options: Options, name: str) -> None:
         found = survey(source)
     dictionaries = ",".join(map(str, found.dictionaries)) or "-"
     sizes = f"{found.compressed:,}", f"{found.content:,}", f"{found.content / found.compressed:.2f}"
-    print(
-        _COLUMNS.format(
-            found.frames, *sizes, f"{found.memory >> 20}M", dictionaries, printable(name)
-        )
-    )
+    _print_row(found.frames, *sizes, f"{found.memory >> 20}M", dictionaries, printable(name))
+
+
+def print_heading() -> None:
+    _print_row("Frames", "Compressed", "Content", "Ratio", "Memory", "Dictionary", "Name")
+
+
+def _print_row(*cells: object) -> None:
+    with open(STANDARD_OUTPUT, "w", errors="backslashreplace", closefd=False) as screen:
+        print("{:>6} {:>15} {:>15} {:>8} {:>8} {:>10}  {}".format(*cells), file=screen)
 
 
 def load_dictionary(options: Options) -> None:
@@ -149,10 +161,12 @@ def train(options: Options) -> None:
     if any(_is_same_file(options.output, status) for status in statuses):
         raise Refusal("the output is one of the samples")
     # A dictionary reveals its samples, so it is private unless all of them are public.
-    private = any(not status.st_mode & stat.S_IROTH for status in statuses)
+    private = STANDARD in options.files or any(
+        not status.st_mode & stat.S_IROTH for status in statuses
+    )
     with output.create(options.output, None, private=private, force=options.force) as sink:
         _check_not_terminal(sink, options)
-        dictionary = Dictionary.train(samples(), level=options.level or DEFAULT_LEVEL)
+        dictionary = Dictionary.train(samples(), level=options.level or native.DEFAULT_LEVEL)
         write_all(sink, dictionary.to_bytes())
     if not options.quiet:
         size = size_text(len(dictionary.to_bytes()))

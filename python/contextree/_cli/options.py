@@ -31,6 +31,10 @@ class Options(argparse.Namespace):
     dictionary_path: str | None
     dictionary: Dictionary | None = None
 
+    @property
+    def decoding(self) -> bool:
+        return self.decompress or self.test
+
 
 class _Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
@@ -113,9 +117,13 @@ def parse(arguments: Sequence[str]) -> Options:
 
     # argparse forgets a `--` between the two passes of an intermixed parse.
     end = arguments.index("--") if "--" in arguments else len(arguments)
+    for argument in arguments[:end]:
+        # Otherwise zstd's -12 would be read as -1 -2.
+        if wrong := re.match(r"-[cdfklqtv]*(0|\d\d+)", argument):
+            parser.error(f"levels run from 1 to 9, not {wrong[1]}")
     options = parser.parse_intermixed_args(arguments[:end], Options())
     options.files = [*options.files, *arguments[end + 1 :]] or [STANDARD]
-    if options.train + options.list + (options.decompress or options.test) > 1:
+    if options.train + options.list + options.decoding > 1:
         parser.error("--train, -l and -d or -t do not go together")
     if options.train and options.output is None:
         parser.error("--train needs -o DICT")

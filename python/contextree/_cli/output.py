@@ -9,12 +9,12 @@ from contextlib import contextmanager, suppress
 from typing import BinaryIO
 
 from contextree._cli.options import STANDARD
-from contextree._cli.terminal import Refusal, printable
+from contextree._cli.terminal import STANDARD_OUTPUT, Refusal, printable
 
 
 def is_stream(name: str) -> bool:
     """Whether `name` is standard output, a device or a pipe, which are written in place."""
-    if name in (STANDARD, "/dev/stdout"):
+    if name == STANDARD or name.startswith(("/dev/std", "/dev/fd/", "/proc/self/fd/")):
         return True
     return os.path.exists(name) and not os.path.isfile(name)
 
@@ -30,9 +30,12 @@ def create(
 ) -> Iterator[BinaryIO]:
     """Open `name` for writing. A file takes the mode, owner and times of `source`."""
     if is_stream(name):
-        is_standard = name in (STANDARD, "/dev/stdout")
+        # Appending, because /dev/stdout may be a file that the shell has opened with >>.
         with open(
-            sys.stdout.fileno() if is_standard else name, "wb", buffering=0, closefd=not is_standard
+            STANDARD_OUTPUT if name == STANDARD else name,
+            "ab",
+            buffering=0,
+            closefd=name != STANDARD,
         ) as stream:
             yield stream
         return

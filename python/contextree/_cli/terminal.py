@@ -2,18 +2,27 @@
 
 import os
 import sys
+import threading
 import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 _REDRAW_SECONDS = 0.2
 _BAR_WIDTH = 20
+_ERASE = "\x1b[K"
+
+STANDARD_INPUT, STANDARD_OUTPUT, STANDARD_ERROR = range(3)
 
 
 class Refusal(Exception):
     """The command will not do this with a file."""
 
 
-def say(line: str) -> None:
-    print(line, file=sys.stderr)
+def say(line: str, end: str = "\n") -> None:
+    # With standard error closed, `print` would write into the data on standard output.
+    if sys.stderr is not None:
+        with suppress(OSError):
+            print(line, end=end, file=sys.stderr, flush=True)
 
 
 def printable(name: str) -> str:
@@ -26,34 +35,30 @@ def size_text(size: float) -> str:
     return f"{size / 1000**unit:.{1 if unit else 0}f} {('B', 'kB', 'MB', 'GB', 'TB')[unit]}"
 
 
-class Progress:
-    """A bar with speed and time left, drawn only on a terminal."""
+@contextmanager
+def progress_bar(
+    name: str, total: int | None, progress: Callable[[], tuple[int, int]]
+) -> Iterator[None]:
+    """Show speed and time left. `progress` gives the bytes of input done, and of content."""
+    finished, started = threading.Event(), time.monotonic()
 
-    def __init__(self, name: str, total: int | None, shown: bool) -> None:
-        self._name, self._total = printable(name), total
-        self._shown = shown and sys.stderr.isatty()
-        self._started = self._drawn = time.monotonic()
+    def draw() -> None:
+        while not finished.wait(_REDRAW_SECONDS):
+            (done, content), seconds = progress(), time.monotonic() - started
+            line = f"{size_text(content)}  {size_text(content / seconds)}/s"
+            if total and done:
+                share = min(done / total, 1)
+                minutes, rest = divmod(round(seconds * (1 - share) / share), 60)
+                bar = "#" * round(share * _BAR_WIDTH)
+                line = f"[{bar:-<{_BAR_WIDTH}}] {share:4.0%}  {line}  {minutes}:{rest:02} left"
+            width = os.get_terminal_size(STANDARD_ERROR).columns or 80
+            say("\r" + f"{line}  {printable(name)}"[: width - 1] + _ERASE, end="")
 
-    def speed(self, content: int) -> str:
-        return f"{size_text(content / max(time.monotonic() - self._started, 1e-6))}/s"
-
-    def update(self, done: int, content: int) -> None:
-        """Show that `done` bytes of input, which are `content` bytes uncompressed, are finished."""
-        if not self._shown or not done or (now := time.monotonic()) - self._drawn < _REDRAW_SECONDS:
-            return
-        self._drawn = now
-        line = f"{size_text(content)}  {self.speed(content)}"
-        if self._total:
-            share = min(done / self._total, 1)
-            minutes, seconds = divmod(round((now - self._started) * (1 - share) / share), 60)
-            bar = "#" * round(share * _BAR_WIDTH)
-            line = f"[{bar:-<{_BAR_WIDTH}}] {share:4.0%}  {line}  {minutes}:{seconds:02} left"
-        width = os.get_terminal_size(sys.stderr.fileno()).columns or 80
-        self._draw(f"{line}  {self._name}"[: width - 1])
-
-    def clear(self) -> None:
-        if self._drawn != self._started:
-            self._draw("")
-
-    def _draw(self, line: str) -> None:
-        print(f"\r{line}\x1b[K", end="", file=sys.stderr, flush=True)
+    drawer = threading.Thread(target=draw)
+    drawer.start()
+    try:
+        yield
+    finally:
+        finished.set()
+        drawer.join()
+        say("\r" + _ERASE, end="")

@@ -1,6 +1,7 @@
 import numpy as np
-from contextree._native.sequences import Model
 from numpy.typing import NDArray
+
+from contextree._native.sequences import Model
 
 __all__ = ["change_points", "directed_information", "top_trees"]
 

@@ -1,9 +1,10 @@
 from typing import Any, Self, final
 
 import numpy as np
-from contextree.sequences._alphabet import Alphabet
 from numpy.typing import NDArray
 from typing_extensions import disjoint_base
+
+from contextree.sequences._alphabet import Alphabet
 
 __all__ = ["Decoder", "Encoder", "Model", "Rollback", "decode", "draw_from_contexts", "encode"]
 

@@ -35,7 +35,7 @@ class Responder:
 
     def __init__(self, send: Send, compressor: Compressor | None, vary: list[str]) -> None:
         self._send, self._compressor, self._vary = send, compressor, vary
-        # The start waits for the first chunk, which may be all there is and so give the length.
+        # A start with a length waits for the first chunk, which may be all and give the new one.
         self._start: Message | None = None
 
     async def __call__(self, message: Message) -> None:
@@ -65,8 +65,8 @@ class Responder:
         if not (self._compressor and _may_code(start["status"], headers)):
             self._compressor = None
             await self._send(start)
-        elif headers.get("content-type").lower().startswith("text/event-stream"):
-            await self._send(_as_coded(start, None))  # its first event may be long in coming
+        elif not headers.get("content-length"):
+            await self._send(_as_coded(start, None))  # a stream's first chunk may be long in coming
         else:
             self._start = start
 

@@ -1,6 +1,8 @@
-"""Checks on the numbers that the compression interfaces take."""
+"""Checks on the arguments that the compression interfaces take."""
 
 import operator
+
+from contextree._errors import LimitError
 
 UNLIMITED = 2**64 - 1
 
@@ -23,3 +25,12 @@ def whole(name: str, value: int, lowest: int = 0, highest: int | None = None) ->
 
 def checked_level(level: int) -> int:
     return whole("level", level, 1, 9)
+
+
+def may_have_lost_output(error: BaseException) -> bool:
+    """Whether a stream must be given up after `error` came out of a call into the core.
+
+    Ctrl-C is usually raised just as the call returns, which throws its result away. Only a refused
+    argument is known to have changed nothing.
+    """
+    return not isinstance(error, TypeError | ValueError | OverflowError | EOFError | LimitError)

@@ -108,17 +108,18 @@ class CompressedFile(io.BufferedIOBase):
         file = self._open_file()
         if self._compressor is None:
             raise io.UnsupportedOperation("the file is not open for writing")
-        if output := self._compressor.compress(data, mode):
-            try:
+        try:
+            if output := self._compressor.compress(data, mode):
                 write_all(file, output)
-            except BaseException:
-                self._compressor.abandon()
-                raise
+        except BaseException:
+            # Output may be missing, and a frame must never be finished over a gap.
+            self._compressor.abandon()
+            raise
         self._flushed = mode
 
     def write(self, data: Buffer, /) -> int:
         """Compress `data`, and return its size in bytes."""
-        size = len(data) if type(data) is bytes else memoryview(data).nbytes
+        size = native.size_of(data)
         with self._lock:
             self._send(data, Compressor.CONTINUE)
             self._written += size

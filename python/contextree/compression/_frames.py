@@ -6,7 +6,13 @@ import operator
 from typing import TYPE_CHECKING, Final
 
 from contextree._native import compression as native
-from contextree.compression._arguments import UNLIMITED, amount, checked_level, whole
+from contextree.compression._arguments import (
+    UNLIMITED,
+    amount,
+    checked_level,
+    may_have_lost_output,
+    whole,
+)
 from contextree.compression._dictionary import Dictionary, unwrap
 
 if TYPE_CHECKING:
@@ -124,7 +130,12 @@ class Compressor:
 
     def compress(self, data: Buffer, mode: int = CONTINUE) -> bytes:
         """Take more input, and return the output that is ready."""
-        output = self._native.compress(data, mode)
+        try:
+            output = self._native.compress(data, mode)
+        except BaseException as error:
+            if may_have_lost_output(error):
+                self._native.abandon()
+            raise
         self._last_mode = mode
         return output
 
@@ -172,7 +183,12 @@ class Decompressor:
         the rest. Set it for input that you do not trust. A call after `eof` raises `EOFError`.
         """
         limit = operator.index(max_length)
-        return self._native.decompress(data, limit if 0 <= limit < UNLIMITED else UNLIMITED)
+        try:
+            return self._native.decompress(data, limit if 0 <= limit < UNLIMITED else UNLIMITED)
+        except BaseException as error:
+            if may_have_lost_output(error):
+                self._native.abandon()
+            raise
 
     @property
     def eof(self) -> bool:

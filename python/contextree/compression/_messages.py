@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from contextree._native import compression as native
-from contextree.compression._arguments import amount, whole
+from contextree.compression._arguments import amount, may_have_lost_output, whole
 from contextree.compression._dictionary import Dictionary, unwrap
 
 if TYPE_CHECKING:
@@ -60,7 +60,12 @@ class MessageEncoder:
 
     def encode(self, message: Buffer) -> bytes:
         """The packet for the next message."""
-        return self._native.encode(message)
+        try:
+            return self._native.encode(message)
+        except BaseException as error:
+            if may_have_lost_output(error):
+                self._native.abandon()
+            raise
 
     @property
     def nbytes(self) -> int:
@@ -107,7 +112,12 @@ class MessageDecoder:
 
     def decode(self, packet: Buffer) -> bytes:
         """The message in the next packet."""
-        return self._native.decode(packet)
+        try:
+            return self._native.decode(packet)
+        except BaseException as error:
+            if may_have_lost_output(error):
+                self._native.abandon()
+            raise
 
     @property
     def nbytes(self) -> int:

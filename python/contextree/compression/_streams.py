@@ -74,6 +74,9 @@ class Content(io.RawIOBase):
     """
 
     _fault: Error | None = None
+    _position = 0
+    # Whether a failed seek has left the reader away from `_position`.
+    _strayed = False
 
     def __init__(self, file: IO[bytes], reader: native.Reader) -> None:
         self._file, self._reader = file, reader
@@ -86,15 +89,21 @@ class Content(io.RawIOBase):
         return self._origin is not None
 
     def readinto(self, buffer: WriteableBuffer) -> int:
-        view = memoryview(buffer)
-        fill(self._reader, self._file)
         try:
-            content = self._reader.read(len(view))
+            if self._strayed:
+                self.seek(self._position)
+            fill(self._reader, self._file)
+            content = self._reader.read(len(view := memoryview(buffer)))
+            view[: len(content)] = content
+            self._position += len(content)
+            return len(content)
         except Error as fault:
             self._fault = fault
             return 0
-        view[: len(content)] = content
-        return len(content)
+        except BaseException:
+            # The buffer above drops what it has gathered, so only a seek can make reading right.
+            self._reader.abandon()
+            raise
 
     def report(self) -> None:
         if self._fault is not None:
@@ -104,18 +113,22 @@ class Content(io.RawIOBase):
                 self._fault = None
 
     def tell(self) -> int:
-        return self._reader.position
+        return self._position
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        if whence == io.SEEK_CUR:
-            offset += self.tell()
-        elif whence == io.SEEK_END:
-            offset += self.seek(UNLIMITED)
-        elif whence != io.SEEK_SET:
+        if whence not in (io.SEEK_SET, io.SEEK_CUR, io.SEEK_END):
             raise ValueError(f"whence must be 0, 1 or 2, not {whence}")
+        if self._strayed:
+            self._reader.abandon()  # it may have lost input; this makes it start over
+        self._strayed = True
+        if whence != io.SEEK_SET:
+            offset += self._position if whence == io.SEEK_CUR else self._move(UNLIMITED)
+        self._position, self._strayed = self._move(min(max(offset, 0), UNLIMITED)), False
+        return self._position
+
+    def _move(self, target: int) -> int:
         assert self._origin is not None  # the buffer above asks `seekable` first
-        restart = self._reader.seek(min(max(offset, 0), UNLIMITED))
-        if restart is not None:
+        if (restart := self._reader.seek(target)) is not None:
             self._file.seek(self._origin + restart)
         fill(self._reader, self._file)
-        return self.tell()
+        return self._reader.position

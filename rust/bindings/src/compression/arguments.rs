@@ -59,6 +59,12 @@ impl Deref for Data {
     }
 }
 
+/// The size in bytes of what [`Data`] accepts.
+#[pyfunction]
+pub fn size_of(data: Data) -> usize {
+    data.len()
+}
+
 /// Unlike `PyBytes::new`, raises `MemoryError` if the allocation fails.
 pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
     PyBytes::new_with(py, bytes.len(), |space| {

@@ -35,14 +35,16 @@ pub fn decompress<'py>(
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Compressor(Mutex<core::Compressor>);
+pub struct Compressor(Mutex<core::Compressor>, core::Meter);
 
 #[pymethods]
 impl Compressor {
     #[new]
     fn new(level: Option<u8>, dictionary: Option<&Dictionary>, threads: usize) -> PyResult<Self> {
         let options = EncodeOptions { level, dictionary: shared(dictionary), threads };
-        Ok(Self(core::Compressor::new(options).map_err(raise)?.into()))
+        let compressor = core::Compressor::new(options).map_err(raise)?;
+        let meter = compressor.meter();
+        Ok(Self(compressor.into(), meter))
     }
 
     fn compress<'py>(
@@ -68,11 +70,15 @@ impl Compressor {
         } else {
             detached(py, |poll| compressor.compress(&data, flush, poll))?
         };
-        to_bytes(py, &out).inspect_err(|_| compressor.abandon())
+        to_bytes(py, &out)
     }
 
     fn abandon(&self, py: Python<'_>) -> PyResult<()> {
         lock(py, &self.0).map(|mut compressor| compressor.abandon())
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        self.1.read()
     }
 
     #[getter]
@@ -82,7 +88,7 @@ impl Compressor {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Reader(Mutex<core::Reader>);
+pub struct Reader(Mutex<core::Reader>, core::Meter);
 
 #[pymethods]
 impl Reader {
@@ -97,7 +103,9 @@ impl Reader {
         let options =
             DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, max_level };
         let frames = if many { Frames::Many } else { Frames::One };
-        Ok(Self(core::Reader::new(options, frames).map_err(raise)?.into()))
+        let reader = core::Reader::new(options, frames).map_err(raise)?;
+        let meter = reader.meter();
+        Ok(Self(reader.into(), meter))
     }
 
     fn push(&self, py: Python<'_>, data: Data) -> PyResult<()> {
@@ -135,7 +143,15 @@ impl Reader {
         } else {
             detached(py, |poll| reader.read_all(limit, poll))?
         };
-        to_bytes(py, &out).inspect_err(|_| reader.abandon())
+        to_bytes(py, &out)
+    }
+
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.0).map(|mut reader| reader.abandon())
+    }
+
+    fn progress(&self) -> (u64, u64) {
+        self.1.read()
     }
 
     fn seek(&self, py: Python<'_>, target: u64) -> PyResult<Option<u64>> {

@@ -102,6 +102,10 @@ impl MessageEncoder {
         to_bytes(py, &detached(py, |poll| encoder.encode(&message, poll))?)
     }
 
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.0).map(|mut end| end.abandon())
+    }
+
     #[getter]
     fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
         Ok(lock(py, &self.0)?.nbytes())
@@ -121,6 +125,10 @@ impl MessageDecoder {
     fn decode<'py>(&self, py: Python<'py>, packet: Data) -> PyResult<Bound<'py, PyBytes>> {
         let decoder = &mut *lock(py, &self.0)?;
         to_bytes(py, &detached(py, |poll| decoder.decode(&packet, poll))?)
+    }
+
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.0).map(|mut end| end.abandon())
     }
 
     #[getter]

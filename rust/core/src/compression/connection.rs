@@ -52,7 +52,7 @@ impl MessageEncoder {
 
     /// The packet for the next message. One that is too long is refused, and changes nothing.
     pub fn encode(&mut self, message: &[u8], poll: Poll) -> Result<Vec<u8>> {
-        self.cap.admit(message.len())?;
+        self.cap.admit("the message", message.len())?;
         let mut link = self.link.take().ok_or_else(|| {
             Error::Argument(
                 "this encoder was interrupted or has failed; start a new connection".into(),
@@ -62,6 +62,11 @@ impl MessageEncoder {
         let packet = link.messages.pack(header, message, link.check, &mut link.chain, poll)?;
         self.link = Some(link);
         Ok(packet)
+    }
+
+    /// Refuses all further calls. Use it when a result has been lost on its way.
+    pub fn abandon(&mut self) {
+        self.link = None;
     }
 
     /// The bytes that the model holds now, apart from the dictionary.
@@ -111,6 +116,11 @@ impl MessageDecoder {
         settings.admit(self.dictionary.as_ref(), self.memory_limit)?;
         let dictionary = self.dictionary.as_ref().filter(|_| settings.dictionary.is_some());
         Ok((Link::new(settings, dictionary), rest))
+    }
+
+    /// Refuses all further calls. Use it when a result has been lost on its way.
+    pub fn abandon(&mut self) {
+        (self.begun, self.link) = (true, None);
     }
 
     /// The bytes that the model holds now, apart from the dictionary.

@@ -17,11 +17,17 @@ const END: u8 = 0xff;
 /// The first byte of a packet that holds its message as it is.
 const STORED: u8 = 0xff;
 
-/// The first decision of a coded packet. It keeps the first byte below [`STORED`].
-const CODED: u32 = 0xff << 24;
+/// The same, where coding made the message no smaller. The model has learned it all the same.
+const LEARNED: u8 = 0xfe;
+
+/// The first decision of a coded packet. It keeps the first byte below those two.
+const CODED: u32 = (LEARNED as u32) << 24;
 
 /// How many bytes a message is taken to have left when the tables are sized.
 const LOOKAHEAD: usize = 128;
+
+/// A decoder stops at its cap, before it can reach the check.
+const DECODED: &str = "the message, unless it is damaged or out of sequence,";
 
 /// The learned chance that an [`END`] byte ends its message.
 #[derive(Clone, Copy)]
@@ -48,8 +54,8 @@ pub struct MessageModel {
 pub struct Cap(pub &'static str, pub u64);
 
 impl Cap {
-    pub fn admit(self, length: usize) -> Result<()> {
-        within_limit("the message", length as u64, self.0, self.1)
+    pub fn admit(self, subject: &'static str, length: usize) -> Result<()> {
+        within_limit(subject, length as u64, self.0, self.1)
     }
 }
 
@@ -86,7 +92,7 @@ impl MessageModel {
                 return Err(mismatch("it ends too early"));
             }
             let content = &coded[..coded.len() - usize::from(ends)];
-            cap.admit(message.len() + content.len())?;
+            cap.admit(DECODED, message.len() + content.len())?;
             append(&mut message, content)?;
             if ends {
                 return Ok(message);
@@ -109,10 +115,16 @@ impl MessageModel {
             packet.push(STORED);
             append(&mut packet, message)?;
         } else {
+            let start = packet.len();
             let mut encoder = Encoder::new(packet);
             encoder.encode(true, CODED);
             self.encode(&mut encoder, message, poll)?;
             packet = encoder.finish();
+            if packet.len() > start + 1 + message.len() {
+                packet.truncate(start);
+                packet.push(LEARNED);
+                packet.extend_from_slice(message);
+            }
         }
         *link = xxh3_64_with_seed(message, *link);
         append(&mut packet, &link.to_le_bytes()[..check.bytes()])?;
@@ -131,9 +143,12 @@ impl MessageModel {
         let length = packet.len().checked_sub(check.bytes());
         let (body, sum) = packet.split_at(length.ok_or_else(|| mismatch("it ends too early"))?);
         let mut message = Vec::new();
-        if let [STORED, stored @ ..] = body {
-            cap.admit(stored.len())?;
-            self.model.remember(stored)?;
+        if let [kind @ (STORED | LEARNED), stored @ ..] = body {
+            cap.admit(DECODED, stored.len())?;
+            match *kind {
+                STORED => self.model.remember(stored)?,
+                _ => self.encode(&mut Encoder::new(Vec::new()), stored, poll)?,
+            }
             append(&mut message, stored)?;
         } else {
             let mut decoder = Decoder::new(body);

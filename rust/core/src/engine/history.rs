@@ -56,10 +56,10 @@ pub struct Recall<'a> {
 pub struct Probe(u64);
 
 impl Probe {
-    /// The probe for the last `length` bytes of `recent`.
+    /// The probe for the last five bytes of `recent`.
     #[inline(always)]
-    pub fn new(recent: u64, length: u32) -> Self {
-        Self(super::hash(Past::last_bytes(recent, length), 0))
+    pub fn new(recent: u64) -> Self {
+        Self(super::hash(Past::last_bytes(recent, 5), 0))
     }
 
     #[inline(always)]
@@ -78,12 +78,11 @@ impl Probe {
         (self.0 >> 29).is_multiple_of(16)
     }
 
-    /// The position after the string's last occurrence, or else one in the padding. It may be
-    /// another string's.
+    /// The position after the string's last occurrence, or 0. It may be another string's.
     #[inline(always)]
     pub fn find(self, index: &[u32]) -> usize {
         let position = index[self.slot(index)] ^ self.check();
-        std::hint::select_unpredictable(position <= POSITION_MASK, position as usize, PADDING / 2)
+        std::hint::select_unpredictable(position <= POSITION_MASK, position as usize, 0)
     }
 
     #[inline(always)]

@@ -52,10 +52,13 @@ impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED>
         let (shared_lines, shared) = shared.unzip();
         // Said once here, this spares a bounds check on every lookup.
         assert!(!lines.is_empty() && !index.is_empty());
-        assert!(shared_lines.is_none_or(|lines| !lines.is_empty()) && shared.is_none_or(|shared| !shared.index.is_empty()));
+        assert!(
+            shared_lines.is_none_or(|lines| !lines.is_empty())
+                && shared.is_none_or(|shared| !shared.index.is_empty())
+        );
         let weights = &mut weights[..weight_count::<S>()];
         let mut arena = Arena { root: &mut stages.root, lines, shared: shared_lines };
-        let (profile, rate) = (S::profile(), V::splat(self.mixer_rate));
+        let rate = V::splat(self.mixer_rate);
         let stop = self.stop.map_or(u32::MAX, u32::from);
         let (mut past, mut matched) = (stages.past, stages.matched);
         let (mut position, mut weighed) = (self.start, 0);
@@ -64,19 +67,21 @@ impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED>
             let (seen, given) = (&history[..position], history[position]);
             let expected = matched.expected(seen, shared);
             let case = stages.trust.judge(matched.class(), past.recent(), expected);
-            let sure = case.chance >= profile.sure;
+            let sure = case.chance >= S::profile().sure;
+            // The index is asked about the bytes before this one, so it has a byte's time to answer.
+            let probe = Probe::new(past.recent());
             let mut byte = expected;
-            let before = Probe::new(past.recent(), profile.shortest_match);
             if sure && coder.code(given == expected, case.chance) {
                 past.push::<S>(byte, &mut stages.records);
             } else {
                 weighed += 1;
-                if C::KNOWS_BYTES && super::knob(5) == 0 {
-                    fetch_ahead::<S>(&arena, index, history.get(position + LOOKAHEAD - 8..));
+                if C::KNOWS_BYTES {
+                    fetch_ahead::<S>(&arena, index, &history[position + LOOKAHEAD - 8..]);
                 }
                 let mut keys = [Key::default(); MAX_ROWS];
                 each_row!(row in S, {
-                    keys[row] = Key::new(past.value(S::ROWS[row].context, &stages.records, seen, expected), row);
+                    let value = past.value(S::ROWS[row].context, &stages.records, seen, expected);
+                    keys[row] = Key::new(value, row);
                 });
                 let standing = if sure { REFUSED } else { case.level() };
                 let hint = Hint { prefix: 0, expected: usize::from(expected >> 4), standing };
@@ -87,11 +92,12 @@ impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED>
                 let mut low_keys = keys;
                 each_row!(row in S, {
                     low_keys[row] = keys[row].after(high);
-                    if row > 0 && (!C::KNOWS_BYTES || !matches!(S::ROWS[row].context, Context::Order(_))) {
+                    if is_unforeseen::<S, C>(row) {
                         arena.prefetch(low_keys[row]);
                     }
                 });
                 nibble.learn::<S>(high, &mut arena, &keys, weights, rate);
+                prefetch(seen, probe.find(index));
 
                 let diverged = high != hint.expected;
                 let hint = Hint {
@@ -104,25 +110,25 @@ impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED>
                 byte = (high << 4 | low) as u8;
 
                 past.push::<S>(byte, &mut stages.records);
-                prefetch(index, Probe::new(past.recent(), profile.shortest_match).slot(index));
+                prefetch(index, Probe::new(past.recent()).slot(index));
                 each_row!(row in S, {
                     let context = S::ROWS[row].context;
-                    if row > 0 && context.is_plain() && (!C::KNOWS_BYTES || !matches!(context, Context::Order(_))) {
+                    if is_unforeseen::<S, C>(row) && context.is_plain() {
                         let key = Key::new(past.value(context, &stages.records, seen, 0), row);
                         arena.prefetch(key);
-                        if super::knob(6) > 0 { arena.prefetch(key.after(high)); }
+                        if row + 1 == S::MAIN_ROWS {
+                            arena.prefetch(key.after(high)); // high nibbles often repeat
+                        }
                     }
                 });
                 nibble.learn::<S>(low, &mut arena, &low_keys, weights, rate);
             }
             stages.trust.learn(case, byte == expected);
             history[position] = byte;
-            position += 1;
-
-            let probe = if super::knob(4) == 1 { before } else { Probe::new(past.recent(), profile.shortest_match) };
             matched.follow(byte == expected);
-            matched.seek(probe, past.last, Recall { bytes: &history[..position], index }, shared);
-            probe.insert(index, position - super::knob(4) as usize);
+            matched.seek(probe, past.last, Recall { bytes: &history[..=position], index }, shared);
+            probe.insert(index, position);
+            position += 1;
             if u32::from(byte) == stop {
                 break;
             }
@@ -132,12 +138,21 @@ impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED>
     }
 }
 
-/// Fetches what the ninth byte of `bytes` will need, as far as the eight before it decide that.
+/// Whether a row's lines are hashed, and are not among those that [`fetch_ahead`] asks for.
 #[inline(always)]
-fn fetch_ahead<S: Shape>(arena: &Arena, index: &[u32], bytes: Option<&[u8]>) {
-    if let Some(&[ref before @ .., byte]) = bytes.and_then(<[u8]>::first_chunk::<9>) {
-        let recent = u64::from_be_bytes(*before);
-        prefetch(index, Probe::new(recent, S::profile().shortest_match).slot(index));
+fn is_unforeseen<S: Shape, C: BitCoder>(row: usize) -> bool {
+    match S::ROWS[row].context {
+        Context::Order(order) => order > 0 && !C::KNOWS_BYTES,
+        _ => true,
+    }
+}
+
+/// Fetches what the ninth of `bytes` will need, as far as the eight before it decide that.
+#[inline(always)]
+fn fetch_ahead<S: Shape>(arena: &Arena, index: &[u32], bytes: &[u8]) {
+    if let Some(&[before @ .., byte]) = bytes.first_chunk::<9>() {
+        let recent = u64::from_be_bytes(before);
+        prefetch(index, Probe::new(recent).slot(index));
         each_row!(row in S, {
             if let Context::Order(order @ 1..) = S::ROWS[row].context {
                 let key = Key::new(Past::last_bytes(recent, order), row);

@@ -74,7 +74,8 @@ impl Match {
         self.at += 1;
     }
 
-    /// Changes to a longer match if an index knows one. `last` is the last 16 bytes.
+    /// Changes to a longer match if an index knows one. `probe` is from before the last byte, and
+    /// `last` is the last 16 bytes.
     #[inline(always)]
     pub fn seek(&mut self, probe: Probe, last: u128, own: Recall, shared: Option<Recall>) {
         if self.length() < LONG {
@@ -87,10 +88,11 @@ impl Match {
 
     #[inline(always)]
     fn consider(&mut self, probe: Probe, last: u128, source: Recall, shared: bool) {
-        let at = probe.find(source.index) + super::knob(4) as usize;
+        let at = probe.find(source.index) + 1;
         let length = shared_suffix(source.bytes, at, last);
         // A short match does not displace one that has been right on most recent bytes.
-        let better = length > self.length().max(LONG.saturating_sub(self.recent_misses() + 1)).max(2);
+        let better =
+            length > self.length().max(LONG.saturating_sub(self.recent_misses() + 1)).max(2);
         self.at = select_unpredictable(better, at, self.at);
         self.shared = select_unpredictable(better, shared, self.shared);
         self.misses = select_unpredictable(better, u64::MAX << length, self.misses);

@@ -54,7 +54,8 @@ impl<V: Vector> Mix<V> {
     #[inline(always)]
     pub fn new(inputs: [V; MAX_INPUTS], standing: usize, depth: usize, prefix: usize) -> Self {
         let low = usize::from(prefix != 0);
-        let sets = [2 * standing + low, GROUPS[0] + 2 * depth + low, GROUPS[0] + GROUPS[1] + prefix];
+        let sets =
+            [2 * standing + low, GROUPS[0] + 2 * depth + low, GROUPS[0] + GROUPS[1] + prefix];
         Self { inputs, sets }
     }
 
@@ -77,7 +78,9 @@ impl<V: Vector> Mix<V> {
     #[inline(always)]
     pub fn learn<S: Shape>(&self, weights: &mut [Lanes], step: V) {
         for &set in &self.sets[..S::SET_GROUPS] {
-            for (weight, input) in weights[set * S::INPUTS..][..S::INPUTS].iter_mut().zip(&self.inputs) {
+            for (weight, input) in
+                weights[set * S::INPUTS..][..S::INPUTS].iter_mut().zip(&self.inputs)
+            {
                 V::load(weight).saturating_add(input.scale(step)).store(weight);
             }
         }

@@ -10,7 +10,7 @@ use super::kernel::{Kernel, Progress};
 use super::matcher::Match;
 use super::mixer::weight_count;
 use super::node::Line;
-use super::profile::{Balanced, Best, Fast, Profile, ShapeName};
+use super::profile::{Balanced, Best, Fast, Fastest, Profile, ShapeName};
 use super::shape::Shape;
 use super::table::Table;
 use super::trust::Trust;
@@ -53,7 +53,6 @@ pub struct Model {
     backend: Backend,
 }
 
-
 impl Model {
     /// A model of at most `1 << memory_log` bytes, over a `shared` one of the same profile.
     pub fn new(profile: &'static Profile, memory_log: u8, shared: Option<Arc<Model>>) -> Self {
@@ -65,6 +64,7 @@ impl Model {
             }
             None => {
                 let weights = match profile.shape {
+                    ShapeName::Fastest => weight_count::<Fastest>(),
                     ShapeName::Fast => weight_count::<Fast>(),
                     ShapeName::Balanced => weight_count::<Balanced>(),
                     ShapeName::Best => weight_count::<Best>(),
@@ -72,7 +72,7 @@ impl Model {
                 let stages = Stages {
                     root: [Line::NEW; 17],
                     past: Past::default(),
-records: Records::START,
+                    records: Records::START,
                     trust: Trust::START,
                     matched: Match::START,
                 };
@@ -136,6 +136,7 @@ records: Records::START,
         self.history.bytes.extend_from_slice(given);
         self.history.bytes.resize(start + count, 0);
         let progress = match self.profile.shape {
+            ShapeName::Fastest => self.run::<Fastest, C>(coder, start, stop),
             ShapeName::Fast => self.run::<Fast, C>(coder, start, stop),
             ShapeName::Balanced => self.run::<Balanced, C>(coder, start, stop),
             ShapeName::Best => self.run::<Best, C>(coder, start, stop),
@@ -157,7 +158,12 @@ records: Records::START,
         }
     }
 
-    fn kernel<'a, S, C, const SHARED: bool>(&'a mut self, coder: &'a mut C, start: usize, stop: Option<u8>) -> Kernel<'a, S, C, SHARED> {
+    fn kernel<'a, S, C, const SHARED: bool>(
+        &'a mut self,
+        coder: &'a mut C,
+        start: usize,
+        stop: Option<u8>,
+    ) -> Kernel<'a, S, C, SHARED> {
         let shared = self.shared.as_deref();
         let weighed = self.weighed + shared.map_or(0, |shared| shared.weighed);
         Kernel {
@@ -184,7 +190,7 @@ records: Records::START,
             self.history.bytes.extend_from_slice(part);
             for (position, &byte) in (start + 1..).zip(part) {
                 self.stages.past.shift_in(byte);
-                let probe = Probe::new(self.stages.past.recent(), self.profile.shortest_match);
+                let probe = Probe::new(self.stages.past.recent());
                 if probe.is_anchor() {
                     probe.insert(&mut self.history.index, position);
                 }
@@ -198,7 +204,7 @@ records: Records::START,
     pub fn is_noise(&self, bytes: &[u8]) -> bool {
         let models = [Some(self), self.shared.as_deref()].into_iter().flatten();
         let histories = models.map(|model| model.history.recall());
-        super::noise::is_noise(bytes, histories, self.profile.shortest_match)
+        super::noise::is_noise(bytes, histories)
     }
 }
 

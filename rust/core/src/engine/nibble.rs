@@ -30,7 +30,12 @@ pub struct Nibble<V> {
 
 impl<V: Vector> Nibble<V> {
     #[inline(always)]
-    pub fn predict<S: Shape>(arena: &Arena, keys: &[Key; MAX_ROWS], weights: &[Lanes], hint: Hint) -> Self {
+    pub fn predict<S: Shape>(
+        arena: &Arena,
+        keys: &[Key; MAX_ROWS],
+        weights: &[Lanes],
+        hint: Hint,
+    ) -> Self {
         let mut nodes = [Nodes::<V>::load(&Line::NEW); MAX_ROWS];
         let mut seen = [true; MAX_ROWS];
         let mut depth = 0;
@@ -93,7 +98,14 @@ impl<V: Vector> Nibble<V> {
     }
 
     #[inline(always)]
-    pub fn learn<S: Shape>(&self, nibble: usize, arena: &mut Arena, keys: &[Key; MAX_ROWS], weights: &mut [Lanes], mixer_rate: V) {
+    pub fn learn<S: Shape>(
+        &self,
+        nibble: usize,
+        arena: &mut Arena,
+        keys: &[Key; MAX_ROWS],
+        weights: &mut [Lanes],
+        mixer_rate: V,
+    ) {
         let lesson = Lesson::new(nibble, self.estimate, &S::profile().tree);
         self.mix.learn::<S>(weights, lesson.error.scale(mixer_rate));
         each_row!(row in S, {

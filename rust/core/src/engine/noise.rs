@@ -9,7 +9,7 @@ const SHORTEST: usize = 512;
 /// A multiple of the usual sizes of numbers, so that columns of them line up at this distance.
 const LAG: usize = 24;
 
-pub fn is_noise<'a>(bytes: &[u8], histories: impl Iterator<Item = Recall<'a>>, probe_length: u32) -> bool {
+pub fn is_noise<'a>(bytes: &[u8], histories: impl Iterator<Item = Recall<'a>>) -> bool {
     if bytes.len() < SHORTEST {
         return false;
     }
@@ -18,7 +18,7 @@ pub fn is_noise<'a>(bytes: &[u8], histories: impl Iterator<Item = Recall<'a>>, p
     is_flat(bytes.iter().map(|&byte| byte.into()), 1 << 8)
         && is_flat(differences, 1 << 8)
         && is_flat(pairs, 1 << 16)
-        && !has_repeats(bytes, &Vec::from_iter(histories), probe_length)
+        && !has_repeats(bytes, &Vec::from_iter(histories))
 }
 
 /// Whether two values agree at most 3% more often than chance, beyond five standard deviations.
@@ -36,15 +36,16 @@ fn is_flat(values: impl ExactSizeIterator<Item = usize>, bins: usize) -> bool {
 }
 
 /// Whether more than one anchor in 128 ends 16 bytes that have been seen before.
-fn has_repeats(bytes: &[u8], histories: &[Recall], probe_length: u32) -> bool {
+fn has_repeats(bytes: &[u8], histories: &[Recall]) -> bool {
     let mut local = vec![0; (bytes.len() / 8).next_power_of_two()];
     let (mut past, mut anchors, mut repeats) = (Past::default(), 0_usize, 0);
     for (end, &byte) in (1..).zip(bytes) {
         past.shift_in(byte);
-        let probe = Probe::new(past.recent(), probe_length);
+        let probe = Probe::new(past.recent());
         if probe.is_anchor() {
             let repeats_at = |bytes: &[u8], end| shared_suffix(bytes, end, past.last) == 16;
-            let in_history = |history: &Recall| repeats_at(history.bytes, probe.find(history.index));
+            let in_history =
+                |history: &Recall| repeats_at(history.bytes, probe.find(history.index));
             let slot = probe.slot(&local);
             let found = repeats_at(bytes, std::mem::replace(&mut local[slot], end))
                 || histories.iter().filter(|history| !history.index.is_empty()).any(in_history);

@@ -67,8 +67,7 @@ pub trait Shape {
     /// The mixer's inputs: the match, then each row's tree if it is a root and its tap if it has one.
     const INPUTS: usize =
         1 + count_rows!(Row { is_child: false, .. }) + count_rows!(Row { tapped: true, .. });
-    const WORDS: bool =
-        0 < count_rows!(Row { context: Context::Word | Context::WordPair, .. });
+    const WORDS: bool = 0 < count_rows!(Row { context: Context::Word | Context::WordPair, .. });
     const RECORDS: bool = 0 < count_rows!(Row { context: Context::Column | Context::Above, .. });
     /// The depth of the first tree.
     const MAIN_ROWS: usize = {

@@ -1,17 +1,19 @@
 //! Reading frames.
 
-use std::sync::atomic::AtomicU64;
-use std::sync::atomic::Ordering::Relaxed;
-
+use super::batch::Batch;
 use super::layout::SEGMENT;
+use super::meter::Meter;
+use super::parallel;
 use super::scanner::{Block, Frames, Scanner};
-use super::{block, parallel};
 use crate::compression::{Dictionary, append, within_limit};
 use crate::engine::Model;
 use crate::{Error, Poll, Result};
 
 /// What a thread holds beside its model: its segments, coded and decoded.
 const THREAD_BUFFERS: u64 = (2 * parallel::SEGMENTS_PER_THREAD * SEGMENT) as u64;
+
+/// The most blocks decoded at once, which bounds the bookkeeping for tiny ones.
+const BATCH_BLOCKS: usize = 1 << 16;
 
 /// How to decompress.
 #[derive(Clone)]
@@ -48,7 +50,10 @@ pub fn decompress(
     }
     reader.finish();
     reader.scanner.check()?;
-    reader.decode(u64::MAX, poll)?;
+    reader.ready.try_reserve_exact(reader.waiting().try_into().unwrap_or(usize::MAX))?;
+    while !reader.is_idle() {
+        reader.decode(u64::MAX, poll)?;
+    }
     reader.scanner.check()?;
     Ok(reader.ready)
 }
@@ -65,17 +70,7 @@ pub struct Reader {
     ready_start: u64,
     /// The next byte to hand out. A seek may put it far past `ready`.
     position: u64,
-}
-
-/// The part of one segment that a call decodes.
-struct Run<'a> {
-    model: Option<Model>,
-    blocks: &'a [Block],
-    content: &'a mut [u8],
-    /// Whether later calls may need the model.
-    is_last: bool,
-    verified: usize,
-    fault: Option<Error>,
+    meter: Meter,
 }
 
 impl Reader {
@@ -89,7 +84,13 @@ impl Reader {
             ready: Vec::new(),
             ready_start: 0,
             position: 0,
+            meter: Meter::default(),
         })
+    }
+
+    /// Its progress, for another thread to watch.
+    pub fn meter(&self) -> Meter {
+        self.meter.clone()
     }
 
     /// Takes more input. Faults in it are reported when reading reaches them.
@@ -122,7 +123,8 @@ impl Reader {
 
     /// Whether reading would give nothing, or would leave threads idle, without more input.
     pub fn needs_input(&self) -> bool {
-        !self.scanner.done && self.ready() == 0 && self.waiting() < self.batch()
+        let wanted = if self.scanner.blocks.len() < BATCH_BLOCKS { self.batch() } else { 1 };
+        !self.scanner.done && self.ready() == 0 && self.waiting() < wanted
     }
 
     /// Whether no block is waiting to be decoded.
@@ -167,6 +169,8 @@ impl Reader {
         // Blocks short of a seek's target wait: their whole segment may turn out to be skipped.
         let reached = self.scanner.content() >= self.position;
         while reached && self.ready() == 0 && !self.scanner.blocks.is_empty() {
+            self.ready_start += self.ready.len() as u64;
+            self.ready.clear();
             self.decode(self.batch(), poll)?;
         }
         match (&self.scanner.fault, self.ready()) {
@@ -244,98 +248,33 @@ impl Reader {
         }
     }
 
-    /// Replaces `ready` with the content of the next blocks: at least `wanted` bytes, if they have
-    /// arrived. A fault in them becomes the scanner's, and ends the stream there.
+    /// Adds to `ready` the content of the next blocks: about `wanted` bytes, if they have arrived.
+    /// A fault in them becomes the scanner's, and ends the stream there.
     fn decode(&mut self, wanted: u64, poll: Poll) -> Result<()> {
-        self.ready_start += self.ready.len() as u64;
-        self.ready.clear();
-        match self.decode_runs(wanted, poll) {
-            Ok(()) => {}
+        let threads = self.threads();
+        self.scanner.blocks.make_contiguous();
+        let blocks = self.scanner.blocks.as_slices().0;
+        let end = blocks[0].start.saturating_add(wanted);
+        let count = blocks.partition_point(|block| block.start < end).min(BATCH_BLOCKS);
+        // An end marker goes with its last block, so that the model is freed at once.
+        let count =
+            count + usize::from(blocks.get(count).is_some_and(|next| next.header.content == 0));
+        let dictionary = self.options.dictionary.as_ref();
+        let batch = Batch {
+            blocks: &blocks[..count],
+            scanner: &self.scanner,
+            dictionary,
+            threads,
+            meter: &self.meter,
+        };
+        match batch.decode(&mut self.model, &mut self.ready, poll) {
+            Ok(()) => drop(self.scanner.blocks.drain(..count)),
             Err(Error::Interrupted) => {
                 self.abandon();
                 return Err(Error::Interrupted);
             }
             Err(fault) => self.fail(fault),
         }
-        Ok(())
-    }
-
-    fn decode_runs(&mut self, wanted: u64, poll: Poll) -> Result<()> {
-        let threads = self.threads();
-        self.scanner.blocks.make_contiguous();
-        let (scanner, options) = (&self.scanner, &self.options);
-        let blocks = scanner.blocks.as_slices().0;
-        let end = self.ready_start.saturating_add(wanted);
-        let count = blocks.partition_point(|block| block.start < end);
-        // An end marker goes with its last block, so that the model is freed at once.
-        let count =
-            count + blocks[count..].iter().take_while(|block| block.header.content == 0).count();
-        let size = blocks[..count].last().map_or(0, |last| last.end() - self.ready_start);
-        let mut content = std::mem::take(&mut self.ready);
-        content.try_reserve_exact(size.try_into().unwrap_or(usize::MAX))?;
-        content.resize(size as usize, 0);
-
-        let (mut runs, mut rest) = (Vec::new(), &mut content[..]);
-        for blocks in blocks[..count].chunk_by(|_, next| !next.header.place.starts_segment()) {
-            let model = self.model.take().filter(|_| !blocks[0].header.place.starts_segment());
-            let content =
-                rest.split_off_mut(..blocks.iter().map(|block| block.header.content).sum());
-            let content = content.expect("the content was sized for these blocks");
-            runs.try_reserve(1)?;
-            runs.push(Run {
-                model,
-                blocks,
-                content,
-                is_last: rest.is_empty(),
-                verified: 0,
-                fault: None,
-            });
-        }
-        let first_fault = AtomicU64::new(u64::MAX);
-        parallel::for_each(&mut runs, threads, poll, |run, poll| {
-            for block in
-                run.blocks.iter().take_while(|block| block.start <= first_fault.load(Relaxed))
-            {
-                if let Err(fault) = run.decode(block, scanner.payload(block), options) {
-                    run.fault = Some(fault);
-                    first_fault.fetch_min(block.start, Relaxed);
-                    break;
-                }
-                poll()?;
-            }
-            run.model.take_if(|_| !run.is_last);
-            Ok(())
-        })?;
-
-        let (mut verified, mut fault) = (0, None);
-        for run in runs {
-            (verified, self.model, fault) = (verified + run.verified, run.model, run.fault);
-            if fault.is_some() {
-                break;
-            }
-        }
-        content.truncate(verified);
-        self.ready = content;
-        self.scanner.blocks.drain(..count);
-        fault.map_or(Ok(()), Err)
-    }
-}
-
-impl Run<'_> {
-    fn decode(&mut self, block: &Block, payload: &[u8], options: &DecodeOptions) -> Result<()> {
-        let (header, dictionary) = (&block.header, options.dictionary.as_ref());
-        if header.content == 0 {
-            self.model = None;
-            return Ok(());
-        }
-        let model = self.model.get_or_insert_with(|| header.place.settings.model(dictionary));
-        block::decode(
-            model,
-            header,
-            payload,
-            &mut self.content[self.verified..][..header.content],
-        )?;
-        self.verified += header.content;
         Ok(())
     }
 }

@@ -145,11 +145,14 @@ impl Scanner {
             content: before.content + header.content as u64,
             place: (!ends).then_some(place),
         };
-        self.blocks.push_back(Block {
-            header,
-            start: before.content,
-            input_end: self.cursor.input,
-        });
+        // An empty frame leaves nothing to decode, and so takes no memory.
+        if place.offset > 0 {
+            self.blocks.push_back(Block {
+                header,
+                start: before.content,
+                input_end: self.cursor.input,
+            });
+        }
         let marked = self.marks.last().map_or(0, |mark| mark.content);
         if header.place.starts_segment() && before.content >= marked + MARK_SPACING {
             self.marks.push(before);

@@ -1,6 +1,7 @@
 //! Writing frames.
 
 use super::layout::{BLOCK, Form, Place, SEGMENT};
+use super::meter::Meter;
 use super::{block, parallel};
 use crate::compression::settings::Settings;
 use crate::compression::{Dictionary, append};
@@ -52,6 +53,7 @@ pub struct Compressor {
     /// The model of a segment that has begun.
     model: Option<Model>,
     failed: bool,
+    meter: Meter,
 }
 
 /// The part of one segment that a call codes.
@@ -73,7 +75,13 @@ impl Compressor {
             place: None,
             model: None,
             failed: false,
+            meter: Meter::default(),
         })
+    }
+
+    /// Its progress, for another thread to watch.
+    pub fn meter(&self) -> Meter {
+        self.meter.clone()
     }
 
     /// How many more bytes can be given before any are coded.
@@ -165,6 +173,7 @@ impl Compressor {
                 let model =
                     run.model.get_or_insert_with(|| self.settings.model(self.dictionary.as_ref()));
                 run.coded.push(block::encode(model, content, offset)?);
+                self.meter.add(content.len(), content.len());
                 if (offset + content.len() as u64).is_multiple_of(SEGMENT as u64) {
                     run.model = None;
                 }
