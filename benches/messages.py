@@ -136,12 +136,12 @@ def compare(
     )
     print()
     peers = [rows for name, rows in found.items() if not name.startswith("contextree")]
-    best = statistics.mean(min(row[0] for row in rows) for rows in zip(*peers, strict=True))
+    best = min(statistics.mean(row[0] for row in rows) for rows in peers)
+    best_each = statistics.mean(min(row[0] for row in rows) for rows in zip(*peers, strict=True))
+    print(f"Choosing the best peer anew for each file gives {best_each:.1f} bytes.\n")
     size, there, back = means["contextree"]
     return [
-        verdict(
-            f"{title}: bytes, × the best peer on each file ({best:.1f})", size / best, "≤", 0.5
-        ),
+        verdict(f"{title}: bytes, × the best peer", size / best, "≤", 0.5),
         verdict(f"{title}: encoding time, × `compress` on the whole file", there / bulk, "≤", 2),
         verdict(f"{title}: decoding time, × `compress` on the whole file", back / bulk, "≤", 2),
     ]

@@ -113,6 +113,7 @@ def test_unfinished_output_is_private_and_goes_when_stopped(stop):
         (partial,) = set(os.listdir()) - {"a"}
         assert partial != "out" and os.stat(partial).st_mode & 0o077 == 0
         process.send_signal(stop)
+        process.stdin.close()  # Python misses a signal that comes just as it begins to wait
         assert process.wait(30) == 1 and b"interrupted" in process.stderr.read()
     assert os.listdir() == ["a"]
 

@@ -187,15 +187,15 @@ def interrupt_as_the_core_returns(call):
     """Ctrl-C during a short call is raised only then."""
 
     def profile(frame, event, function):
-        if event == "c_return" and function.__name__ in (
+        is_native = event == "c_return" and "_native" in type(function.__self__).__module__
+        if is_native and function.__name__ in (
             "compress",
             "decompress",
             "encode",
             "decode",
             "read",
         ):
-            if "_native" in type(function.__self__).__module__:
-                raise KeyboardInterrupt
+            raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         sys.setprofile(profile)

@@ -129,3 +129,12 @@ def test_a_corpus_through_every_interface(corpus_files):
         assert all(write(data) == frame for write in [*WRITERS[1:], write_command]), path
         assert all(read(frame) == data for read in [*READERS, read_command]), path
         assert all(ct.decompress(ct.compress(data, level)) == data for level in (1, 9)), path
+
+
+@pytest.mark.parametrize("period", [1, 3, 255, 256, 257, 5000])
+def test_long_repeats_that_break_off(period):
+    repeat = (noise(period) * 20_000)[:20_000]
+    parts = [noise(999) + bytes(1), bytes(3000) + repeat + b"!" + repeat[77:], repeat]
+    blocks = flushed(parts)
+    assert ct.decompress(b"".join(blocks)) == b"".join(parts)
+    assert len(blocks[2]) < 100

@@ -1,9 +1,9 @@
 //! Messages on one ordered connection: the model carries over from each to the next.
 
 use super::Dictionary;
-use super::message::{Cap, Ending, MessageModel};
+use super::message::{Cap, MessageModel};
 use super::settings::{CheckBits, Settings};
-use crate::engine::MIN_MEMORY_LOG;
+use crate::engine::{Chance, MIN_MEMORY_LOG};
 use crate::{Error, Poll, Result};
 
 /// Both ends' state once the connection has begun.
@@ -16,7 +16,7 @@ struct Link {
 
 impl Link {
     fn new(settings: Settings, dictionary: Option<&Dictionary>) -> Self {
-        let ending = dictionary.map_or(Ending::START, Dictionary::ending);
+        let ending = dictionary.map_or(Chance::LIKELY, Dictionary::ending);
         let messages = MessageModel { model: settings.model(dictionary), ending };
         Self { messages, check: settings.check, chain: settings.seed() }
     }

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::message::{Cap, Ending, MessageModel};
+use super::message::{Cap, MessageModel};
 use super::settings::{CheckBits, Settings};
 use crate::coder::{Decoder, Encoder};
-use crate::engine::{Model, Profile};
+use crate::engine::{Chance, Model, Profile};
 use crate::{Error, Poll, Result};
 
 const MAGIC: [u8; 4] = *b"\x89CTD";
@@ -22,7 +22,7 @@ const RECORD_MEMORY_LOG: u8 = 24;
 #[derive(Clone)]
 pub struct Dictionary {
     model: Arc<Model>,
-    ending: Ending,
+    ending: Chance,
     settings: Settings,
     level: u8,
     /// The samples, coded by the model as it learned them. Decoding them learns them again.
@@ -33,8 +33,8 @@ pub struct Dictionary {
 
 fn untrained(settings: Settings, size: usize) -> Result<MessageModel> {
     let mut model = settings.model(None);
-    model.reserve(size)?;
-    Ok(MessageModel { model, ending: Ending::START })
+    model.reserve_in_full(size)?;
+    Ok(MessageModel { model, ending: Chance::LIKELY })
 }
 
 impl Dictionary {
@@ -149,7 +149,7 @@ impl Dictionary {
         Arc::clone(&self.model)
     }
 
-    pub(super) fn ending(&self) -> Ending {
+    pub(super) fn ending(&self) -> Chance {
         self.ending
     }
 

@@ -8,7 +8,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::settings::CheckBits;
 use super::{append, within_limit};
 use crate::coder::{Decoder, Encoder};
-use crate::engine::{BitCoder, MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::engine::{Chance, MOST_BYTES_PER_BYTE, Model, STEP};
 use crate::{Error, Poll, Result};
 
 /// UTF-8 never uses this byte.
@@ -29,24 +29,11 @@ const LOOKAHEAD: usize = 128;
 /// A decoder stops at its cap, before it can reach the check.
 const DECODED: &str = "the message, unless it is damaged or out of sequence,";
 
-/// The learned chance that an [`END`] byte ends its message.
-#[derive(Clone, Copy)]
-pub struct Ending(u32);
-
-impl Ending {
-    pub const START: Self = Self(0xe000_0000);
-
-    fn code(&mut self, coder: &mut impl BitCoder, ends: bool) -> bool {
-        let ends = coder.code(ends, self.0);
-        self.0 = self.0 - (self.0 >> 5) + if ends { 0x07ff_f000 } else { 0x1000 };
-        ends
-    }
-}
-
 /// A model that codes whole messages.
 pub struct MessageModel {
     pub model: Model,
-    pub ending: Ending,
+    /// That an [`END`] byte ends its message.
+    pub ending: Chance,
 }
 
 /// A cap on a message's length, and the argument that sets it.

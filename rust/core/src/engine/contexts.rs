@@ -52,13 +52,8 @@ impl Past {
     }
 
     #[inline(always)]
-    pub fn shift_in(&mut self, byte: u8) {
-        self.last = self.last << 8 | u128::from(byte);
-    }
-
-    #[inline(always)]
     pub fn push<S: Shape>(&mut self, byte: u8, records: &mut Records) {
-        self.shift_in(byte);
+        self.last = self.last << 8 | u128::from(byte);
         if S::WORDS {
             let letter = LETTERS[usize::from(byte)];
             let longer = (self.word.rotate_left(5) ^ u32::from(letter)).wrapping_mul(0x2f0b_4a87);

@@ -51,7 +51,7 @@ pub struct Recall<'a> {
     pub index: &'a [u32],
 }
 
-/// The hash of a string: from the top, 24 bits for the slot, 7 for the check and 4 for anchors.
+/// The hash of a string: its top 24 bits pick the slot, and the next 7 are the check.
 #[derive(Clone, Copy)]
 pub struct Probe(u64);
 
@@ -72,12 +72,6 @@ impl Probe {
         (self.0 >> 8) as u32 & !POSITION_MASK
     }
 
-    /// Whether this is one of the strings, one in 16, that are indexed inside stored blocks.
-    #[inline(always)]
-    pub fn is_anchor(self) -> bool {
-        (self.0 >> 29).is_multiple_of(16)
-    }
-
     /// The position after the string's last occurrence, or 0. It may be another string's.
     #[inline(always)]
     pub fn find(self, index: &[u32]) -> usize {
@@ -91,11 +85,24 @@ impl Probe {
     }
 }
 
+/// The places after `bytes[from..]` that are indexed in stored data, one in 32, each with the 16
+/// bytes before it. They depend on the content, so that a repeat has them in the same places.
+pub fn anchors(bytes: &[u8], from: usize) -> impl Iterator<Item = (usize, u128)> {
+    let ends = (from + 1..).zip(&bytes[from..]).filter(|&(_, &byte)| byte < 8);
+    ends.filter_map(|(end, _)| Some((end, last_16(bytes, end)?)))
+}
+
+/// The 16 bytes before `bytes[end]`, the latest in the lowest bits.
+#[inline(always)]
+pub fn last_16(bytes: &[u8], end: usize) -> Option<u128> {
+    Some(u128::from_be_bytes(*bytes.get(..end)?.last_chunk()?))
+}
+
 /// How many bytes of `last`, the latest in its lowest bits, come just before `bytes[end]`.
 #[inline(always)]
 pub fn shared_suffix(bytes: &[u8], end: usize, last: u128) -> u32 {
-    match bytes.get(..end).and_then(<[u8]>::last_chunk) {
-        Some(&earlier) => (u128::from_be_bytes(earlier) ^ last).trailing_zeros() / 8,
+    match last_16(bytes, end) {
+        Some(earlier) => (earlier ^ last).trailing_zeros() / 8,
         None => 0,
     }
 }

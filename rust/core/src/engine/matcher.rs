@@ -98,6 +98,16 @@ impl Match {
         self.misses = select_unpredictable(better, u64::MAX << length, self.misses);
     }
 
+    /// Where it points in the model's own history, if it has been right for the last 64 bytes.
+    pub fn unbroken(&self) -> Option<usize> {
+        (self.misses == 0 && !self.shared).then_some(self.at)
+    }
+
+    /// Moves past `count` bytes that it predicted.
+    pub fn leap(&mut self, count: usize) {
+        self.at += count;
+    }
+
     /// Follows the history when its first `dropped` bytes go.
     pub fn slide(&mut self, dropped: usize) {
         if !self.shared {

@@ -2,6 +2,8 @@
 //! longest-match predictor. It uses integers only, so every CPU computes the same probabilities.
 
 mod arena;
+mod budget;
+mod chance;
 mod contexts;
 mod history;
 mod kernel;
@@ -18,7 +20,9 @@ mod table;
 mod trust;
 pub(crate) mod vector;
 
-pub use model::{MIN_MEMORY_LOG, Model, STEP};
+pub use budget::MIN_MEMORY_LOG;
+pub use chance::Chance;
+pub use model::{Model, STEP};
 pub use profile::{DEFAULT_LEVEL, Profile};
 pub use vector::Backend;
 

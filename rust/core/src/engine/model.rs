@@ -4,8 +4,10 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 
 use super::BitCoder;
+use super::budget::Budget;
+use super::chance::Chance;
 use super::contexts::{Past, Records};
-use super::history::{History, MAX_WINDOW, Probe};
+use super::history::{History, Probe, anchors, last_16};
 use super::kernel::{Kernel, Progress};
 use super::matcher::Match;
 use super::mixer::weight_count;
@@ -17,13 +19,8 @@ use super::trust::Trust;
 use super::vector::{Backend, Lanes};
 use crate::Result;
 
-/// The binary logarithm of the smallest memory cap.
-pub const MIN_MEMORY_LOG: u8 = 18;
-
 /// The most bytes coded between two looks at the window and the mixer's rate.
 pub const STEP: usize = 256;
-
-const FEWEST_SLOTS: usize = 256;
 
 /// The state of fixed size. A model starts from a copy of its dictionary's.
 #[derive(Clone)]
@@ -36,20 +33,18 @@ pub(super) struct Stages {
 }
 
 /// Predicts bytes and learns from them. Both ends must make the same calls in the same order.
-///
-/// Of the memory cap, the arena takes up to a half, the history a quarter and its index a
-/// sixteenth. The rest covers [`Stages`] and the old arena while it grows.
 pub struct Model {
     profile: &'static Profile,
-    memory: usize,
+    budget: Budget,
     /// A dictionary's model, read wherever this one knows nothing.
     shared: Option<Arc<Model>>,
     lines: Table<Line>,
     history: History,
     stages: Box<Stages>,
     weights: Vec<Lanes>,
-    /// Bytes that have gone through the tree.
-    weighed: u64,
+    /// Whether the match alone coded the last step, and the chance that it then does the next.
+    is_repeating: bool,
+    repeats: Chance,
     backend: Backend,
 }
 
@@ -81,13 +76,19 @@ impl Model {
         };
         Self {
             profile,
-            memory: 1 << memory_log,
+            budget: Budget {
+                memory: 1 << memory_log,
+                lines_per_quad: profile.lines_per_quad,
+                coded: 0,
+                weighed: 0,
+            },
             shared,
             lines: Table::EMPTY,
             history: History::EMPTY,
             stages,
             weights,
-            weighed: 0,
+            is_repeating: false,
+            repeats: Chance::LIKELY,
             backend: Backend::chosen(),
         }
     }
@@ -101,23 +102,25 @@ impl Model {
             + size_of::<Stages>()
     }
 
-    /// Grows the tables to suit `upcoming` more bytes. It must come before the first step.
+    /// Grows the tables to suit `upcoming` more bytes, of which as many are expected to go through
+    /// the tree as have so far. It must come before each step.
     pub fn reserve(&mut self, upcoming: usize) -> Result<()> {
-        let most = self.memory / 2 / size_of::<Line>();
-        let bytes = self.weighed.min(4 * most as u64) as usize + upcoming;
-        let lines = (bytes * self.profile.lines_per_quad / 4).max(FEWEST_SLOTS).next_power_of_two();
-        // The last growth is fourfold, so that the old and new arenas fit the cap together.
-        self.lines.grow_to(if lines > most / 4 { most } else { lines })?;
+        self.lines.grow_to(self.budget.lines(self.budget.expected(upcoming)))?;
+        self.reserve_index(upcoming)
+    }
+
+    /// Grows the tables as if all of `upcoming` more bytes were to go through the tree.
+    pub fn reserve_in_full(&mut self, upcoming: usize) -> Result<()> {
+        self.lines.grow_to(self.budget.lines(upcoming))?;
         self.reserve_index(upcoming)
     }
 
     fn reserve_index(&mut self, upcoming: usize) -> Result<()> {
-        let slots = (self.history.bytes.len() + upcoming).max(FEWEST_SLOTS).next_power_of_two();
-        self.history.index.grow_to(slots.min(self.memory / 16 / size_of::<u32>()))
+        self.history.index.grow_to(self.budget.index_slots(self.history.bytes.len() + upcoming))
     }
 
     fn make_room(&mut self, count: usize) -> Result<()> {
-        let dropped = self.history.make_room(count, MAX_WINDOW.min(self.memory / 4))?;
+        let dropped = self.history.make_room(count, self.budget.window())?;
         self.stages.matched.slide(dropped);
         Ok(())
     }
@@ -135,15 +138,46 @@ impl Model {
         let start = self.history.bytes.len();
         self.history.bytes.extend_from_slice(given);
         self.history.bytes.resize(start + count, 0);
+        let leapt = stop.is_none() && self.leap(coder, start);
         let progress = match self.profile.shape {
+            _ if leapt => Progress { end: start + count, weighed: 0 },
             ShapeName::Fastest => self.run::<Fastest, C>(coder, start, stop),
             ShapeName::Fast => self.run::<Fast, C>(coder, start, stop),
             ShapeName::Balanced => self.run::<Balanced, C>(coder, start, stop),
             ShapeName::Best => self.run::<Best, C>(coder, start, stop),
         };
-        self.weighed += progress.weighed as u64;
+        self.budget.coded += (progress.end - start) as u64;
+        self.budget.weighed += progress.weighed as u64;
+        self.is_repeating = progress.weighed == 0;
         self.history.bytes.truncate(progress.end);
         Ok(&self.history.bytes[start..])
+    }
+
+    /// Inside a long repeat, one decision says whether the match predicts all from `start` on.
+    fn leap<C: BitCoder>(&mut self, coder: &mut C, start: usize) -> bool {
+        let Some(at) = self.stages.matched.unbroken().filter(|_| self.is_repeating) else {
+            return false;
+        };
+        let bytes = &mut self.history.bytes;
+        let count = bytes.len() - start;
+        if !self.repeats.code(coder, C::KNOWS_BYTES && bytes[at..at + count] == bytes[start..]) {
+            return false;
+        }
+        // The source may overlap what it predicts. Each copy doubles what is there to copy.
+        let mut done = 0;
+        while done < count {
+            let length = (start - at + done).min(count - done);
+            bytes.copy_within(at..at + length, start + done);
+            done += length;
+        }
+        self.stages.matched.leap(count);
+        self.catch_up();
+        true
+    }
+
+    /// Brings the last bytes up to date after the kernel has been bypassed.
+    fn catch_up(&mut self) {
+        self.stages.past.last = last_16(&self.history.bytes, self.history.bytes.len()).unwrap_or(0);
     }
 
     fn run<S: Shape, C: BitCoder>(
@@ -165,7 +199,7 @@ impl Model {
         stop: Option<u8>,
     ) -> Kernel<'a, S, C, SHARED> {
         let shared = self.shared.as_deref();
-        let weighed = self.weighed + shared.map_or(0, |shared| shared.weighed);
+        let weighed = self.budget.weighed + shared.map_or(0, |shared| shared.budget.weighed);
         Kernel {
             lines: &mut self.lines,
             history: &mut self.history.bytes,
@@ -188,14 +222,12 @@ impl Model {
             self.make_room(part.len())?;
             let start = self.history.bytes.len();
             self.history.bytes.extend_from_slice(part);
-            for (position, &byte) in (start + 1..).zip(part) {
-                self.stages.past.shift_in(byte);
-                let probe = Probe::new(self.stages.past.recent());
-                if probe.is_anchor() {
-                    probe.insert(&mut self.history.index, position);
-                }
+            // Not the very end: the next byte would find it there, and match itself.
+            for (end, last) in anchors(&self.history.bytes[..start + part.len() - 1], start - 1) {
+                Probe::new(last as u64).insert(&mut self.history.index, end);
             }
         }
+        self.catch_up();
         self.stages.matched = Match::START;
         Ok(())
     }
@@ -210,6 +242,7 @@ impl Model {
 
 #[cfg(test)]
 mod tests {
+    use super::super::MIN_MEMORY_LOG;
     use super::*;
     use crate::coder::Encoder;
     use crate::samples::mixed;
@@ -226,7 +259,7 @@ mod tests {
     #[test]
     fn back_ends_give_the_same_bytes() {
         let data = mixed(7, 150_000);
-        for level in [1, 5, 9] {
+        for level in [1, 3, 5, 9] {
             let [native, portable] = [Backend::Native, Backend::Portable].map(|backend| {
                 let mut model = Model::new(Profile::for_level(level).unwrap(), 19, None);
                 model.backend = backend;

@@ -1,7 +1,6 @@
 //! A quick test for data that is not worth coding. It guides the encoder and is not in the format.
 
-use super::contexts::Past;
-use super::history::{Probe, Recall, shared_suffix};
+use super::history::{Probe, Recall, anchors, last_16};
 
 /// Below this length the counts say too little, and coding takes little time anyway.
 const SHORTEST: usize = 512;
@@ -37,21 +36,18 @@ fn is_flat(values: impl ExactSizeIterator<Item = usize>, bins: usize) -> bool {
 
 /// Whether more than one anchor in 128 ends 16 bytes that have been seen before.
 fn has_repeats(bytes: &[u8], histories: &[Recall]) -> bool {
-    let mut local = vec![0; (bytes.len() / 8).next_power_of_two()];
-    let (mut past, mut anchors, mut repeats) = (Past::default(), 0_usize, 0);
-    for (end, &byte) in (1..).zip(bytes) {
-        past.shift_in(byte);
-        let probe = Probe::new(past.recent());
-        if probe.is_anchor() {
-            let repeats_at = |bytes: &[u8], end| shared_suffix(bytes, end, past.last) == 16;
-            let in_history =
-                |history: &Recall| repeats_at(history.bytes, probe.find(history.index));
-            let slot = probe.slot(&local);
-            let found = repeats_at(bytes, std::mem::replace(&mut local[slot], end))
-                || histories.iter().filter(|history| !history.index.is_empty()).any(in_history);
-            anchors += 1;
-            repeats += usize::from(found);
-        }
+    let mut local = vec![0; (bytes.len() / 16).next_power_of_two()];
+    let (mut total, mut repeats) = (0_usize, 0);
+    for (end, last) in anchors(bytes, 0) {
+        let probe = Probe::new(last as u64);
+        let in_history = |history: &Recall| {
+            !history.index.is_empty()
+                && last_16(history.bytes, probe.find(history.index)) == Some(last)
+        };
+        let slot = probe.slot(&local);
+        let in_block = last_16(bytes, std::mem::replace(&mut local[slot], end)) == Some(last);
+        total += 1;
+        repeats += usize::from(in_block || histories.iter().any(in_history));
     }
-    repeats * 128 > anchors
+    repeats * 128 > total
 }

@@ -29,9 +29,9 @@ fn learn(model: &mut Model, content: &[u8], filter_at: Option<u64>) -> Result<Ve
     if let Some(offset) = filter_at {
         calls::apply(content.to_mut(), offset);
     }
-    model.reserve(content.len())?;
     let mut encoder = Encoder::new(Vec::new());
-    for part in content.chunks(STEP) {
+    for (step, part) in content.chunks(STEP).enumerate() {
+        model.reserve(content.len() - step * STEP)?;
         encoder.reserve(part.len() * MOST_BYTES_PER_BYTE)?;
         model.step(&mut encoder, part, part.len(), None)?;
     }
@@ -57,9 +57,10 @@ pub fn decode(
             learn(model, payload, filter_at)?;
         }
         Kind::Coded => {
-            model.reserve(content.len())?;
+            let size = content.len();
             let mut decoder = Decoder::new(payload);
-            for part in content.chunks_mut(STEP) {
+            for (step, part) in content.chunks_mut(STEP).enumerate() {
+                model.reserve(size - step * STEP)?;
                 part.copy_from_slice(model.step(&mut decoder, &[], part.len(), None)?);
             }
             if !decoder.at_exact_end() {

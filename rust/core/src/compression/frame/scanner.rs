@@ -41,10 +41,6 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn end(&self) -> u64 {
-        self.start + self.header.content as u64
-    }
-
     /// Whether it can be decoded without the blocks before it.
     pub fn stands_alone(&self) -> bool {
         self.header.place.starts_segment() || self.header.form.kind == Kind::End
