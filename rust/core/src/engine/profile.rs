@@ -120,7 +120,7 @@ pub(super) struct Balanced;
 
 impl Shape for Balanced {
     const ROWS: &[Row] =
-        &[root(Order(0)), child(Order(1)), child(Order(2)), child(Order(4)), root(Expected(0x0ff))];
+        &[root(Order(0)), child(Order(1)), child(Order(2)), child(Order(4)), root(Expected(0xff))];
     const SET_GROUPS: usize = 2;
 
     #[inline(always)]
@@ -167,7 +167,7 @@ impl Shape for Best {
         child(Sparse(0xff_ff00)),
         root(Column),
         root(Above),
-        root(Expected(0x0ff)),
+        root(Expected(0xff)),
     ];
     const SET_GROUPS: usize = 3;
 

@@ -1,0 +1,53 @@
+//! Frames whose headers and checks are valid as far as they can be, around arbitrary payloads.
+
+#![no_main]
+
+use contextree::compression::{DecodeOptions, Frames, Reader, Survey, decompress};
+use contextree_fuzz::{Choices, go};
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
+
+fn varint(value: usize) -> impl Iterator<Item = u8> {
+    contextree::estimators::wire::base128(value as u64)
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let mut choices = Choices(input);
+    let (settings, dictionary) = choices.settings();
+    let (mut frame, mut seed) = ([b"\x89CTW", &settings[..]].concat(), xxh3_64(&settings));
+    for left in (0..=choices.below(6)).rev() {
+        let (form, payload) = if left == 0 { (0, Vec::new()) } else { (choices.below(8), choices.content()) };
+        let is_coded = form & 3 == 1;
+        let length = payload.len() + if is_coded { choices.below(3000) } else { 0 };
+        let mut header: Vec<u8> = varint(length << 3 | form).collect();
+        header.extend(varint(payload.len()).filter(|_| is_coded));
+        header.extend((xxh3_64_with_seed(&payload, seed) as u32).to_le_bytes());
+        seed = xxh3_64_with_seed(&header, seed);
+        frame.extend([header, payload].concat());
+    }
+    frame = frame.repeat(1 + choices.below(2));
+    choices.damage(&mut frame);
+
+    let options = DecodeOptions { dictionary: dictionary.cloned(), ..DecodeOptions::default() };
+    let whole = decompress(&frame, options.clone(), u64::MAX, &mut go);
+
+    let mut reader = Reader::new(options, Frames::Many).unwrap();
+    let target = choices.below(2) * choices.below(2000);
+    reader.seek(target as u64);
+    let mut parts = frame.chunks(1 + choices.below(2000));
+    let streamed = parts.try_fold(Vec::new(), |content, part| {
+        reader.push(part)?;
+        reader.read_all(usize::MAX, &mut go).map(|more| [content, more].concat())
+    });
+    reader.finish();
+    let streamed = streamed.and_then(|content| reader.read_all(1, &mut go).map(|_| content));
+
+    let mut survey = Survey::default();
+    let summary = survey.push(&frame).and_then(|()| survey.finish());
+    match whole {
+        Ok(content) => {
+            assert_eq!(streamed.unwrap(), content[target.min(content.len())..]);
+            assert_eq!(summary.unwrap().content, content.len() as u64);
+        }
+        Err(_) => assert!(target > 0 || streamed.is_err()),
+    }
+});

@@ -1,0 +1,98 @@
+//! Saved estimators behind a mended checksum, and symbol streams. Calls may fail, but not panic.
+
+#![no_main]
+
+use contextree::distributions::{
+    BinarizedCtw, CompressAndControl, Density, Frequency, Network, Space, Step, frame_density, load_density, load_frame_density,
+};
+use contextree::estimators::wire::{Reader, Writer};
+use contextree::estimators::{ChangePrior, Model, Recipe, Symbols, TreeRecipe, decode, encode};
+use contextree::{Poll, Result};
+use contextree_fuzz::{Choices, go};
+
+const CAP: usize = 1 << 24;
+
+fn sequence_model(choices: &mut Choices) -> Result<Model> {
+    let (alphabet, depth) = (2 + choices.below(5) as u32, [0, 1, 3, 30, 70][choices.below(5)]);
+    let tree = TreeRecipe { depth, alpha: 0.5, split: 0.5, discount: 0.1 * choices.below(2) as f64 };
+    let recipes = [
+        Recipe::Markov { order: depth },
+        Recipe::Weighting(tree),
+        Recipe::Switching(tree),
+        Recipe::Decomposed(tree),
+        Recipe::Piecewise { prior: ChangePrior::ShamirMerhav { epsilon: 0.1 }, max_starts: 4 },
+    ];
+    let model = Model::new(recipes[choices.below(5)], alphabet, CAP)?;
+    if choices.below(4) == 0 { Model::partitioned(&model, None, CAP, &mut go) } else { Ok(model) }
+}
+
+fn sequences(choices: &mut Choices) -> Result<()> {
+    let mut model = sequence_model(choices)?;
+    let symbols: Vec<u8> = choices.bytes(60).iter().map(|byte| byte % model.alphabet() as u8).collect();
+    let given = Symbols::Narrow(&symbols);
+    model.update(given, &mut go)?;
+    let mut coded = encode(&mut model, b"", given, &mut go)?;
+    let decoded = decode(&mut model, b"", &coded, 1000, &mut go).unwrap();
+    assert!(matches!(decoded.as_symbols(), Symbols::Narrow(found) if found == symbols));
+    choices.damage(&mut coded);
+    drop(decode(&mut model, b"", &coded, 1000, &mut go));
+
+    model.load(&choices.forge(&model.save(&mut go)?), &mut go)?;
+    model.sample(5, 0, &mut go)?;
+    model.update(given, &mut go)?;
+    model.update_one(1)?;
+    encode(&mut model, b"", given, &mut go)?;
+    model.save(&mut go).map(drop)
+}
+
+fn forged(choices: &mut Choices, save: impl FnOnce(&mut Writer, Poll) -> Result<()>) -> Result<Vec<u8>> {
+    let mut out = Writer::default();
+    save(&mut out, &mut go)?;
+    Ok(choices.forge(&out.finish()?))
+}
+
+fn distributions(choices: &mut Choices) -> Result<()> {
+    let space = Space::new(&[2, 1, 4])?;
+    let rows = choices.bytes(30).as_chunks::<3>().0;
+    let values: Vec<u64> = rows.iter().flat_map(|&[a, b, c]| [a % 3, b % 2, c % 5]).map(u64::from).collect();
+    let states = space.pack(&values)?;
+    let network = || Network::new(3, vec![(2, vec![]), (0, vec![2]), (1, vec![0, 2])]);
+    let mut density: Box<dyn Density> = match choices.below(3) {
+        0 => Box::new(BinarizedCtw::new(space, vec![network()?, network()?], CAP)?),
+        1 => Box::new(Frequency::new(space, Some(network()?), CAP)?),
+        _ => Box::new(Frequency::new(space, None, CAP)?),
+    };
+    if choices.below(2) == 0 {
+        density.update(&states, None, &mut go)?;
+        let saved = forged(choices, |out, poll| density.save(out, poll))?;
+        let mut loaded = load_density(&mut Reader::new(&saved)?, &mut go)?;
+        let drawn = loaded.sample(5, 0, &mut go)?;
+        loaded.each(&drawn, |model, state| model.pseudo_count(state), &mut go)?;
+        loaded.update(&drawn, None, &mut go)?;
+        return loaded.merge(&*loaded.try_clone()?, &mut go);
+    }
+    let step = |&[a, b, c]: &[u8; 3]| Step { action: usize::from(a % 2), reward: f64::from(b % 3), terminated: c < 40, truncated: c > 240, stream: u64::from(c % 2) };
+    let steps: Vec<_> = rows.iter().map(step).collect();
+    let mut agent = CompressAndControl::new(density, 2, 3)?;
+    agent.update(&states, &steps, &mut |_| Ok(()), &mut go)?;
+    let saved = forged(choices, |out, poll| agent.save(out, poll))?;
+    let mut loaded = CompressAndControl::load(&mut Reader::new(&saved)?, &mut go)?;
+    let states = loaded.space().pack(&values)?;
+    loaded.update(&states, &steps, &mut |_| Ok(()), &mut go)?;
+    loaded.values(&states, &mut go).map(drop)
+}
+
+fn frames(choices: &mut Choices) -> Result<()> {
+    let levels = [2, 8, 20][choices.below(3)];
+    let pixels: Vec<u8> = (0..12).map(|_| choices.byte() % levels).collect();
+    let mut model = frame_density(2, 2, levels.into(), CAP)?;
+    model.update(&pixels, &mut go)?;
+    let saved = forged(choices, |out, poll| model.save(out, poll))?;
+    let mut loaded = load_frame_density(&mut Reader::new(&saved)?, &mut go)?;
+    loaded.update(&pixels, &mut go).map(drop)
+}
+
+libfuzzer_sys::fuzz_target!(|input: &[u8]| {
+    let mut choices = Choices(input);
+    drop([sequences, sequences, distributions, frames][choices.below(4)](&mut choices));
+});

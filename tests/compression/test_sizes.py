@@ -1,0 +1,43 @@
+"""Compressed sizes are pinned, so that a loss of ratio fails. Lower a figure when it improves."""
+
+import pytest
+from generated import log_lines, machine_code, noise, prose, table
+
+import contextree as ct
+
+LEVELS = (1, 3, 5, 9)
+INPUTS = {
+    "prose": lambda: prose(300_000),
+    "logs": lambda: b"".join(log_lines(3000)),
+    "table": lambda: table(20_000),
+    "machine code": lambda: machine_code(100_000),
+    "zeros": lambda: bytes(3_000_000),
+    "noise": lambda: noise(300_000),
+    "noise twice": lambda: noise(300_000) * 2,
+}
+SIZES = {'prose': (69079, 64063, 62498, 54486), 'logs': (17677, 17298, 16704, 15424), 'table': (52775, 44582, 42388, 25717), 'machine code': (14867, 15096, 14924, 14616), 'zeros': (123, 123, 123, 123), 'noise': (300029, 300029, 300029, 300029), 'noise twice': (300543, 300630, 300650, 300519), 'messages': [6520, 6797],}
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_sizes(name):
+    data = INPUTS[name]()
+    assert tuple(len(ct.compress(data, level)) for level in LEVELS) == SIZES[name]
+
+
+def test_message_sizes():
+    lines = log_lines(2000)
+    dictionary = ct.Dictionary.train(lines[:1000], check_bits=0)
+    codes = ct.MessageEncoder(check_bits=0).encode, dictionary.compress
+    assert [sum(len(code(line)) for line in lines[1000:]) for code in codes] == SIZES["messages"]
+
+
+def test_dissimilar_files_cost_little_more_joined():
+    parts = [INPUTS[name]() for name in ("prose", "table", "logs", "noise")]
+    assert len(ct.compress(b"".join(parts))) <= 1.01 * sum(len(ct.compress(part)) for part in parts)
+
+
+def test_a_stream_whose_content_keeps_changing_does_not_decay():
+    compressor = ct.Compressor(1)
+    sizes = [len(compressor.compress(prose(1 << 18, seed), compressor.FLUSH_BLOCK)) for seed in range(24)]
+    # The arena is full after a few blocks.
+    assert sum(sizes[16:]) <= 1.01 * sum(sizes[8:16])

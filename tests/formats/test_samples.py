@@ -1,0 +1,64 @@
+"""Stored data keeps opening, and damaged data never opens to other content."""
+
+import hashlib
+
+import pytest
+from generated import flips
+from sample_files import FOLDER, join, manifest, open_sample, split
+
+import contextree as ct
+
+SAMPLES = manifest()
+GOOD = [name for name in SAMPLES if name.startswith("good-")]
+
+
+def opened(name, data=None):
+    data = (FOLDER / name).read_bytes() if data is None else data
+    return open_sample(name, data, SAMPLES[name].get("needs"))
+
+
+def test_the_manifest_lists_every_file():
+    assert {path.name for path in FOLDER.iterdir()} == {*SAMPLES, "manifest.json"}
+
+
+@pytest.mark.parametrize("name", GOOD)
+def test_good_samples_open(name):
+    if "numbers" in SAMPLES[name]:
+        assert opened(name) == pytest.approx(SAMPLES[name]["numbers"], rel=1e-12)
+    else:
+        assert hashlib.sha256(opened(name)).hexdigest() == SAMPLES[name]["sha256"]
+
+
+@pytest.mark.parametrize("name", sorted(SAMPLES.keys() - GOOD))
+def test_other_samples_are_refused_by_name(name):
+    with pytest.raises(ct.DataError, match=SAMPLES[name]["error"]):
+        opened(name)
+
+
+def damaged(data):
+    return [*flips(data), *(data[:length] for length in range(len(data)))]
+
+
+def variants(name):
+    data = (FOLDER / name).read_bytes()
+    if not name.endswith((".packets", ".records")):
+        return damaged(data)
+    parts = list(split(data))
+    return [join([*parts[:at], one, *parts[at + 1 :]]) for at, part in enumerate(parts) for one in damaged(part)]
+
+
+# The small samples with the default check.
+CHECKED = [
+    name
+    for name in GOOD
+    if name.startswith("good-profile") or name.endswith(".symbols")
+    if name not in ("good-profile1.packets", "good-profile2.packets")
+]
+QUICK = ["good-profile3-primed.ctw", "good-profile1.dict", "good-ctw.symbols"]
+
+
+@pytest.mark.parametrize("name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CHECKED])
+def test_every_flip_and_cut_is_refused(name):
+    for data in variants(name):
+        with pytest.raises((ct.DataError, ct.LimitError)):
+            opened(name, data)
