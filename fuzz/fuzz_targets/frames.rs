@@ -15,7 +15,8 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let (settings, dictionary) = choices.settings();
     let (mut frame, mut seed) = ([b"\x89CTW", &settings[..]].concat(), xxh3_64(&settings));
     for left in (0..=choices.below(6)).rev() {
-        let (form, payload) = if left == 0 { (0, Vec::new()) } else { (choices.below(8), choices.content()) };
+        let (form, payload) =
+            if left == 0 { (0, Vec::new()) } else { (choices.below(8), choices.content()) };
         let is_coded = form & 3 == 1;
         let length = payload.len() + if is_coded { choices.below(3000) } else { 0 };
         let mut header: Vec<u8> = varint(length << 3 | form).collect();

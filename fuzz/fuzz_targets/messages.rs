@@ -18,7 +18,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             for _ in 0..8 {
                 packet.extend(choices.content());
                 let message = decoder.decode(&std::mem::take(&mut packet), &mut go);
-                assert!(message.as_ref().map_or(true, |bytes| !failed && bytes.len() as u64 <= CAP));
+                assert!(
+                    message.as_ref().map_or(true, |bytes| !failed && bytes.len() as u64 <= CAP)
+                );
                 failed = message.is_err();
             }
         }
@@ -29,7 +31,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             }
         }
         _ => {
-            if let Ok(loaded) = Dictionary::from_bytes(&choices.forge(dictionary.as_bytes()), &mut go) {
+            if let Ok(loaded) =
+                Dictionary::from_bytes(&choices.forge(dictionary.as_bytes()), &mut go)
+            {
                 let record = loaded.compress(choices.0, &mut go).unwrap();
                 assert_eq!(loaded.decompress(&record, u64::MAX, &mut go).unwrap(), choices.0);
             }

@@ -3,7 +3,8 @@
 #![no_main]
 
 use contextree::distributions::{
-    BinarizedCtw, CompressAndControl, Density, Frequency, Network, Space, Step, frame_density, load_density, load_frame_density,
+    BinarizedCtw, CompressAndControl, Density, Frequency, Network, Space, Step, frame_density,
+    load_density, load_frame_density,
 };
 use contextree::estimators::wire::{Reader, Writer};
 use contextree::estimators::{ChangePrior, Model, Recipe, Symbols, TreeRecipe, decode, encode};
@@ -14,7 +15,8 @@ const CAP: usize = 1 << 24;
 
 fn sequence_model(choices: &mut Choices) -> Result<Model> {
     let (alphabet, depth) = (2 + choices.below(5) as u32, [0, 1, 3, 30, 70][choices.below(5)]);
-    let tree = TreeRecipe { depth, alpha: 0.5, split: 0.5, discount: 0.1 * choices.below(2) as f64 };
+    let tree =
+        TreeRecipe { depth, alpha: 0.5, split: 0.5, discount: 0.1 * choices.below(2) as f64 };
     let recipes = [
         Recipe::Markov { order: depth },
         Recipe::Weighting(tree),
@@ -28,7 +30,8 @@ fn sequence_model(choices: &mut Choices) -> Result<Model> {
 
 fn sequences(choices: &mut Choices) -> Result<()> {
     let mut model = sequence_model(choices)?;
-    let symbols: Vec<u8> = choices.bytes(60).iter().map(|byte| byte % model.alphabet() as u8).collect();
+    let symbols: Vec<u8> =
+        choices.bytes(60).iter().map(|byte| byte % model.alphabet() as u8).collect();
     let given = Symbols::Narrow(&symbols);
     model.update(given, &mut go)?;
     let mut coded = encode(&mut model, b"", given, &mut go)?;
@@ -45,7 +48,10 @@ fn sequences(choices: &mut Choices) -> Result<()> {
     model.save(&mut go).map(drop)
 }
 
-fn forged(choices: &mut Choices, save: impl FnOnce(&mut Writer, Poll) -> Result<()>) -> Result<Vec<u8>> {
+fn forged(
+    choices: &mut Choices,
+    save: impl FnOnce(&mut Writer, Poll) -> Result<()>,
+) -> Result<Vec<u8>> {
     let mut out = Writer::default();
     save(&mut out, &mut go)?;
     Ok(choices.forge(&out.finish()?))
@@ -54,7 +60,8 @@ fn forged(choices: &mut Choices, save: impl FnOnce(&mut Writer, Poll) -> Result<
 fn distributions(choices: &mut Choices) -> Result<()> {
     let space = Space::new(&[2, 1, 4])?;
     let rows = choices.bytes(30).as_chunks::<3>().0;
-    let values: Vec<u64> = rows.iter().flat_map(|&[a, b, c]| [a % 3, b % 2, c % 5]).map(u64::from).collect();
+    let values: Vec<u64> =
+        rows.iter().flat_map(|&[a, b, c]| [a % 3, b % 2, c % 5]).map(u64::from).collect();
     let states = space.pack(&values)?;
     let network = || Network::new(3, vec![(2, vec![]), (0, vec![2]), (1, vec![0, 2])]);
     let mut density: Box<dyn Density> = match choices.below(3) {
@@ -71,7 +78,13 @@ fn distributions(choices: &mut Choices) -> Result<()> {
         loaded.update(&drawn, None, &mut go)?;
         return loaded.merge(&*loaded.try_clone()?, &mut go);
     }
-    let step = |&[a, b, c]: &[u8; 3]| Step { action: usize::from(a % 2), reward: f64::from(b % 3), terminated: c < 40, truncated: c > 240, stream: u64::from(c % 2) };
+    let step = |&[a, b, c]: &[u8; 3]| Step {
+        action: usize::from(a % 2),
+        reward: f64::from(b % 3),
+        terminated: c < 40,
+        truncated: c > 240,
+        stream: u64::from(c % 2),
+    };
     let steps: Vec<_> = rows.iter().map(step).collect();
     let mut agent = CompressAndControl::new(density, 2, 3)?;
     agent.update(&states, &steps, &mut |_| Ok(()), &mut go)?;

@@ -3,7 +3,8 @@
 #![no_main]
 
 use contextree::compression::{
-    CheckBits, Compressor, DecodeOptions, EncodeOptions, Flush, MessageDecoder, MessageEncoder, decompress,
+    CheckBits, Compressor, DecodeOptions, EncodeOptions, Flush, MessageDecoder, MessageEncoder,
+    decompress,
 };
 use contextree_fuzz::{Choices, DICTIONARIES, LEVELS, go};
 
@@ -13,18 +14,24 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let dictionary = (choices.below(2) == 1).then(|| DICTIONARIES[profile].clone());
     let parts: Vec<_> = (0..choices.below(8)).map(|_| choices.content()).collect();
     if choices.below(2) == 0 {
-        let options = EncodeOptions { level: Some(LEVELS[profile]), dictionary: dictionary.clone(), threads: 1 };
+        let options = EncodeOptions {
+            level: Some(LEVELS[profile]),
+            dictionary: dictionary.clone(),
+            threads: 1,
+        };
         let mut compressor = Compressor::new(options).unwrap();
         let mut frames = Vec::new();
         for part in &parts {
-            let flush = [Flush::Continue, Flush::Block, Flush::Block, Flush::Frame][choices.below(4)];
+            let flush =
+                [Flush::Continue, Flush::Block, Flush::Block, Flush::Frame][choices.below(4)];
             frames.extend(compressor.compress(part, flush, &mut go).unwrap());
         }
         frames.extend(compressor.compress(&[], Flush::Frame, &mut go).unwrap());
         let options = DecodeOptions { dictionary, ..DecodeOptions::default() };
         assert_eq!(decompress(&frames, options, u64::MAX, &mut go).unwrap(), parts.concat());
     } else {
-        let mut encoder = MessageEncoder::new(dictionary.as_ref(), CheckBits::None, 1 << 18, u64::MAX).unwrap();
+        let mut encoder =
+            MessageEncoder::new(dictionary.as_ref(), CheckBits::None, 1 << 18, u64::MAX).unwrap();
         let mut decoder = MessageDecoder::new(dictionary, 1 << 18, u64::MAX);
         for part in &parts {
             let packet = encoder.encode(part, &mut go).unwrap();

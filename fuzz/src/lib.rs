@@ -36,7 +36,9 @@ impl<'a> Choices<'a> {
         let (kind, piece) = (self.below(8), self.bytes(255));
         match kind {
             0 => piece.iter().cycle().take(self.below(40_000)).copied().collect(),
-            1 => (0..64 + piece.len() as u64).flat_map(|n| xxh3_64(&n.to_le_bytes()).to_le_bytes()).collect(),
+            1 => (0..64 + piece.len() as u64)
+                .flat_map(|n| xxh3_64(&n.to_le_bytes()).to_le_bytes())
+                .collect(),
             _ => piece.to_vec(),
         }
     }
@@ -73,5 +75,5 @@ impl<'a> Choices<'a> {
 /// One for each profile, with no check on its records.
 pub static DICTIONARIES: LazyLock<[Dictionary; 4]> = LazyLock::new(|| {
     let samples: Vec<_> = (0..20).map(|n| format!("GET /item/{} 200 OK", n * n)).collect();
-    LEVELS.map(|level| Dictionary::train(&samples, level, CheckBits::None, &mut go).unwrap())
+    LEVELS.map(|level| Dictionary::train(samples.iter(), level, CheckBits::None, &mut go).unwrap())
 });

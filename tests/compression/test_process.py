@@ -234,3 +234,30 @@ assert ct.open(frames).read() == b""
 mark()
 """)
     assert after - before < 5
+
+
+@on_linux
+def test_what_declares_too_much_is_refused_without_the_time_or_memory():
+    assert peaks("""
+import resource, xxhash
+def sealed(fields, size):
+    return fields + xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:size]
+greedy = sealed(bytes([1, 4, 0x5F]), 2)  # a model of 2 GiB
+saved = ct.Dictionary.train([b"x"]).to_bytes()
+bloated = sealed(saved[:10] + bytes([255] * 4) + saved[14:-8], 8)
+bomb = ct.compress(bytes(16 << 20), 1) * 4096  # 64 GiB
+size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()
+resource.setrlimit(resource.RLIMIT_AS, (size + (20 << 20),) * 2)
+resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
+for error, call, data in [
+    (ct.LimitError, ct.decompress, bomb),
+    (ct.LimitError, ct.decompress, b"\\x89CTW" + greedy),
+    (ct.LimitError, ct.Decompressor().decompress, b"\\x89CTW" + greedy),
+    (ct.LimitError, ct.MessageDecoder().decode, greedy),
+    (ct.DataError, ct.Dictionary.from_bytes, bloated),
+]:
+    try: call(data)
+    except error: continue
+    raise SystemExit("no error")
+mark()
+""")

@@ -15,7 +15,16 @@ INPUTS = {
     "noise": lambda: noise(300_000),
     "noise twice": lambda: noise(300_000) * 2,
 }
-SIZES = {'prose': (69079, 64063, 62498, 54486), 'logs': (17677, 17298, 16704, 15424), 'table': (52775, 44582, 42388, 25717), 'machine code': (14867, 15096, 14924, 14616), 'zeros': (123, 123, 123, 123), 'noise': (300029, 300029, 300029, 300029), 'noise twice': (300543, 300630, 300650, 300519), 'messages': [6520, 6797],}
+SIZES = {
+    "prose": (69079, 64063, 62498, 54486),
+    "logs": (17677, 17298, 16704, 15424),
+    "table": (52775, 44582, 42388, 25717),
+    "machine code": (14867, 15096, 14924, 14616),
+    "zeros": (123, 123, 123, 123),
+    "noise": (300029, 300029, 300029, 300029),
+    "noise twice": (300543, 300630, 300650, 300519),
+    "messages": [6520, 6797],
+}
 
 
 @pytest.mark.parametrize("name", INPUTS)
@@ -38,6 +47,8 @@ def test_dissimilar_files_cost_little_more_joined():
 
 def test_a_stream_whose_content_keeps_changing_does_not_decay():
     compressor = ct.Compressor(1)
-    sizes = [len(compressor.compress(prose(1 << 18, seed), compressor.FLUSH_BLOCK)) for seed in range(24)]
+    sizes = [
+        len(compressor.compress(prose(1 << 18, seed), compressor.FLUSH_BLOCK)) for seed in range(24)
+    ]
     # The arena is full after a few blocks.
     assert sum(sizes[16:]) <= 1.01 * sum(sizes[8:16])

@@ -41,37 +41,101 @@ def spoil(name, data, needs=None, cut="cut short|ends too early|damaged", wrap=b
 
 def from_the_future(suffix, data, start, wrap=bytes):
     """`start` is where the settings are."""
-    for field, at, cause in [("version", 0, "unknown format version 9"), ("profile", 1, "unknown profile 9")]:
+    for field, at, cause in [
+        ("version", 0, "unknown format version 9"),
+        ("profile", 1, "unknown profile 9"),
+    ]:
         fields = bytearray(data[start : start + 3])
         fields[at] = 9
         fields += xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:2]
         changed = wrap(data[:start] + fields + data[start + 5 :])
-        add(f"unsupported-{field}{suffix}", f"Its {field} is 9, with a right checksum", changed, error=cause)
+        add(
+            f"unsupported-{field}{suffix}",
+            f"Its {field} is 9, with a right checksum",
+            changed,
+            error=cause,
+        )
 
 
 def flushed(parts, level, dictionary=None):
     compressor = ct.Compressor(level, dictionary=dictionary)
-    return b"".join(compressor.compress(part, compressor.FLUSH_BLOCK) for part in parts) + compressor.flush()
+    return (
+        b"".join(compressor.compress(part, compressor.FLUSH_BLOCK) for part in parts)
+        + compressor.flush()
+    )
 
 
 def compression_samples(profile, level):
-    parts = [prose(900), machine_code(700), noise(40), noise(600), noise(600) + bytes(2000), table(60)]
-    good(f"profile{profile}.ctw", "Every kind of block, the filter and a long repeat", flushed(parts, level), b"".join(parts))
+    parts = [
+        prose(900),
+        machine_code(700),
+        noise(40),
+        noise(600),
+        noise(600) + bytes(2000),
+        table(60),
+    ]
+    good(
+        f"profile{profile}.ctw",
+        "Every kind of block, the filter and a long repeat",
+        flushed(parts, level),
+        b"".join(parts),
+    )
 
-    dictionary, needs = ct.Dictionary.train(log_lines(12), level=level), f"good-profile{profile}.dict"
-    good(f"profile{profile}.dict", "Twelve log lines", dictionary.to_bytes(), dictionary.compress(b"a record"))
-    good(f"profile{profile}-primed.ctw", "A frame with a dictionary", flushed(MESSAGES[:3], level, dictionary), b"".join(MESSAGES[:3]), needs)
-    good(f"profile{profile}.records", "Every kind of record", join(map(dictionary.compress, MESSAGES)), join(MESSAGES), needs)
+    dictionary, needs = (
+        ct.Dictionary.train(log_lines(12), level=level),
+        f"good-profile{profile}.dict",
+    )
+    good(
+        f"profile{profile}.dict",
+        "Twelve log lines",
+        dictionary.to_bytes(),
+        dictionary.compress(b"a record"),
+    )
+    good(
+        f"profile{profile}-primed.ctw",
+        "A frame with a dictionary",
+        flushed(MESSAGES[:3], level, dictionary),
+        b"".join(MESSAGES[:3]),
+        needs,
+    )
+    good(
+        f"profile{profile}.records",
+        "Every kind of record",
+        join(map(dictionary.compress, MESSAGES)),
+        join(MESSAGES),
+        needs,
+    )
     encoder = ct.MessageEncoder(dictionary=dictionary, check_bits=[16, 0, 32, 32][profile - 1])
-    good(f"profile{profile}.packets", "Every kind of packet", join(map(encoder.encode, MESSAGES)), join(MESSAGES), needs)
+    good(
+        f"profile{profile}.packets",
+        "Every kind of packet",
+        join(map(encoder.encode, MESSAGES)),
+        join(MESSAGES),
+        needs,
+    )
 
 
 def other_compression_samples():
     content = prose(200) + bytes(SEGMENT) + prose(200)
-    good("segments.ctw", "Two segments and a sliding window, then an empty frame", ct.compress(content, 1) + ct.compress(b""), content)
-    good("growing.ctw", "Long enough for the arena to grow in mid-block", ct.compress(prose(18_000) * 3, 1), prose(18_000) * 3)
+    good(
+        "segments.ctw",
+        "Two segments and a sliding window, then an empty frame",
+        ct.compress(content, 1) + ct.compress(b""),
+        content,
+    )
+    good(
+        "growing.ctw",
+        "Long enough for the arena to grow in mid-block",
+        ct.compress(prose(18_000) * 3, 1),
+        prose(18_000) * 3,
+    )
     traffic = [line * 20 for line in log_lines(45)] + log_lines(45)
-    good("full.packets", "The least memory, overrun", join(map(ct.MessageEncoder(memory=256 << 10).encode, traffic)), join(traffic))
+    good(
+        "full.packets",
+        "The least memory, overrun",
+        join(map(ct.MessageEncoder(memory=256 << 10).encode, traffic)),
+        join(traffic),
+    )
 
     def one(part):
         return join([part])
@@ -84,7 +148,13 @@ def other_compression_samples():
     spoil(".records", dictionary.compress(prose(100)), "good-profile3.dict", wrap=one)
     add("bad-trailing.ctw", "A zero follows the frame", frame + b"\0", error="trailing")
     add("bad-repeated.packets", "A packet comes twice", join([packet] * 2), error="out of sequence")
-    add("bad-dictionary.ctw", "Made with another dictionary", ct.compress(b"x", dictionary=dictionary), "good-profile1.dict", error="needs dictionary")
+    add(
+        "bad-dictionary.ctw",
+        "Made with another dictionary",
+        ct.compress(b"x", dictionary=dictionary),
+        "good-profile1.dict",
+        error="needs dictionary",
+    )
     from_the_future(".ctw", frame, 4)
     from_the_future(".dict", dictionary.to_bytes(), 4)
     from_the_future(".packets", packet, 0, one)
@@ -108,17 +178,38 @@ def estimator_samples():
         content = repr(np.asarray(symbols[100:]).tolist()).encode()
         coded = ct.encode(symbols[100:], model)
         good(f"{name}.pickle", repr(model), pickle.dumps(model, 5), answers(model))
-        good(f"{name}.symbols", "200 symbols under that model", coded, content, f"good-{name}.pickle")
+        good(
+            f"{name}.symbols", "200 symbols under that model", coded, content, f"good-{name}.pickle"
+        )
     model = pickle.loads((FOLDER / "good-ctw.pickle").read_bytes())
     spoil(".symbols", ct.encode(text % 2, model), "good-ctw.pickle")
-    add("bad-model.symbols", "Coded under another model", ct.encode(text % 2, model), "good-cts.pickle", error="different model")
+    add(
+        "bad-model.symbols",
+        "Coded under another model",
+        ct.encode(text % 2, model),
+        "good-cts.pickle",
+        error="different model",
+    )
     pickled, saved = pickle.dumps(model, 5), model.__reduce__()[1][-1]
-    add("bad-flipped.pickle", "One bit is flipped", pickled.replace(saved, saved[:-1] + bytes([saved[-1] ^ 4])), error="damaged")
-    add("unsupported-version.pickle", "Its version is 9", pickled.replace(saved, b"\x09" + saved[1:]), error=r"format \(9\) needs a newer")
+    add(
+        "bad-flipped.pickle",
+        "One bit is flipped",
+        pickled.replace(saved, saved[:-1] + bytes([saved[-1] ^ 4])),
+        error="damaged",
+    )
+    add(
+        "unsupported-version.pickle",
+        "Its version is 9",
+        pickled.replace(saved, b"\x09" + saved[1:]),
+        error=r"format \(9\) needs a newer",
+    )
 
 
 def distribution_samples():
-    fields, states = {"x": 3, "y": ["a", "b"]}, [(byte % 3, "ab"[byte % 5 == 0]) for byte in prose(40)]
+    fields, states = (
+        {"x": 3, "y": ["a", "b"]},
+        [(byte % 3, "ab"[byte % 5 == 0]) for byte in prose(40)],
+    )
     models = {
         "binarized": ct.BinarizedCTW(fields=fields),
         "network": ct.BinarizedCTW(fields=fields, parents={"x": ["y"]}),
@@ -143,5 +234,7 @@ if __name__ == "__main__":
     other_compression_samples()
     estimator_samples()
     distribution_samples()
-    lines = ",\n".join(f"{json.dumps(name)}: {json.dumps(entries[name])}" for name in sorted(entries))
+    lines = ",\n".join(
+        f"{json.dumps(name)}: {json.dumps(entries[name])}" for name in sorted(entries)
+    )
     (FOLDER / "manifest.json").write_text(f"{{\n{lines}\n}}\n", "utf-8")

@@ -43,7 +43,7 @@ def answers(model):
 
 
 def open_sample(name, data, needs=None):
-    """The sample's content as bytes, or a list of numbers. `needs` names its dictionary or model."""
+    """The content as bytes or a list of numbers. `needs` names the sample's dictionary or model."""
     other = needs and (FOLDER / needs).read_bytes()
     kind = Path(name).suffix
     if kind == ".pickle":

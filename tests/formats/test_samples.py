@@ -44,7 +44,11 @@ def variants(name):
     if not name.endswith((".packets", ".records")):
         return damaged(data)
     parts = list(split(data))
-    return [join([*parts[:at], one, *parts[at + 1 :]]) for at, part in enumerate(parts) for one in damaged(part)]
+    return [
+        join([*parts[:at], one, *parts[at + 1 :]])
+        for at, part in enumerate(parts)
+        for one in damaged(part)
+    ]
 
 
 # The small samples with the default check.
@@ -57,7 +61,10 @@ CHECKED = [
 QUICK = ["good-profile3-primed.ctw", "good-profile1.dict", "good-ctw.symbols"]
 
 
-@pytest.mark.parametrize("name", [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CHECKED])
+@pytest.mark.parametrize(
+    "name",
+    [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CHECKED],
+)
 def test_every_flip_and_cut_is_refused(name):
     for data in variants(name):
         with pytest.raises((ct.DataError, ct.LimitError)):

@@ -1,4 +1,21 @@
 //! Context tree weighting: exact sequence estimators and a fast compressor.
+//!
+//! - [`compression`] has frames, connections and dictionaries.
+//! - [`estimators`] has KT, CTW and their relatives, and coding under any of them.
+//! - [`distributions`] has binarized CTW, and reinforcement learning from it.
+//! - [`analysis`] finds context trees, information rates and change points.
+//!
+//! Long calls take a [`Poll`], through which the caller can stop them.
+//!
+//! ```
+//! use contextree::estimators::{Model, Recipe, Symbols, TreeRecipe};
+//!
+//! let tree = TreeRecipe { depth: 8, alpha: 0.5, split: 0.5, discount: 0.0 };
+//! let mut model = Model::new(Recipe::Weighting(tree), 2, 1 << 20)?;
+//! let bits = model.update(Symbols::Narrow(&[0, 1, 1].repeat(100)), &mut || Ok(()))?;
+//! assert!(bits < 30.0 && model.prob(0)? > 0.99);
+//! # Ok::<(), contextree::Error>(())
+//! ```
 
 pub mod analysis;
 pub mod coder;
@@ -7,7 +24,9 @@ pub mod distributions;
 mod engine;
 mod error;
 pub mod estimators;
+pub mod memory;
 #[cfg(test)]
 mod samples;
+mod vector;
 
 pub use error::{Error, Poll, Result};

@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 
 use contextree::compression::{self as core, CheckBits};
+use contextree::memory::append;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -21,19 +22,19 @@ impl Dictionary {
     #[staticmethod]
     fn train(samples: &Bound<'_, PyAny>, level: u8, check_bits: u64) -> PyResult<Self> {
         let check = CheckBits::new(check_bits).map_err(raise)?;
-        let (mut copies, mut size) = (Vec::new(), 0);
+        let (mut joined, mut ends) = (Vec::new(), vec![0]);
         for sample in samples.try_iter()? {
             // Copied at once, as an iterator may reuse its buffer.
             let sample: Data = sample?.extract()?;
-            let sample = &sample[..sample.len().min(core::MAX_DICTIONARY_BYTES)];
-            copies.push(sample.to_vec());
-            size += sample.len() + 1;
-            if size > core::MAX_DICTIONARY_BYTES {
+            append(&mut joined, &sample[..sample.len().min(core::MAX_DICTIONARY_BYTES)])
+                .map_err(raise)?;
+            append(&mut ends, &[joined.len()]).map_err(raise)?;
+            if joined.len() + ends.len() - 1 > core::MAX_DICTIONARY_BYTES {
                 break; // Enough for `train` to refuse; the iterator may be endless.
             }
         }
-        detached(samples.py(), |poll| core::Dictionary::train(&copies, level, check, poll))
-            .map(Self)
+        let copies = ends.windows(2).map(|span| &joined[span[0]..span[1]]);
+        detached(samples.py(), |poll| core::Dictionary::train(copies, level, check, poll)).map(Self)
     }
 
     #[staticmethod]

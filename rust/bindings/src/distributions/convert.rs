@@ -2,8 +2,8 @@
 
 use contextree::Poll;
 use contextree::distributions::{Space, States};
-use contextree::estimators::arena::try_copy;
 use contextree::estimators::wire::{Reader, Writer};
+use contextree::memory::try_copy;
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};

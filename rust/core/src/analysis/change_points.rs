@@ -6,7 +6,7 @@
 //! competes only within its cell.
 
 use super::Meter;
-use crate::estimators::arena::try_filled;
+use crate::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 /// The cells for each doubling of age.

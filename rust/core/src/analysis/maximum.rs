@@ -4,8 +4,8 @@
 
 use super::Meter;
 use crate::Result;
-use crate::estimators::arena::try_filled;
 use crate::estimators::tree::{Node, Rule, Tally, Tree, Weighting};
+use crate::memory::try_filled;
 
 /// The work of scoring one node, for a [`Meter`].
 pub(super) const NODE_WORK: usize = 64;

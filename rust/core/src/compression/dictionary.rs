@@ -8,6 +8,7 @@ use super::message::{Cap, MessageModel};
 use super::settings::{CheckBits, Settings};
 use crate::coder::{Decoder, Encoder};
 use crate::engine::{Chance, Model, Profile};
+use crate::memory::try_copy;
 use crate::{Error, Poll, Result};
 
 const MAGIC: [u8; 4] = *b"\x89CTD";
@@ -40,13 +41,13 @@ fn untrained(settings: Settings, size: usize) -> Result<MessageModel> {
 impl Dictionary {
     /// Learns `samples` in order. `check` is the width of the check on its records.
     pub fn train(
-        samples: &[impl AsRef<[u8]>],
+        samples: impl Iterator<Item = impl AsRef<[u8]>> + Clone,
         level: u8,
         check: CheckBits,
         poll: Poll,
     ) -> Result<Self> {
         let settings = Settings { check, ..Settings::for_level(Some(level), None)? };
-        let size: usize = samples.iter().map(|sample| sample.as_ref().len() + 1).sum();
+        let size: usize = samples.clone().map(|sample| sample.as_ref().len() + 1).sum();
         if size == 0 || size > MAX_DICTIONARY_BYTES {
             return Err(Error::Argument(format!(
                 "a dictionary needs at least one sample, and at most {MAX_DICTIONARY_BYTES} bytes \
@@ -95,7 +96,7 @@ impl Dictionary {
         if !decoder.at_exact_end() {
             return Err(damaged());
         }
-        Ok(Self::new(learner, settings, level, saved.to_vec()))
+        Ok(Self::new(learner, settings, level, try_copy(saved)?))
     }
 
     fn new(learner: MessageModel, settings: Settings, level: u8, saved: Vec<u8>) -> Self {

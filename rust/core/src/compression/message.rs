@@ -6,9 +6,10 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::settings::CheckBits;
-use super::{append, within_limit};
+use super::within_limit;
 use crate::coder::{Decoder, Encoder};
 use crate::engine::{Chance, MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::memory::append;
 use crate::{Error, Poll, Result};
 
 /// UTF-8 never uses this byte.
@@ -97,7 +98,7 @@ impl MessageModel {
         link: &mut u64,
         poll: Poll,
     ) -> Result<Vec<u8>> {
-        if self.model.is_noise(message) {
+        if self.model.is_noise(message)? {
             self.model.remember(message)?;
             packet.push(STORED);
             append(&mut packet, message)?;

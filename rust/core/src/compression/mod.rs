@@ -24,7 +24,8 @@ pub use frame::{
 };
 pub use settings::CheckBits;
 
-pub use crate::engine::{Backend, DEFAULT_LEVEL};
+pub use crate::engine::DEFAULT_LEVEL;
+pub use crate::vector::Backend;
 
 use crate::{Error, Result};
 
@@ -41,11 +42,4 @@ fn within_limit(
     limit: u64,
 ) -> Result<()> {
     if needed > limit { Err(Error::Limit { subject, needed, limit, argument }) } else { Ok(()) }
-}
-
-/// Appends to `out`, reporting a failed allocation as an error.
-fn append(out: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
-    out.try_reserve(bytes.len())?;
-    out.extend_from_slice(bytes);
-    Ok(())
 }

@@ -2,7 +2,7 @@
 
 use super::space::{Space, States};
 use crate::Result;
-use crate::estimators::arena::try_filled;
+use crate::memory::try_filled;
 
 /// The words of states sorted at one go, which bounds both scratch memory and the time between
 /// polls.

@@ -3,9 +3,9 @@
 use super::density::pace;
 use super::returns::{Finished, Returns};
 use super::{Density, Space, States, Step, load_density};
-use crate::estimators::arena::try_filled;
 use crate::estimators::tree::over_cap;
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer, damaged};
+use crate::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 const MAX_ACTIONS: usize = 1 << 16;

@@ -3,8 +3,9 @@
 use std::any::Any;
 
 use super::{BinarizedCtw, Frequency, Space, States};
-use crate::estimators::arena::{Undo, try_filled};
+use crate::estimators::arena::Undo;
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer};
+use crate::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 pub(super) const BINARIZED: u8 = 0;

@@ -2,7 +2,7 @@
 
 use super::density::pace;
 use super::{Network, Space};
-use crate::estimators::arena::try_filled;
+use crate::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 const MAX_STATES: f64 = (1 << 24) as f64;

@@ -7,10 +7,11 @@ use super::density::atomically;
 use super::novelty::Novelty;
 use super::probe::Probe;
 use super::shades::PixelTally;
-use crate::estimators::arena::{Undo, try_filled};
+use crate::estimators::arena::Undo;
 use crate::estimators::odds::Odds;
 use crate::estimators::tree::{Context, Rule, Settings, Switching, Trail, Tree};
 use crate::estimators::wire::{Reader, Writer};
+use crate::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 const NEIGHBOURS: u32 = 4;

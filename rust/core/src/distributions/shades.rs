@@ -76,11 +76,6 @@ impl<const N: usize> Tally for Shades<N> {
     }
 
     #[inline(always)]
-    fn last_word(&self) -> u64 {
-        self.counts[N - 1].into()
-    }
-
-    #[inline(always)]
     fn lane(lanes: &[f64; 2], _: u32) -> f64 {
         lanes[0]
     }

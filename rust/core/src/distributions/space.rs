@@ -3,8 +3,8 @@
 use std::slice::ChunksExact;
 
 use super::bits::{read, words_for, write};
-use crate::estimators::arena::try_filled;
 use crate::estimators::wire::{Reader, Writer, damaged};
+use crate::memory::try_filled;
 use crate::{Error, Result};
 
 /// The most bits, and the most fields, in a state.

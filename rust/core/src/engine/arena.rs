@@ -3,7 +3,7 @@
 use std::hint::select_unpredictable;
 
 use super::node::Line;
-use super::vector::prefetch;
+use crate::vector::prefetch;
 
 /// A context's hash: its top 24 bits pick the slot, and the 16 below them are the check.
 #[derive(Clone, Copy, Default)]

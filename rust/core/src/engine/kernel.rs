@@ -12,7 +12,7 @@ use super::model::Stages;
 use super::nibble::{Hint, Nibble};
 use super::node::{Line, NO_NIBBLE};
 use super::shape::{MAX_ROWS, Shape, each_row};
-use super::vector::{Job, Lanes, Vector, prefetch};
+use crate::vector::{Job, Lanes, Vector, prefetch};
 
 /// How far ahead an encoder, which knows the bytes to come, fetches what it will need.
 const LOOKAHEAD: usize = 4;

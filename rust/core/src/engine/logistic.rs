@@ -3,7 +3,7 @@
 //! A *lean* is a probability of a one, less a half, in units of 2⁻¹⁵. Zeroed memory is thus
 //! undecided, and the difference of two leans fits a lane.
 
-use super::vector::Vector;
+use crate::vector::Vector;
 
 /// The largest lean.
 pub const CERTAIN: i16 = HALF - 1;
@@ -52,8 +52,8 @@ const KNOTS: Knots = {
 
 #[cfg(test)]
 mod tests {
-    use super::super::vector::Lanes;
     use super::*;
+    use crate::vector::Lanes;
 
     #[test]
     fn stretch_is_near_the_log_odds() {

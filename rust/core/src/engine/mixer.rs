@@ -3,7 +3,7 @@
 use super::logistic::squash;
 use super::shape::{MAX_INPUTS, Shape};
 use super::trust::LEVELS;
-use super::vector::{Lanes, Vector};
+use crate::vector::{Lanes, Vector};
 
 /// The match's standing is its level of trust, or else this: it was wrong about the high nibble.
 pub const DIVERGED: usize = LEVELS;

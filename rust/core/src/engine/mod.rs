@@ -18,13 +18,11 @@ mod profile;
 mod shape;
 mod table;
 mod trust;
-pub(crate) mod vector;
 
 pub use budget::MIN_MEMORY_LOG;
 pub use chance::Chance;
 pub use model::{Model, STEP};
 pub use profile::{DEFAULT_LEVEL, Profile};
-pub use vector::Backend;
 
 use crate::coder::{Decoder, Encoder};
 

@@ -16,8 +16,8 @@ use super::profile::{Balanced, Best, Fast, Fastest, Profile, ShapeName};
 use super::shape::Shape;
 use super::table::Table;
 use super::trust::Trust;
-use super::vector::{Backend, Lanes};
 use crate::Result;
+use crate::vector::{Backend, Lanes};
 
 /// The most bytes coded between two looks at the window and the mixer's rate.
 pub const STEP: usize = 256;
@@ -233,7 +233,7 @@ impl Model {
     }
 
     /// Whether `bytes` look so random, and so new, that coding them would save nothing.
-    pub fn is_noise(&self, bytes: &[u8]) -> bool {
+    pub fn is_noise(&self, bytes: &[u8]) -> Result<bool> {
         let models = [Some(self), self.shared.as_deref()].into_iter().flatten();
         let histories = models.map(|model| model.history.recall());
         super::noise::is_noise(bytes, histories)

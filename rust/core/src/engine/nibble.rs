@@ -8,7 +8,7 @@ use super::logistic::{HALF, stretch};
 use super::mixer::Mix;
 use super::node::{Lesson, Line, Nodes, TARGETS};
 use super::shape::{MAX_INPUTS, MAX_ROWS, Shape, each_row};
-use super::vector::{Lanes, Vector};
+use crate::vector::{Lanes, Vector};
 
 /// What is known about a nibble beside its contexts.
 #[derive(Clone, Copy)]

@@ -4,7 +4,7 @@
 //! lanes 2i and 2i + 1 follow lane i. One [`Line`] holds all 15 nodes of one context.
 
 use super::logistic::CERTAIN;
-use super::vector::{Lanes, Vector};
+use crate::vector::{Lanes, Vector};
 
 /// The nodes of one context for one nibble, in one cache line. All zero is a new context.
 #[derive(Debug, Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]

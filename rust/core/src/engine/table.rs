@@ -5,6 +5,7 @@ use std::ops::{Deref, DerefMut};
 use bytemuck::Pod;
 use memmap2::MmapMut;
 
+use crate::memory::try_filled;
 use crate::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
@@ -20,10 +21,7 @@ impl<T: Pod> Table<T> {
     fn zeroed(slots: usize) -> Result<Self> {
         let bytes = slots * size_of::<T>();
         if bytes < HUGE_PAGE {
-            let mut heap = Vec::new();
-            heap.try_reserve_exact(slots)?;
-            heap.resize(slots, T::zeroed());
-            return Ok(Self::Heap(heap));
+            return try_filled(T::zeroed(), slots).map(Self::Heap);
         }
         let map = MmapMut::map_anon(bytes + HUGE_PAGE)
             .map_err(|cause| Error::Memory(format!("cannot allocate {bytes} bytes: {cause}")))?;

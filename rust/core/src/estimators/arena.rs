@@ -3,6 +3,7 @@
 use std::ops::Deref;
 
 use crate::Result;
+use crate::memory::try_copy;
 
 /// Nested transactions. Each `begin` is ended by one `commit` or one `undo`.
 pub trait Undo {
@@ -12,22 +13,6 @@ pub trait Undo {
     fn commit(&mut self);
     /// Reverts the changes since the latest `begin`, exactly.
     fn undo(&mut self);
-}
-
-/// A copy of `items` that fails with an error, not an abort, when memory runs out.
-pub fn try_copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
-    let mut copy = Vec::new();
-    copy.try_reserve_exact(items.len())?;
-    copy.extend_from_slice(items);
-    Ok(copy)
-}
-
-/// `len` copies of `item`, or an error when memory runs out.
-pub fn try_filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
-    let mut filled = Vec::new();
-    filled.try_reserve_exact(len)?;
-    filled.resize(len, item);
-    Ok(filled)
 }
 
 #[derive(Debug, Clone, Copy)]

@@ -3,11 +3,12 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use super::arena::{Undo, try_filled};
+use super::arena::Undo;
 use super::channel::{Channel, bisect};
 use super::symbols::Symbols;
 use super::tree::over_cap;
 use super::wire::{Reader, Writer};
+use crate::memory::try_filled;
 use crate::{Poll, Result};
 
 /// A sequential distribution over the symbols `0..alphabet`. Callers pass no others.

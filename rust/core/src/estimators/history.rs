@@ -1,9 +1,10 @@
 //! A tree whose contexts are the latest symbols of a sequence.
 
-use super::arena::{Undo, try_filled};
+use super::arena::Undo;
 use super::symbols::Symbols;
 use super::tree::{Context, Rule, Tally, Trail, Tree};
 use super::wire::{Reader, Writer, damaged};
+use crate::memory::try_filled;
 use crate::{Poll, Result};
 
 /// The most bits of context and symbol that are counted in a flat table.

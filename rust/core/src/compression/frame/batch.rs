@@ -44,6 +44,7 @@ impl Batch<'_> {
             let model = model.take().filter(|_| !blocks[0].header.place.starts_segment());
             let content = rest.split_off_mut(..size(blocks)).expect("`out` has room for all");
             let is_last = rest.is_empty();
+            runs.try_reserve(1)?;
             runs.push(Run { model, blocks, content, is_last, verified: 0, fault: None });
         }
         let first_fault = AtomicU64::new(u64::MAX);

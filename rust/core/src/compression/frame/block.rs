@@ -7,10 +7,11 @@ use super::layout::{Form, Header, Kind};
 use crate::Result;
 use crate::coder::{Decoder, Encoder};
 use crate::engine::{MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::memory::try_copy;
 
 /// Codes the block that is `offset` bytes into its frame. The payload is empty unless coded.
 pub fn encode(model: &mut Model, content: &[u8], offset: u64) -> Result<(Form, Vec<u8>)> {
-    if model.is_noise(content) {
+    if model.is_noise(content)? {
         model.remember(content)?;
         return Ok((Form { kind: Kind::Stored, filtered: false }, Vec::new()));
     }
@@ -27,6 +28,7 @@ pub fn encode(model: &mut Model, content: &[u8], offset: u64) -> Result<(Form, V
 fn learn(model: &mut Model, content: &[u8], filter_at: Option<u64>) -> Result<Vec<u8>> {
     let mut content = Cow::Borrowed(content);
     if let Some(offset) = filter_at {
+        content = Cow::Owned(try_copy(&content)?);
         calls::apply(content.to_mut(), offset);
     }
     let mut encoder = Encoder::new(Vec::new());

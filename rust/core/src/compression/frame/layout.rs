@@ -5,8 +5,8 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::compression::append;
 use crate::compression::settings::Settings;
+use crate::memory::append;
 use crate::{Error, Result};
 
 const MAGIC: [u8; 4] = *b"\x89CTW";

@@ -3,8 +3,8 @@
 use std::collections::VecDeque;
 
 use super::layout::{Header, Kind, Place};
-use crate::compression::append;
 use crate::compression::settings::Settings;
+use crate::memory::append;
 use crate::{Error, Result};
 
 /// Segment starts are remembered for seeking, but no closer than this many bytes of content.
@@ -124,6 +124,7 @@ impl Scanner {
     /// Passes one header, if it and its payload are whole.
     fn scan(&mut self, admit: impl FnOnce(Settings) -> Result<()>) -> Result<bool> {
         self.blocks.try_reserve(1)?;
+        self.marks.try_reserve(1)?;
         let (before, bytes) = (self.cursor, self.unscanned());
         let Some(mut place) = before.place else {
             let Some((place, rest)) = Place::parse_start(bytes, before.input == 0)? else {

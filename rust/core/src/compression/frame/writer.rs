@@ -3,9 +3,10 @@
 use super::layout::{BLOCK, Form, Place, SEGMENT};
 use super::meter::Meter;
 use super::{block, parallel};
+use crate::compression::Dictionary;
 use crate::compression::settings::Settings;
-use crate::compression::{Dictionary, append};
 use crate::engine::Model;
+use crate::memory::append;
 use crate::{Error, Poll, Result};
 
 /// How to compress.

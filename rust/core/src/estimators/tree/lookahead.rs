@@ -6,7 +6,7 @@
 use std::hint::select_unpredictable;
 
 use super::{Context, Rule, Tally, Trail, Tree};
-use crate::engine::vector::prefetch;
+use crate::vector::prefetch;
 
 /// How many contexts descend together.
 pub const GROUP: usize = 16;

@@ -75,12 +75,6 @@ pub struct Node<T, W> {
 }
 
 impl<T: Tally, W> Node<T, W> {
-    /// Starts loading the node's end, which may lie in another cache line than its links.
-    #[inline(always)]
-    fn fetch_counts(&self) {
-        std::hint::black_box(self.tally.last_word());
-    }
-
     #[inline(always)]
     fn key(&self) -> u64 {
         u64::from(self.children[0]) | u64::from(self.children[1]) << 32

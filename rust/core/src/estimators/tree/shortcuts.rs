@@ -5,7 +5,8 @@
 
 use super::{Context, NO_NODE, Rule, Tally, Trail, Tree};
 use crate::Result;
-use crate::estimators::arena::try_filled;
+use crate::memory::try_filled;
+use crate::vector::prefetch;
 
 /// The longest contexts that get a table, in bits.
 const MAX_BITS: u32 = 20;
@@ -45,7 +46,11 @@ impl Shortcuts {
             near = near << tree.settings.width | u64::from(symbol);
             if let Some(leaf) = self.leaf(Context::short(near, 0)) {
                 let path = [leaf].into_iter().chain(self.above(leaf).take(2));
-                path.for_each(|index| tree.nodes[index as usize].fetch_counts());
+                for index in path {
+                    // A node may lie in two cache lines.
+                    prefetch(&tree.nodes, index as usize);
+                    prefetch(&tree.nodes, index as usize + 1);
+                }
             }
         }
     }

@@ -35,9 +35,6 @@ pub trait Tally: Copy + Debug + Send + Sync + 'static {
     /// Visits each symbol seen and its count. The order is arbitrary.
     fn for_each(&self, entries: &[Entry], visit: &mut impl FnMut(u32, f64));
 
-    /// The bits that come last in memory.
-    fn last_word(&self) -> u64;
-
     /// One symbol's count.
     #[inline(always)]
     fn count(&self, entries: &[Entry], symbol: u32) -> f64 {
@@ -100,11 +97,6 @@ where
     #[inline(always)]
     fn lanes(&self, _: &[Entry], _: u32) -> [f64; N] {
         self.0
-    }
-
-    #[inline(always)]
-    fn last_word(&self) -> u64 {
-        self.0[N - 1].to_bits()
     }
 
     #[inline(always)]
@@ -227,11 +219,6 @@ impl Tally for Sparse {
 
     fn duplicate(&self, entries: &mut Arena<Entry>) -> Self {
         Self { top: copy_from(entries, self.top), ..*self }
-    }
-
-    #[inline(always)]
-    fn last_word(&self) -> u64 {
-        self.distinct.into()
     }
 
     fn entries(&self) -> usize {

@@ -1,0 +1,26 @@
+//! Allocations that fail with an error, where the standard ones would abort.
+
+use crate::Result;
+
+/// A copy of `items` that fails with an error, not an abort, when memory runs out.
+pub fn try_copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
+    let mut copy = Vec::new();
+    copy.try_reserve_exact(items.len())?;
+    copy.extend_from_slice(items);
+    Ok(copy)
+}
+
+/// `len` copies of `item`, or an error when memory runs out.
+pub fn try_filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
+    let mut filled = Vec::new();
+    filled.try_reserve_exact(len)?;
+    filled.resize(len, item);
+    Ok(filled)
+}
+
+/// Appends to `out`, reporting a failed allocation as an error.
+pub fn append<T: Copy>(out: &mut Vec<T>, items: &[T]) -> Result<()> {
+    out.try_reserve(items.len())?;
+    out.extend_from_slice(items);
+    Ok(())
+}
