@@ -46,9 +46,8 @@ def test_dissimilar_files_cost_little_more_joined():
 
 
 def test_a_stream_whose_content_keeps_changing_does_not_decay():
-    compressor = ct.Compressor(1)
-    sizes = [
-        len(compressor.compress(prose(1 << 18, seed), compressor.FLUSH_BLOCK)) for seed in range(24)
-    ]
-    # The arena is full after a few blocks.
-    assert sum(sizes[16:]) <= 1.01 * sum(sizes[8:16])
+    compressor, parts = ct.Compressor(1), [prose(1 << 18, seed) for seed in range(24)]
+    joined = [len(compressor.compress(part, compressor.FLUSH_BLOCK)) for part in parts]
+    excess = [size / len(ct.compress(part, 1)) for size, part in zip(joined, parts, strict=True)]
+    # What is stale costs something, but no more once the arena is full.
+    assert sum(excess[16:]) <= 1.01 * sum(excess[8:16]) and max(excess) < 1.1
