@@ -1,7 +1,7 @@
 //! How large a model's parts are. The sizes decide what is forgotten, so they are in the format.
 //!
 //! Of the memory cap, the arena takes up to a half, the history a quarter and its index a
-//! sixteenth. The rest covers the state of fixed size, and the old arena while it grows.
+//! sixteenth. The rest covers the state of fixed size, and a small arena's old copy while it grows.
 
 use super::history::MAX_WINDOW;
 use super::node::Line;
@@ -32,20 +32,28 @@ impl Budget {
         }
     }
 
-    /// The arena's size once `expected` more bytes have gone through the tree.
+    pub fn most_lines(&self) -> usize {
+        self.memory / 2 / size_of::<Line>()
+    }
+
+    pub fn most_index_slots(&self) -> usize {
+        self.memory / 16 / size_of::<u32>()
+    }
+
+    /// The lines wanted once `expected` more bytes have gone through the tree.
     pub fn lines(&self, expected: usize) -> usize {
-        let most = self.memory / 2 / size_of::<Line>();
+        let most = self.most_lines();
         let bytes = self.weighed.min(4 * most as u64) as usize + expected;
         let lines = (bytes * self.lines_per_quad / 4).max(FEWEST_SLOTS).next_power_of_two();
         // Where the history may fill its quarter, the last growth is fourfold, so that the old and
         // new arenas fit the cap together.
         let is_tight = self.memory / 4 <= MAX_WINDOW;
-        if is_tight && lines > most / 4 { most } else { lines.min(most) }
+        if is_tight && lines > most / 4 { most } else { lines }
     }
 
-    /// The index's size for a history of `length` bytes.
+    /// The slots wanted for a history of `length` bytes.
     pub fn index_slots(&self, length: usize) -> usize {
-        length.max(FEWEST_SLOTS).next_power_of_two().min(self.memory / 16 / size_of::<u32>())
+        length.max(FEWEST_SLOTS).next_power_of_two()
     }
 
     /// The most bytes that the history holds.

@@ -105,18 +105,23 @@ impl Model {
     /// Grows the tables to suit `upcoming` more bytes, of which as many are expected to go through
     /// the tree as have so far. It must come before each step.
     pub fn reserve(&mut self, upcoming: usize) -> Result<()> {
-        self.lines.grow_to(self.budget.lines(self.budget.expected(upcoming)))?;
+        self.reserve_lines(self.budget.expected(upcoming))?;
         self.reserve_index(upcoming)
     }
 
     /// Grows the tables as if all of `upcoming` more bytes were to go through the tree.
     pub fn reserve_in_full(&mut self, upcoming: usize) -> Result<()> {
-        self.lines.grow_to(self.budget.lines(upcoming))?;
+        self.reserve_lines(upcoming)?;
         self.reserve_index(upcoming)
     }
 
+    fn reserve_lines(&mut self, expected: usize) -> Result<()> {
+        self.lines.grow_to(self.budget.lines(expected), self.budget.most_lines())
+    }
+
     fn reserve_index(&mut self, upcoming: usize) -> Result<()> {
-        self.history.index.grow_to(self.budget.index_slots(self.history.bytes.len() + upcoming))
+        let slots = self.budget.index_slots(self.history.bytes.len() + upcoming);
+        self.history.index.grow_to(slots, self.budget.most_index_slots())
     }
 
     fn make_room(&mut self, count: usize) -> Result<()> {

@@ -182,7 +182,7 @@ static BEST: Profile = Profile {
     lowest_level: 7,
     memory_log: 29,
     shape: ShapeName::Best,
-    lines_per_quad: 48,
+    lines_per_quad: 20,
     sure: wrong_once_in(200),
     tree: TreeRule::new(
         78,

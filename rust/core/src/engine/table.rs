@@ -18,30 +18,39 @@ pub enum Table<T> {
 impl<T: Pod> Table<T> {
     pub const EMPTY: Self = Self::Heap(Vec::new());
 
-    fn zeroed(slots: usize) -> Result<Self> {
-        let bytes = slots * size_of::<T>();
+    /// `slots` of zeros. A large table also gets address space for `most`, which costs nothing
+    /// until it is touched, so that it can grow in place.
+    fn zeroed(slots: usize, most: usize) -> Result<Self> {
+        let (bytes, room) = (slots * size_of::<T>(), most * size_of::<T>());
         if bytes < HUGE_PAGE {
             return try_filled(T::zeroed(), slots).map(Self::Heap);
         }
-        let map = MmapMut::map_anon(bytes + HUGE_PAGE)
-            .map_err(|cause| Error::Memory(format!("cannot allocate {bytes} bytes: {cause}")))?;
+        let map = MmapMut::map_anon(room + HUGE_PAGE)
+            .map_err(|cause| Error::Memory(format!("cannot allocate {room} bytes: {cause}")))?;
         let start = map.as_ptr().align_offset(HUGE_PAGE);
         // Only a hint: without it, random access is slower and nothing else changes.
         #[cfg(target_os = "linux")]
-        let _ = map.advise_range(memmap2::Advice::HugePage, start, bytes);
+        let _ = map.advise_range(memmap2::Advice::HugePage, start, room);
         Ok(Self::Mapped { map, start, end: start + bytes })
     }
 
-    /// Grows to at least `slots` by repeating the contents, so that every key's low bits still
-    /// lead to its entry. The stray copies fail their checks and are overwritten like empty slots.
-    pub fn grow_to(&mut self, slots: usize) -> Result<()> {
-        debug_assert!(slots.is_power_of_two());
-        if slots > self.len() {
-            let mut grown = Self::zeroed(slots)?;
-            if !self.is_empty() {
-                grown.chunks_exact_mut(self.len()).for_each(|part| part.copy_from_slice(self));
-            }
+    /// Grows to `slots`, or to `most` if that is fewer. The contents are repeated, so that every
+    /// key's low bits still lead to its entry. The stray copies fail their checks and are
+    /// overwritten like empty slots.
+    pub fn grow_to(&mut self, slots: usize, most: usize) -> Result<()> {
+        let (old, slots) = (self.len(), slots.min(most));
+        if slots <= old {
+            return Ok(());
+        }
+        if let Self::Mapped { start, end, .. } = self {
+            *end = *start + slots * size_of::<T>();
+        } else {
+            let mut grown = Self::zeroed(slots, most)?;
+            grown[..old].copy_from_slice(self);
             *self = grown;
+        }
+        for copy in 1..slots.checked_div(old).unwrap_or(0) {
+            self.copy_within(..old, copy * old);
         }
         Ok(())
     }
