@@ -1,6 +1,7 @@
 """Coded data: its size, its streams, and what is refused."""
 
 import hashlib
+import sys
 
 import numpy as np
 import pytest
@@ -162,3 +163,36 @@ def test_coded_bytes_are_the_same_on_every_machine_and_in_every_release(model, d
     x = np.arange(6000) ** 2 // 701 % model.alphabet
     model.update(x[:3000])
     assert hashlib.sha256(ct.encode(x[3000:], model)).hexdigest()[:12] == digest
+
+
+def lose_the_result(method, *arguments):
+    """Ctrl-C during a short call is raised only as the core returns."""
+
+    def profile(frame, event, function):
+        if event == "c_return" and function.__name__ in ("encode", "decode", "flush"):
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        sys.setprofile(profile)
+        try:
+            method(*arguments)
+        finally:
+            sys.setprofile(None)
+
+
+@pytest.mark.parametrize("call", [("encode", X), ("flush",), ("finish",)])
+def test_an_encoder_does_not_go_on_over_lost_bytes(call):
+    encoder = ct.Encoder(ct.CTW(4))
+    encoder.encode(X)
+    lose_the_result(getattr(encoder, call[0]), *call[1:])
+    for again in (lambda: encoder.encode(X), encoder.flush, encoder.finish):
+        with pytest.raises(ValueError, match="interrupted"):
+            again()
+
+
+def test_a_decoder_does_not_go_on_over_lost_symbols():
+    decoder = ct.Decoder(ct.CTW(4))
+    lose_the_result(decoder.decode, CODED)
+    assert not decoder.eof
+    with pytest.raises(ValueError, match="interrupted"):
+        decoder.decode(b"")

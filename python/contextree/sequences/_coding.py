@@ -5,6 +5,7 @@ from typing import Any, TypeAlias, cast
 from numpy.typing import NDArray
 
 from contextree._native import sequences as native
+from contextree.compression._arguments import may_have_lost_output
 from contextree.sequences._checks import whole
 from contextree.sequences._estimator import Estimator
 
@@ -52,11 +53,21 @@ def decode(data: Data, model: Estimator, *, max_symbols: int | None = 2**30) -> 
     return native.decode(_bytes(data), _checked(model), _limit(max_symbols))
 
 
-class Encoder:
+class _Stream:
+    """Gives a stream up once the result of a call may have been lost, as to Ctrl-C."""
+
+    _is_broken = False
+
+    def _check(self) -> None:
+        if self._is_broken:
+            raise ValueError("an earlier call on this stream failed or was interrupted")
+
+
+class Encoder(_Stream):
     """`encode` in pieces, under a copy of the model as it is now.
 
-    Symbols outside the alphabet are refused and change nothing. After any other error the encoder
-    refuses further calls.
+    Symbols outside the alphabet are refused and change nothing. After any other error, or Ctrl-C,
+    the encoder refuses further calls.
 
     >>> import contextree as ct
     >>> encoder = ct.Encoder(ct.KT())
@@ -75,7 +86,12 @@ class Encoder:
         >>> ct.Encoder(ct.KT()).encode([0, 1])
         b''
         """
-        return self._stream.encode(symbols)
+        self._check()
+        try:
+            return self._stream.encode(symbols)
+        except BaseException as error:
+            self._is_broken |= may_have_lost_output(error)
+            raise
 
     def flush(self) -> bytes:
         """Return the bytes that make all symbols so far decodable, at a cost of about 7.
@@ -85,7 +101,12 @@ class Encoder:
         >>> ct.Decoder(ct.KT()).decode(encoder.encode([0, 1]) + encoder.flush()).tolist()
         [0, 1]
         """
-        return self._stream.flush(last=False)
+        self._check()
+        try:
+            return self._stream.flush(last=False)
+        except BaseException as error:
+            self._is_broken |= may_have_lost_output(error)
+            raise
 
     def finish(self) -> bytes:
         """End the stream, and return its last bytes.
@@ -94,14 +115,19 @@ class Encoder:
         >>> len(ct.Encoder(ct.KT()).finish())
         6
         """
-        return self._stream.flush(last=True)
+        self._check()
+        try:
+            return self._stream.flush(last=True)
+        except BaseException as error:
+            self._is_broken |= may_have_lost_output(error)
+            raise
 
 
-class Decoder:
+class Decoder(_Stream):
     """`decode` in pieces, under a copy of the model as it is now.
 
-    One call returns `max_symbols` symbols at most, or raises `LimitError`. After an error the
-    decoder refuses further calls.
+    One call returns `max_symbols` symbols at most, or raises `LimitError`. After an error or
+    Ctrl-C the decoder refuses further calls.
 
     >>> import contextree as ct
     >>> data, decoder = ct.encode([0, 1, 1], ct.KT()), ct.Decoder(ct.KT())
@@ -119,7 +145,12 @@ class Decoder:
         >>> ct.Decoder(ct.KT("ab")).decode(ct.encode("ba", ct.KT("ab"))).tolist()
         ['b', 'a']
         """
-        return self._stream.decode(_bytes(data))
+        self._check()
+        try:
+            return self._stream.decode(_bytes(data))
+        except BaseException as error:
+            self._is_broken |= may_have_lost_output(error)
+            raise
 
     @property
     def eof(self) -> bool:
@@ -129,7 +160,7 @@ class Decoder:
         >>> ct.Decoder(ct.KT()).eof
         False
         """
-        return self._stream.trailing() is not None
+        return not self._is_broken and self._stream.trailing() is not None
 
     @property
     def unused_data(self) -> bytes:
