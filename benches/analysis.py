@@ -79,8 +79,20 @@ def rows(genome: np.ndarray) -> Iterator[tuple[str, ...]]:
     yield from map(change_row, (1000, 10**6, 10**7))
 
 
+def draw(genome: np.ndarray, path: Path) -> None:
+    model = ct.CTW(10, "ACGT")
+    model.update(np.array(list("ACGT"))[genome])
+    ct.plot.tree(model).figure.savefig(path)
+
+
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("genome", type=Path, help="a gzipped FASTA file of A, C, G and T")
-    header = ("Call", "CPU ms", "Passes needed", "Target ratio", "Measured ratio")
-    print_table(header, rows(read_genome(parser.parse_args().genome)))
+    parser.add_argument("--figure", type=Path, help="draw the genome's tree here, and time nothing")
+    arguments = parser.parse_args()
+    genome = read_genome(arguments.genome)
+    if arguments.figure:
+        draw(genome, arguments.figure)
+    else:
+        header = ("Call", "CPU ms", "Passes needed", "Target ratio", "Measured ratio")
+        print_table(header, rows(genome))
