@@ -196,3 +196,23 @@ def test_limits_change_nothing():
 def test_bad_settings(arguments, message):
     with pytest.raises(ValueError, match=message):
         ct.rl.CompressAndControl(**{"states": 2, "actions": 2, "horizon": 1, **arguments})
+
+
+@pytest.mark.parametrize("states", [0, [0, 1]])
+@pytest.mark.parametrize(
+    "use", [repr, pickle.dumps, lambda q: q.values(0), lambda q: q.update(0, 0, 1, True, False)]
+)
+def test_a_bucket_that_uses_its_own_agent_raises(use, states):
+    pending = [use]
+
+    def bucket(value):
+        if pending:
+            pending.pop()(q)
+        return value
+
+    q = ct.rl.CompressAndControl(2, 1, 1, bucket=bucket)
+    with pytest.raises(RuntimeError, match="bucket must not use"):
+        q.update(states, 0, 1.0, True, False)
+    assert q.count == 0
+    q.update(0, 0, 1.0, True, False)
+    assert q.count == 1

@@ -1,11 +1,12 @@
 //! Compress and Control.
 
-use std::sync::Mutex;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::thread::{self, ThreadId};
 
 use contextree::Error;
 use contextree::distributions::{Bucket, CompressAndControl, States, Step, round_returns};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
-use pyo3::exceptions::PyValueError;
+use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -20,9 +21,43 @@ type Codes<'py> = PyReadonlyArray1<'py, u64>;
 const BRIEF_BYTES: usize = 1 << 22;
 
 #[pyclass(frozen, module = "contextree._native.distributions")]
-pub struct Agent(Mutex<CompressAndControl>);
+pub struct Agent {
+    state: Mutex<CompressAndControl>,
+    /// The thread that is running the user's `bucket`, in the middle of its turn.
+    bucketing: Mutex<Option<ThreadId>>,
+}
 
 impl Agent {
+    fn around(agent: CompressAndControl) -> Self {
+        Self { state: Mutex::new(agent), bucketing: Mutex::new(None) }
+    }
+
+    fn bucketing(&self) -> MutexGuard<'_, Option<ThreadId>> {
+        self.bucketing.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Waits for the agent's turn, unless this thread would be waiting for itself.
+    fn turn(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, CompressAndControl>> {
+        if self.bucketing().is_some_and(|id| id == thread::current().id()) {
+            return Err(PyRuntimeError::new_err(
+                "bucket must not use the CompressAndControl that is calling it",
+            ));
+        }
+        lock(py, &self.state)
+    }
+
+    fn apply(&self, rule: &Py<PyAny>, returns: &mut [f64]) -> PyResult<()> {
+        *self.bucketing() = Some(thread::current().id());
+        let result = Python::attach(|py| {
+            for value in returns {
+                *value = rule.call1(py, (*value,))?.extract(py)?;
+            }
+            Ok(())
+        });
+        *self.bucketing() = None;
+        result
+    }
+
     /// `bucket` is a width or a function.
     fn learn(
         &self,
@@ -36,7 +71,7 @@ impl Agent {
         let mut raised = None;
         let mut bucket = |returns: &mut [f64]| {
             width.inspect(|&width| round_returns(returns, width));
-            rule.map_or(Ok(()), |rule| apply(rule, returns)).map_err(|error| {
+            rule.map_or(Ok(()), |rule| self.apply(rule, returns)).map_err(|error| {
                 raised = Some(error);
                 Error::Interrupted
             })
@@ -52,20 +87,11 @@ impl Agent {
         states: &Bound<'_, PyAny>,
         work: impl FnOnce(&mut CompressAndControl, &States, bool) -> PyResult<T>,
     ) -> PyResult<T> {
-        let agent = &mut *lock(states.py(), &self.0)?;
+        let agent = &mut *self.turn(states.py())?;
         let (states, single) = convert::states(agent.space(), states)?;
         let brief = single && agent.nbytes() < BRIEF_BYTES;
         work(agent, &states, brief)
     }
-}
-
-fn apply(rule: &Py<PyAny>, returns: &mut [f64]) -> PyResult<()> {
-    Python::attach(|py| {
-        for value in returns {
-            *value = rule.call1(py, (*value,))?.extract(py)?;
-        }
-        Ok(())
-    })
 }
 
 #[pymethods]
@@ -73,7 +99,7 @@ impl Agent {
     #[new]
     fn new(py: Python<'_>, model: &Density, actions: usize, horizon: usize) -> PyResult<Self> {
         let agent = CompressAndControl::new(model.snapshot(py)?, actions, horizon);
-        Ok(Self(Mutex::new(agent.map_err(raise)?)))
+        Ok(Self::around(agent.map_err(raise)?))
     }
 
     /// `step` holds the action, reward, termination, truncation and stream.
@@ -153,26 +179,26 @@ impl Agent {
 
     #[getter]
     fn count(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(lock(py, &self.0)?.count())
+        Ok(self.turn(py)?.count())
     }
 
     #[getter]
     fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(lock(py, &self.0)?.nbytes())
+        Ok(self.turn(py)?.nbytes())
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        let agent = &*lock(py, &self.0)?;
-        Ok(Self(Mutex::new(detached(py, |_| agent.try_clone())?)))
+        let agent = &*self.turn(py)?;
+        Ok(Self::around(detached(py, |_| agent.try_clone())?))
     }
 
     fn save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let agent = &*lock(py, &self.0)?;
+        let agent = &*self.turn(py)?;
         convert::save(py, |out, poll| agent.save(out, poll))
     }
 
     #[staticmethod]
     fn load(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
-        Ok(Self(Mutex::new(convert::load(py, data, CompressAndControl::load)?)))
+        Ok(Self::around(convert::load(py, data, CompressAndControl::load)?))
     }
 }
