@@ -9,16 +9,19 @@ True
 
 import itertools
 from collections.abc import Hashable, Iterable, Mapping
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from contextree._native.sequences import draw_from_contexts
+from contextree._pickles import reduced
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 from contextree.sequences._checks import Seed, distribution_rows, native_seed, whole
 
 __all__ = ["PiecewiseIID", "TreeSource"]
+
+_Rows = tuple[tuple[float, ...], ...]
 
 _PIECE = 2**18  # symbols scored at once, which bounds the temporary arrays
 
@@ -60,6 +63,20 @@ class _Source:
         """
         return float(self.surprisal(symbols).sum())
 
+    def _reduced(self, layout: tuple[Any, ...], *made: str) -> tuple[Any, ...]:
+        """What `__reduce__` returns. `made` names the attributes that `__init__` makes."""
+        made = ("_table", "_alphabet", *made)
+        others = {name: value for name, value in vars(self).items() if name not in made}
+        rows = tuple(map(tuple, self._table.tolist()))
+        return *reduced(self, (rows, layout, self._alphabet.given)), others or None
+
+    def _keep_exactly(self, rows: _Rows) -> Self:
+        """Undoes the rounding that came of normalising saved rows a second time."""
+        self._table.flags.writeable = True
+        self._table[:] = rows
+        self._table.flags.writeable = False
+        return self
+
     def _rows(self, indices: NDArray[Any], times: NDArray[Any]) -> NDArray[Any]:
         """Which distribution gives the symbol at each of `times`."""
         raise NotImplementedError
@@ -88,6 +105,8 @@ class PiecewiseIID(_Source):
     ) -> None:
         super().__init__(distributions, alphabet)
         self.distributions = self._table
+        if not isinstance(lengths, Iterable):
+            raise TypeError(f"lengths must have a length for each piece, not be {lengths!r}")
         self.lengths = tuple(whole("a length", length) for length in lengths)
         if len(self.lengths) != len(self._table):
             raise ValueError(
@@ -111,6 +130,15 @@ class PiecewiseIID(_Source):
             for row, length in zip(self._table, lengths, strict=True)
         ]
         return self._alphabet.labelled(np.concatenate(pieces))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduced(self.lengths, "distributions", "lengths", "_total", "_ends")
+
+    @classmethod
+    def _from_saved(cls, rows: _Rows, lengths: tuple[int, ...], alphabet: AlphabetLike) -> Self:
+        source = cls.__new__(cls)
+        PiecewiseIID.__init__(source, rows, lengths, alphabet)
+        return source._keep_exactly(rows)
 
     def __repr__(self) -> str:
         return f"PiecewiseIID({self._table.tolist()}, {self.lengths}, {self._alphabet.given!r})"
@@ -145,6 +173,9 @@ class TreeSource(_Source):
                 f"contexts must map each context to a distribution, not be {contexts!r}"
             )
         super().__init__(list(contexts.values()), alphabet)
+        for context in contexts:
+            if not isinstance(context, Iterable):
+                raise TypeError(f"a context is a tuple of symbols: write ({context!r},)")
         paths = [tuple(self._alphabet.indices(list(context)).tolist()) for context in contexts]
         self.depth = max(map(len, paths))
         self.contexts = dict(zip(map(self._labelled, paths), self._table, strict=True))
@@ -175,6 +206,15 @@ class TreeSource(_Source):
         table = self._table[self._node_rows]
         drawn = draw_from_contexts(self._children, table, whole("n", n), native_seed(seed))
         return self._alphabet.labelled(drawn)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return self._reduced(tuple(self.contexts), "depth", "contexts", "_children", "_node_rows")
+
+    @classmethod
+    def _from_saved(cls, rows: _Rows, contexts: tuple[Any, ...], alphabet: AlphabetLike) -> Self:
+        source = cls.__new__(cls)
+        TreeSource.__init__(source, dict(zip(contexts, rows, strict=True)), alphabet)
+        return source._keep_exactly(rows)
 
     def __repr__(self) -> str:
         contexts = {context: row.tolist() for context, row in self.contexts.items()}

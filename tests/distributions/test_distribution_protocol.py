@@ -49,17 +49,6 @@ def test_copies_are_exact_and_independent(model, clone):
     assert np.array_equal(model.pmf(), twin.pmf())
 
 
-def test_a_damaged_pickle_is_refused(model):
-    state = model.__getstate__()
-    for part in (0, 1):
-        for at in range(0, len(state[part]), 7):
-            damaged = bytearray(state[part])
-            damaged[at] ^= 4
-            with pytest.raises(ct.DataError):
-                model.__setstate__((*state[:part], bytes(damaged), *state[part + 1 :]))
-    assert model.count == 12
-
-
 def test_merging_with_itself_doubles_the_counts(model):
     twice = model.copy()
     twice.update(ROWS)

@@ -10,6 +10,7 @@ import pickle
 import numpy as np
 import xxhash
 from generated import SEGMENT, log_lines, machine_code, noise, prose, table
+from gymnasium import spaces
 from sample_files import FOLDER, FRAME, answers, join, manifest
 
 import contextree as ct
@@ -217,6 +218,20 @@ def distribution_samples():
     }
     for model in models.values():
         model.update(states)
+    box = spaces.Box(-1.0, 1.0, (2,))
+    nested = spaces.Dict(at=box, has=spaces.Tuple([spaces.Discrete(2, start=4)]))
+    for name, model in {
+        "bits": ct.BinarizedCTW(bits=3),
+        "box": ct.BinarizedCTW.from_space(box, bins=[2, np.array([-1, 0.5, 1])]),
+        "nested": ct.BinarizedCTW.from_space(nested, bins=2),
+    }.items():
+        model.update(model.sample(9, seed=0))
+        models[name] = model
+    learner = ct.CTW(2, "ab")
+    learner.update("baa" * 20)
+    models["tree"], models["pieces"] = learner.map_tree(), ct.change_points("a" * 30 + "b" * 20)
+    for name in ("tree", "pieces"):
+        models[f"{name}-source"] = models[name].to_source()
     models["agent"] = ct.rl.CompressAndControl({"x": 3, "y": 2}, 2, 3)
     for byte in prose(40):
         models["agent"].update((byte % 3, byte % 2), byte % 7 % 2, byte % 4, byte % 9 == 0, False)

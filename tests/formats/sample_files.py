@@ -34,11 +34,15 @@ def answers(model):
     """Numbers that depend on all that a model has learned, and on its going on learning."""
     if isinstance(model, ct.Estimator):
         return [model.total_bits, *model.predict(), model.update(model.sample(20, seed=1))]
+    if isinstance(model, ct.ContextTree | ct.Segmentation):
+        return [*model.counts.ravel(), *answers(model.to_source())]
+    if isinstance(model, ct.sources.TreeSource | ct.sources.PiecewiseIID):
+        return model.surprisal(list("abba")).tolist()
     if isinstance(model, ct.rl.CompressAndControl):
         return model.values([(0, 1), (2, 0)]).ravel().tolist()
     if isinstance(model, ct.rl.FrameDensity):
         return [model.update(FRAME), model.update(FRAME)]
-    model.update((1, "b"))
+    model.update((1, "b") if "y" in model.fields else model.sample(3, seed=1))
     return model.pmf().ravel().tolist()
 
 

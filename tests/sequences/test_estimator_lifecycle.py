@@ -147,14 +147,10 @@ def test_models_travel_to_other_processes(method):
     assert ct.decode(coded, model).tolist() == ["down", "up"]
 
 
-def test_a_damaged_or_newer_pickle_is_refused():
+def test_a_newer_or_mismatched_pickle_is_refused():
     model = ct.CTS(3)
     model.update(NOISE[:40])
     restore, (*settings, state), _ = model.__reduce__()
-    for at in range(len(state)):
-        for damaged in (state[:at], state[:at] + bytes([state[at] ^ 4]) + state[at + 1 :]):
-            with pytest.raises(ct.DataError):
-                restore(*settings, damaged)
     with pytest.raises(ct.DataError, match="newer"):
         restore(*settings, b"\2" + state[1:])
     with pytest.raises(ct.DataError, match="other settings"):

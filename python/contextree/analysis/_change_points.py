@@ -2,11 +2,13 @@
 
 from collections.abc import Hashable
 from dataclasses import dataclass
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contextree._native import analysis as native
+from contextree._pickles import reduced
 from contextree.analysis._symbols import posterior_means, read
 from contextree.sequences._alphabet import AlphabetLike
 from contextree.sequences._checks import real
@@ -65,6 +67,14 @@ class Segmentation:
         (30, 20)
         """
         return PiecewiseIID(self.distributions, self.lengths.tolist(), self.alphabet)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        counts = tuple(map(tuple, self.counts.tolist()))
+        return reduced(self, (tuple(self.positions.tolist()), counts, self.alphabet))
+
+    @classmethod
+    def _from_saved(cls, positions: Any, counts: Any, alphabet: Any) -> Self:
+        return cls(np.array(positions, np.int64), np.array(counts, np.int64), alphabet)
 
 
 def change_points(

@@ -3,12 +3,13 @@
 import itertools
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from typing import TypeAlias, cast
+from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contextree._native import analysis as native
+from contextree._pickles import reduced
 from contextree.analysis._symbols import labels_of, posterior_means
 from contextree.sequences._checks import whole
 from contextree.sequences._trees import CTW
@@ -87,6 +88,15 @@ class ContextTree:
 
     def __len__(self) -> int:
         return len(self.contexts)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        tables = (tuple(map(tuple, table.tolist())) for table in (self.counts, self.distributions))
+        scores = self.log2_prior, self.log2_posterior
+        return reduced(self, (self.contexts, *tables, *scores, self.alphabet))
+
+    @classmethod
+    def _from_saved(cls, contexts: Any, counts: Any, distributions: Any, *rest: Any) -> Self:
+        return cls(contexts, np.array(counts, np.int64), np.array(distributions), *rest)
 
     def __repr__(self) -> str:
         return f"<ContextTree: {self._summary()}>"

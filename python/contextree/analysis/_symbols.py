@@ -29,7 +29,7 @@ def read(name: str, data: Any, alphabet: AlphabetLike | None) -> tuple[NDArray[A
     kind = values.dtype.kind
     if kind in "fc":
         _refuse_continuous(name, values)
-        values = values.astype(np.int64) if np.abs(values).max() < 2.0**63 else values
+        values = values.astype(np.int64) if float(np.abs(values).max()) < 2.0**63 else values
     indices, labels = _rank_integers(values) if values.dtype.kind in "iu" else _rank(name, values)
     if isinstance(data, str):
         text = "".join(map(chr, labels))

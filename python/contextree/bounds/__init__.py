@@ -1,4 +1,9 @@
-"""What theory guarantees for the estimators."""
+"""What theory guarantees for the estimators.
+
+>>> import contextree as ct
+>>> ct.KT().update([1] * 100) <= ct.bounds.kt_redundancy(100)
+True
+"""
 
 from contextree.bounds._binarized import binarized_lower, binarized_upper, parity_counts
 from contextree.bounds._sequences import (

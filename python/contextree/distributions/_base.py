@@ -10,6 +10,7 @@ from contextree._native.distributions import Density
 from contextree.distributions._fields import Codes, as_array, make_field
 from contextree.distributions._gym import gym_space
 from contextree.distributions._model import Model
+from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import (
     FieldSpecs,
     IntegerSpace,
@@ -29,6 +30,7 @@ class DistributionEstimator(Model[Density]):
     """The calls that `BinarizedCTW` and `FrequencyEstimator` share."""
 
     _space: Space
+    _made = ("_native", "_space")
 
     def prob(self, x: Any) -> Any:
         """The probability of a state as a float, or of each state in a batch as an array.
@@ -149,6 +151,15 @@ class DistributionEstimator(Model[Density]):
         names = ", ".join(repr(field.name) for field in fields[:6])
         shown = f"fields {names}" if len(fields) <= 6 else f"{len(fields)} fields"
         return f"<{type(self).__name__} over {shown}; {self.count} states learned>"
+
+    def _saved_settings(self) -> tuple[Any, ...]:
+        return (save_space(self._space),)
+
+    @classmethod
+    def _from_saved(cls, space: tuple[Any, ...], learned: bytes) -> Self:
+        model = cls.__new__(cls)
+        model._space, model._native = load_space(*space), Density.load(learned)
+        return model
 
     def _learn(self, x: Any, counts: ArrayLike | None) -> float:
         states, shape = self._space.encode(x)

@@ -32,10 +32,13 @@ class Field:
         return {value: code for code, value in enumerate(self.values)}
 
     def encode(self, column: NDArray[Any]) -> Codes:
+        values = column.ravel().tolist()
         try:
-            codes = [self.table[value] for value in column.ravel().tolist()]
+            codes = [self.table[value] for value in values]
         except KeyError as missing:
             self.refuse(missing.args[0])
+        except TypeError:
+            self.refuse(next((v for v in values if not isinstance(v, Hashable)), values))
         return np.array(codes, np.uint64).reshape(column.shape)
 
     def decode(self, codes: Codes) -> NDArray[Any]:
@@ -49,8 +52,9 @@ class Field:
         shown = ", ".join(map(repr, self.values[:8]))
         return f"one of {shown}{', …' if self.size > 8 else ''}"
 
-    def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.name, self.values)  # without the cached table
+    def saved(self) -> tuple[Any, ...]:
+        """Plain values, for `load_field`."""
+        return "labels", self.name, self.values
 
 
 class RangeField(Field):
@@ -84,6 +88,9 @@ class RangeField(Field):
 
     def describe(self) -> str:
         return f"the integers {self.values[0]} to {self.values[-1]}"
+
+    def saved(self) -> tuple[Any, ...]:
+        return "range", self.name, (self.values.start, self.values.stop)
 
     def _whole(self, column: NDArray[Any]) -> NDArray[Any]:
         if column.dtype.kind == "f":
@@ -119,10 +126,17 @@ class BinnedField(Field):
         return np.array(self.values)
 
     def encode(self, column: NDArray[Any]) -> Codes:
+        if np.iscomplexobj(column) and column.size:
+            self.refuse(column.flat[0].item())
         column = column.astype(np.float64)
-        outside = ~((column >= self.values[0]) & (column <= self.values[-1]))
-        if outside.any():
-            self.refuse(column[outside][0].item())
+        outside = column[~((column >= self.values[0]) & (column <= self.values[-1]))]
+        if outside.size:
+            # A Box holds float32, so an observation clipped to -1.2 is just below -1.2.
+            with np.errstate(over="ignore"):
+                rounded, ends = outside.astype(np.float32), self._edges[[0, -1]].astype(np.float32)
+            strangers = outside[~(np.isin(rounded, ends) & np.isfinite(rounded))]
+            if strangers.size:
+                self.refuse(strangers[0].item())
         return np.asarray(self._edges[1:-1].searchsorted(column, "right"), np.uint64)
 
     def decode(self, codes: Codes) -> NDArray[Any]:
@@ -133,6 +147,16 @@ class BinnedField(Field):
 
     def describe(self) -> str:
         return f"numbers from {self.values[0]} to {self.values[-1]}"
+
+    def saved(self) -> tuple[Any, ...]:
+        return "bins", self.name, self.values
+
+
+def load_field(kind: str, name: Hashable, values: tuple[Any, ...]) -> Field:
+    """The field that `Field.saved` describes."""
+    if kind == "range":
+        return RangeField(name, range(*values))
+    return BinnedField(name, values) if kind == "bins" else Field(name, values)
 
 
 def make_field(name: Hashable, values: int | Iterable[Hashable]) -> Field:
@@ -160,7 +184,10 @@ def as_array(x: Any) -> NDArray[Any]:
     """`x` as an array, without numpy's habit of turning mixed values into text or floats."""
     if np.ma.is_masked(x):
         raise ValueError("the array has masked values")
-    array = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
+    try:
+        array = np.asarray(memoryview(x) if isinstance(x, bytes) else x)
+    except ValueError:  # ragged, as are rows in which a label is a tuple
+        return np.asarray(x, object)
     if isinstance(x, np.ndarray) or array.size == 0:
         return array
     rounded = array.dtype.kind == "f" and float(np.abs(array).max()) >= 2.0**53

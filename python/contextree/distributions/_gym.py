@@ -16,7 +16,7 @@ _MAX_BINS = 2**20
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
     """An array or a number inside a Tuple or Dict observation."""
 
     # At each level, the key to follow and the length that the container must have.
@@ -43,19 +43,19 @@ class _Part:
 class NestedSpace(Space):
     """Tuple and Dict observations: one, a list, a vector environment's batch, or flat rows."""
 
-    def __init__(self, fields: list[Field], parts: list[_Part]) -> None:
+    def __init__(self, fields: list[Field], parts: list[Part]) -> None:
         super().__init__(fields, (len(fields),))
-        self._parts = parts
+        self.parts = parts
 
     def _encode_batch(self, x: Any) -> Codes:
         if self._is_nested(x):
-            arrays = [part.pick(x) for part in self._parts]
+            arrays = [part.pick(x) for part in self.parts]
         elif isinstance(x, list | tuple) and x and self._is_nested(x[0]):
-            arrays = [[part.pick(state) for state in x] for part in self._parts]
+            arrays = [[part.pick(state) for state in x] for part in self.parts]
         else:
             return super()._encode_batch(x)
         columns = []
-        for part, array in zip(self._parts, arrays, strict=True):
+        for part, array in zip(self.parts, arrays, strict=True):
             rows = flatten_tail(as_array(array), part.shape, f"field {part.name()!r}")
             columns += [rows[..., i] for i in range(rows.shape[-1])]
         return self._encode_columns(columns)
@@ -63,7 +63,7 @@ class NestedSpace(Space):
     def _is_nested(self, x: Any) -> bool:
         if not isinstance(x, tuple):
             return isinstance(x, Mapping)
-        first = self._parts[0]
+        first = self.parts[0]
         try:
             value = first.pick(x)
             if isinstance(value, np.ndarray):
@@ -96,11 +96,11 @@ def gym_space(space: Any, bins: Any) -> Space:
     parts = [part for part, _ in leaves]
     flat = len(parts) == 1 and not parts[0].path
     result = Space(fields, parts[0].shape) if flat else NestedSpace(fields, parts)
-    result.bins = bins
+    result.bins = _frozen(bins)
     return result
 
 
-def _leaves(space: Any, path: tuple[tuple[Any, int], ...]) -> Iterator[tuple[_Part, Any]]:
+def _leaves(space: Any, path: tuple[tuple[Any, int], ...]) -> Iterator[tuple[Part, Any]]:
     """Each array of an observation, with its lowest and highest values."""
     from gymnasium import spaces
 
@@ -124,7 +124,14 @@ def _leaves(space: Any, path: tuple[tuple[Any, int], ...]) -> Iterator[tuple[_Pa
             "expected a gymnasium Discrete, MultiDiscrete, MultiBinary, Box, Tuple or Dict "
             f"space, not {type(space).__name__}"
         )
-    yield _Part(path, low.shape), (low, high)
+    yield Part(path, low.shape), (low, high)
+
+
+def _frozen(bins: Any) -> Any:
+    """`bins` in tuples and plain numbers, which later changes to the user's lists cannot reach."""
+    bins = bins.tolist() if isinstance(bins, np.ndarray | np.generic) else bins
+    is_nested = isinstance(bins, Collection) and not isinstance(bins, str)
+    return tuple(map(_frozen, bins)) if is_nested else bins
 
 
 def _bin_rules(bins: Any, count: int) -> list[Any]:

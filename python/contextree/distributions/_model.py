@@ -1,11 +1,9 @@
 """Copying, pickling and sizes, for classes whose learning lives in the extension."""
 
-import pickle
-import zlib
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
-from contextree._errors import DataError
 from contextree._native.distributions import Agent, Density, Frames
+from contextree._pickles import reduced
 from contextree.sequences._checks import whole
 
 Native = TypeVar("Native", Agent, Density, Frames)
@@ -15,8 +13,8 @@ class Model(Generic[Native]):
     """An object whose attributes, apart from `_native`, never change."""
 
     _native: Native
-    # Attributes left to the caller's pickler, which may handle functions that `pickle` cannot.
-    _functions: ClassVar[tuple[str, ...]] = ()
+    # The attributes that `_from_saved` makes. A user's or a subclass's are pickled as they are.
+    _made: ClassVar[tuple[str, ...]]
 
     def copy(self) -> Self:
         """An independent model that has learned the same.
@@ -59,18 +57,13 @@ class Model(Generic[Native]):
     def __deepcopy__(self, memo: object) -> Self:
         return self.copy()
 
-    def __getstate__(self) -> tuple[Any, ...]:
-        settings = dict(vars(self), _native=type(self._native))
-        functions = {name: settings.pop(name) for name in self._functions}
-        packed = pickle.dumps(settings)
-        return self._native.save(), packed, zlib.crc32(packed), functions
+    def __reduce__(self) -> tuple[Any, ...]:
+        others = {name: value for name, value in vars(self).items() if name not in self._made}
+        return *reduced(self, self._saved_settings(), self._native.save()), others or None
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        learned, packed, checksum, functions = state
-        if zlib.crc32(packed) != checksum:
-            raise DataError("the saved model is damaged")
-        settings = pickle.loads(packed)
-        vars(self).update(settings, **functions, _native=settings["_native"].load(learned))
+    def _saved_settings(self) -> tuple[Any, ...]:
+        """The arguments of `_from_saved` before the learned bytes, as plain values."""
+        raise NotImplementedError
 
 
 def byte_cap(max_bytes: int | None) -> int:

@@ -114,6 +114,8 @@ class NamedSpace(Space):
         return self._encode_columns([as_array(column) for column in columns])
 
     def _has_labelled_columns(self, x: Any) -> bool:
+        if isinstance(x, np.ndarray | np.void):
+            return x.dtype.names is not None
         return hasattr(x, "keys") and not self.positions.keys().isdisjoint(x.keys())
 
 

@@ -1,4 +1,11 @@
-"""Reinforcement learning from density models: values, control and exploration bonuses."""
+"""Reinforcement learning from density models: values, control and exploration bonuses.
+
+>>> import contextree as ct
+>>> q = ct.rl.CompressAndControl(states=1, actions=2, horizon=1)
+>>> q.update(0, 1, 5.0, True, False)
+>>> q.act(0)
+1
+"""
 
 from typing import TYPE_CHECKING
 

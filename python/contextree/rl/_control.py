@@ -3,7 +3,7 @@
 import math
 import random
 from collections.abc import Callable
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -16,9 +16,10 @@ from contextree.distributions._base import (
     observation_space,
     shaped,
 )
-from contextree.distributions._fields import Field, as_array, make_field
+from contextree.distributions._fields import Field, as_array, load_field, make_field
 from contextree.distributions._model import Model
-from contextree.distributions._spaces import Shape
+from contextree.distributions._saving import load_space, save_space
+from contextree.distributions._spaces import NamedSpace, Shape, Space
 from contextree.sequences._checks import Seed, real, whole
 
 _TERMINATED = make_field("terminated", 2)
@@ -50,6 +51,7 @@ class CompressAndControl(Model[Agent]):
     bucket
         For rewards that are not discrete: a function from a return to the value that stands for
         it, or a width to whose multiples returns are rounded. An action may have 4,096 values.
+        A function that uses this object gets a `RuntimeError`.
 
     Examples
     --------
@@ -64,7 +66,7 @@ class CompressAndControl(Model[Agent]):
     Veness, Bellemare, Hutter, Chua and Desjardins, "Compress and Control", AAAI 2015.
     """
 
-    _functions = ("_bucket",)
+    _made = ("_native", "_space", "_actions", "_action_values", "_bucket")
 
     def __init__(
         self,
@@ -83,15 +85,9 @@ class CompressAndControl(Model[Agent]):
             raise TypeError("state_model must be a BinarizedCTW or a FrequencyEstimator")
         self._space = model._space
         if state_model is not None:
-            wanted = observation_space(states, self._space.bins)
-            if (wanted.shape, wanted.size) != (self._space.shape, self._space.size):
-                raise ValueError(
-                    f"state_model covers {self._space.size} states of shape {self._space.shape}, "
-                    f"but there are {wanted.size} of shape {wanted.shape}"
-                )
-        self._actions = _action_field(actions)
-        self._action_values = self._actions.decode(np.arange(self._actions.size, dtype=np.uint64))
-        self._bucket = bucket
+            _check_covers(self._space, observation_space(states, self._space.bins))
+        self._set_actions(_action_field(actions))
+        self._bucket = bucket if bucket is None or callable(bucket) else float(bucket)
         self._native = Agent(model._native, self._actions.size, horizon)
 
     def update(
@@ -189,6 +185,52 @@ class CompressAndControl(Model[Agent]):
     def __repr__(self) -> str:
         return f"<CompressAndControl over {self._actions.size} actions; {self.count} steps learned>"
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        # A function goes in the state, so that it may be a method of whatever holds this object.
+        restore, arguments, others = super().__reduce__()
+        return restore, arguments, (self._bucket if callable(self._bucket) else None, others)
+
+    def __setstate__(self, state: tuple[Any, ...]) -> None:
+        function, others = state
+        vars(self).update(others or {})
+        if function is not None:
+            self._bucket = function
+
+    def _saved_settings(self) -> tuple[Any, ...]:
+        width = None if callable(self._bucket) else self._bucket
+        return save_space(self._space), self._actions.saved(), width
+
+    @classmethod
+    def _from_saved(
+        cls, space: tuple[Any, ...], actions: tuple[Any, ...], width: float | None, learned: bytes
+    ) -> Self:
+        agent = cls.__new__(cls)
+        agent._space, agent._bucket, agent._native = load_space(*space), width, Agent.load(learned)
+        agent._set_actions(load_field(*actions))
+        return agent
+
+    def _set_actions(self, actions: Field) -> None:
+        self._actions = actions
+        self._action_values = actions.decode(np.arange(actions.size, dtype=np.uint64))
+
+
+def _check_covers(space: Space, wanted: Space) -> None:
+    """Refuses a `state_model` whose `space` would misread the states."""
+    if (wanted.shape, wanted.size) != (space.shape, space.size):
+        raise ValueError(
+            f"state_model covers {space.size} states of shape {space.shape}, "
+            f"but there are {wanted.size} of shape {wanted.shape}"
+        )
+    if len(space.fields) != len(wanted.fields):  # a number of states, taken bit by bit
+        return
+    for its, ours in zip(space.fields, wanted.fields, strict=True):
+        is_moved = its.name != ours.name and its.name in wanted.positions
+        if its.size != ours.size or (is_moved and isinstance(wanted, NamedSpace)):
+            raise ValueError(
+                f"state_model has field {its.name!r}, taking {its.describe()}, "
+                f"where the states have {ours.name!r}, taking {ours.describe()}"
+            )
+
 
 def _action_field(actions: Any) -> Field:
     if hasattr(actions, "sample") and hasattr(actions, "contains"):
@@ -208,4 +250,8 @@ def _per_step(name: object, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
 
 
 def _column(field: Field, values: Any, shape: Shape) -> NDArray[np.uint64]:
+    if isinstance(field.values[0], tuple) and isinstance(values, tuple | list):
+        # numpy would take the labels themselves for an axis.
+        is_one = isinstance(values, tuple) and values in field.values
+        values = np.fromiter([values] if is_one else values, object).reshape(() if is_one else -1)
     return field.encode(_per_step(field.name, as_array(values), shape))

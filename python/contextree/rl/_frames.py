@@ -1,7 +1,8 @@
 """A density model of images."""
 
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -47,6 +48,8 @@ class FrameDensity(Model[Frames]):
     Bellemare et al., "Unifying Count-Based Exploration and Intrinsic Motivation", NeurIPS 2016.
     """
 
+    _made = ("_native", "_shape", "_pixel")
+
     def __init__(
         self,
         shape: tuple[int, int] = (42, 42),
@@ -54,11 +57,13 @@ class FrameDensity(Model[Frames]):
         *,
         max_bytes: int | None = 2**28,
     ) -> None:
+        if not isinstance(shape, Iterable):
+            raise TypeError(f"shape must be (height, width), not {shape!r}")
         sides = tuple(whole("each side of shape", side, 1) for side in shape)
         if len(sides) != 2 or sides[0] * sides[1] > _MAX_PIXELS:
             raise ValueError(f"shape must be (height, width), of 1 to 2**18 pixels, not {shape}")
         levels = whole("levels", levels, 2, 256)
-        self._shape = sides
+        self._shape: Shape = sides
         self._pixel = make_field("pixel", levels)
         self._native = Frames(sides[0], sides[1], levels, byte_cap(max_bytes))
 
@@ -139,6 +144,16 @@ class FrameDensity(Model[Frames]):
         return (
             f"<FrameDensity of {self.shape} in {self.levels} levels; {self.count} frames learned>"
         )
+
+    def _saved_settings(self) -> tuple[Any, ...]:
+        return self._shape, self.levels
+
+    @classmethod
+    def _from_saved(cls, shape: Shape, levels: int, learned: bytes) -> Self:
+        model = cls.__new__(cls)
+        model._shape, model._pixel = shape, make_field("pixel", levels)
+        model._native = Frames.load(learned)
+        return model
 
     def _encode(self, frames: ArrayLike) -> tuple[NDArray[np.uint8], Shape]:
         rows = flatten_tail(as_array(frames), self._shape, "a frame")

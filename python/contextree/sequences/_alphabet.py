@@ -54,9 +54,6 @@ class Alphabet:
             self._labels = _label_array(labels)
         self._dtype = np.uint8 if self.size <= 256 else np.uint32
 
-    def __reduce__(self) -> tuple[type["Alphabet"], tuple[AlphabetLike]]:
-        return Alphabet, (self.given,)
-
     def index_of(self, symbol: object) -> int:
         """The index of one symbol."""
         if isinstance(symbol, np.ndarray) and symbol.ndim == 0:

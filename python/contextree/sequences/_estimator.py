@@ -7,6 +7,7 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from contextree._native.sequences import Model
+from contextree._pickles import reduced
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 from contextree.sequences._checks import Seed, native_seed, whole
 
@@ -113,8 +114,22 @@ class Estimator(Model):
         return twin
 
     def __reduce__(self) -> tuple[object, ...]:
-        arguments = (self._recipe, self._alphabet.given, self.max_bytes, self._settings)
-        return _restore, (type(self), *arguments, self._save()), self._own_attributes() or None
+        saved = (self._recipe, self._alphabet.given, self.max_bytes, tuple(self._settings.items()))
+        return *reduced(self, saved, self._save()), self._own_attributes() or None
+
+    @classmethod
+    def _from_saved(
+        cls,
+        recipe: tuple[str, object],
+        alphabet: AlphabetLike,
+        max_bytes: int | None,
+        settings: tuple[tuple[str, object], ...],
+        learned: bytes,
+    ) -> Self:
+        """`learned` has its own version and checksum, and a hash of the recipe."""
+        model = cls._make(recipe, Alphabet(alphabet), max_bytes, dict(settings))
+        model._load(learned)
+        return model
 
     def __repr__(self) -> str:
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
@@ -127,17 +142,3 @@ class Estimator(Model):
 
 
 _ATTRIBUTES = frozenset(Estimator.__annotations__)
-
-
-def _restore(
-    kind: type[Estimator],
-    recipe: tuple[str, object],
-    alphabet: AlphabetLike,
-    max_bytes: int | None,
-    settings: Mapping[str, object],
-    state: bytes,
-) -> Estimator:
-    """Unpickles an estimator. `state` has a version, a checksum and a hash of the recipe."""
-    model = kind._make(recipe, Alphabet(alphabet), max_bytes, settings)
-    model._load(state)
-    return model

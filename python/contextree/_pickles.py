@@ -1,0 +1,50 @@
+"""The form of every model's pickle: its public name, its settings as plain values, a checksum.
+
+Stored pickles name this module and `restore`, and nothing else that is private. So those two must
+stay, and each class's `_from_saved` must go on taking what its `__reduce__` has ever given.
+"""
+
+import operator
+import zlib
+from typing import Any
+
+import contextree
+from contextree._errors import DataError
+
+_VERSION = 1
+_PLAIN = (str, bytes, int, float, bool, type(None))
+_HOMES = {"rl": "rl.", "sources": "sources."}
+
+
+def reduced(model: object, settings: tuple[Any, ...], *data: object) -> tuple[Any, tuple[Any, ...]]:
+    """The start of `model.__reduce__()`. `settings` are nested tuples, which get a checksum."""
+    kind: type | str = type(model)
+    package, *path = type(model).__module__.split(".")
+    if package == "contextree":
+        kind = _HOMES.get(path[0], "") + type(model).__name__
+    return restore, (_VERSION, kind, settings, _checksum(settings), *data)
+
+
+def restore(
+    version: int, kind: type | str, settings: tuple[Any, ...], checksum: int, *data: object
+) -> Any:
+    """Unpickles a model. `kind` is a name in the package, or a user's subclass."""
+    if version != _VERSION:
+        raise DataError(
+            f"the saved model is damaged, or its format ({version}) needs a newer contextree"
+        )
+    if checksum != _checksum(settings):
+        raise DataError("the saved model is damaged")
+    cls: Any = operator.attrgetter(kind)(contextree) if isinstance(kind, str) else kind
+    return cls._from_saved(*settings, *data)
+
+
+def _checksum(settings: tuple[Any, ...]) -> int:
+    return zlib.crc32(_spell(settings).encode())
+
+
+def _spell(value: object) -> str:
+    """Text that is the same in every process and Python. Other objects' `repr` may not be."""
+    if isinstance(value, tuple):
+        return f"({','.join(map(_spell, value))})"
+    return ascii(value) if type(value) in _PLAIN else "?"

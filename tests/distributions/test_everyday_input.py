@@ -1,0 +1,62 @@
+"""Input that users pass without a second thought, and mistakes that they make."""
+
+import numpy as np
+import pytest
+from gymnasium import spaces
+
+import contextree as ct
+
+MOVES = [(0, 1), (1, 0)]
+
+
+def test_a_value_at_the_end_of_a_box_is_inside_in_either_precision():
+    box = spaces.Box(-1.2, 0.7, (1,))
+    for bins in 4, [[-1.2, 0, 0.7]]:
+        model = ct.BinarizedCTW.from_space(box, bins=bins)
+        model.update([[-1.2], [0.7], box.low, box.high, box.high])
+        assert model.prob([-1.2]) == model.prob([-1.1]) < model.prob([0.6]) == model.prob([0.7])
+        for stranger in -1.2001, 0.7001, np.nan, 1e300, 0.5j:
+            with pytest.raises(ValueError, match="field 0"):
+                model.prob([stranger])
+
+
+def test_labels_that_are_tuples_work_in_batches():
+    model = ct.FrequencyEstimator(fields={"move": MOVES, "speed": 3})
+    model.update([((0, 1), 2), ((1, 0), 0)])
+    assert model.prob(((0, 1), 2)) == 0.5
+    with pytest.raises(ValueError, match="field 'move'"):
+        model.update([({}, 2)])
+
+    q = ct.rl.CompressAndControl(2, MOVES, 1)
+    q.update([0, 0], MOVES, [1.0, 2.0], True, False)
+    q.update([0, 0], (1, 0), 2.0, True, False)
+    assert q.values(0).tolist() == [1, 2]
+    assert q.return_distribution(0, (1, 0))[0].tolist() == [2]
+
+
+def test_a_structured_array_is_read_by_name():
+    model = ct.FrequencyEstimator(fields={"a": 2, "b": 3})
+    rows = np.array([(2, 0), (1, 1)], [("b", "i4"), ("a", "u1")])
+    model.update(rows)
+    assert model.prob((0, 2)) == model.prob(rows[1]) == 0.5
+
+
+@pytest.mark.parametrize("fields", [{"b": 2, "a": 2, "c": 3}, {"x": 3, "y": 2, "z": 2}])
+def test_a_state_model_with_its_fields_in_another_order_is_refused(fields):
+    model = ct.BinarizedCTW(fields=fields)
+    with pytest.raises(ValueError, match="state_model has field"):
+        ct.rl.CompressAndControl({"a": 2, "b": 2, "c": 3}, 2, 1, state_model=model)
+
+
+@pytest.mark.filterwarnings("error")
+def test_half_precision_symbols_raise_no_warning():
+    assert ct.entropy_rate(np.array([0, 1] * 50, np.float16)) == ct.entropy_rate([0, 1] * 50)
+
+
+def test_a_number_in_place_of_a_tuple_is_named():
+    with pytest.raises(TypeError, match=r"write \(0,\)"):
+        ct.sources.TreeSource({0: 0.2, 1: 0.8})
+    with pytest.raises(TypeError, match="lengths"):
+        ct.sources.PiecewiseIID([0.2, 0.8], 100)
+    with pytest.raises(TypeError, match="shape"):
+        ct.rl.FrameDensity(42)
