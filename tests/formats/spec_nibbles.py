@@ -1,0 +1,153 @@
+"""The sections "Arithmetic" and "Nibbles" of docs/engine.md, written from that page alone."""
+
+from typing import NamedTuple
+
+
+class Node(NamedTuple):
+    lean: int = 0
+    count: int = 0
+    shift: int = 0
+
+
+class Line(NamedTuple):
+    check: int = 0
+    nodes: tuple[Node, ...] = (Node(),) * 16  # number 0 is not used
+
+
+def mix_hash(value, salt):
+    product = (value ^ ((salt + 1) * 0x6659FD93 % 2**32 >> 1)) * 0x9E3779B97F4A7C15
+    return (product >> 64) ^ (product % 2**64)
+
+
+def scale(a, b):
+    return (a * b + 2**14) >> 15
+
+
+def sat(x):
+    return max(-32768, min(x, 32767))
+
+
+def sign(x):
+    return (x > 0) - (x < 0)
+
+
+def stretch(lean):
+    q = 16384 - abs(lean)
+    e = q.bit_length() - 1
+    log = (e << 11) + ((q << 11) >> e) - 2048
+    return sign(lean) * ((14 << 11) + (abs(lean) >> 3) - log)
+
+
+def squash(odds):
+    a = min(abs(odds), 7679)
+    k = 2 ** (a >> 9)
+    rare = (32768 + k // 2) // (1 + k)
+    fall = scale(a % 512 << 6, 256 * k // (1 + 2 * k) << 7)
+    return sign(odds) * (16384 - rare + scale(rare, fall))
+
+
+def find_line(model, number, value, prefix):
+    """The row's check, its slot in the model's own lines, and its line if that is found."""
+    h = mix_hash(value, number)
+    check, place = (h >> 24) % 2**16, (h >> 40) ^ prefix
+    tables = [model.lines, *([model.dictionary.lines] if model.dictionary else [])]
+    candidates = (table[place % len(table)] for table in tables)
+    line = next((line for line in candidates if line.check == check), None)
+    return check, place % len(model.lines), line
+
+
+def weigh(rows, nodes):
+    """Each row's weighted lean, and its child's pull on it."""
+    weighted, pulls = [node.lean for node in nodes], [0] * len(rows)
+    for at in reversed(range(len(rows))):
+        if rows[at].has_child:
+            lean, count, shift = nodes[at]
+            confidence = rows[at + 1].confidence(nodes[at + 1].count)
+            share = scale(16 * shift + count + 128 * rows[at].split, confidence)
+            pulls[at] = scale(weighted[at + 1] - lean, share)
+            weighted[at] += pulls[at]
+    return weighted, pulls
+
+
+def row_inputs(rows, nodes, weighted):
+    for at, (row, node) in enumerate(zip(rows, nodes, strict=True)):
+        if at == 0:
+            yield stretch(weighted[at])
+        elif row.is_root:
+            yield scale(stretch(weighted[at]), row.confidence(node.count))
+        if row.is_tapped:
+            yield scale(stretch(node.lean), row.confidence(node.count))
+
+
+def learn(profile, nodes, pulls, estimate, target):
+    error = abs(target - estimate)
+    surprise = min(2 * error + 128 * profile.least, 32767)
+    slope = sign(target) * (min(4 * profile.step // (31 - 2 * (error >> 11)), 255) << 6)
+    for row, (lean, count, shift), pull in zip(profile.rows, nodes, pulls, strict=True):
+        if count == 0:
+            lean += estimate
+        lean += scale(target - lean, scale(row.rate(count) << 7, surprise))
+        if row.has_child:
+            state = 16 * shift + count
+            shift = row.limit(shift + scale(scale(pull, 32767 - 128 * row.split - state), slope))
+        yield Node(lean, min(count + 1, 15), shift)
+
+
+def decide_node(model, coder, nodes, hint, weights, known):
+    """One bit, and the rows' nodes after learning it. `weights` has a list for each group."""
+    weighted, pulls = weigh(model.profile.rows, nodes)
+    inputs = [hint, *row_inputs(model.profile.rows, nodes, weighted)]
+    odds = 0
+    for at, value in enumerate(inputs):
+        weight = 0
+        for group in weights:
+            weight = sat(weight + group[at])
+        odds = sat(odds + scale(weight, value))
+    estimate = squash(odds)
+    bit = coder.decide((estimate + 16384) << 17, known)
+
+    target = 16383 if bit else -16383
+    push = scale(target - estimate, model.mixer_rate)
+    for group in weights:
+        for at, value in enumerate(inputs):
+            group[at] = sat(group[at] + scale(value, push))
+    return bit, learn(model.profile, nodes, pulls, estimate, target)
+
+
+def nibble(model, coder, values, prefix, guess, standing, known):
+    """Codes four bits. `values` holds each row's context, or None for order 0."""
+    rows = model.profile.rows
+    places = [
+        (0, None, model.root[prefix]) if value is None else find_line(model, at, value, prefix)
+        for at, value in enumerate(values)
+    ]
+    found = [line is not None for _, _, line in places]
+    lines = [list((line or Line()).nodes) for _, _, line in places]
+    first_tree = range(1 + next(at for at, row in enumerate(rows) if not row.has_child))
+    depth = sum(found[at] for at in first_tree if values[at] is not None)
+    low = int(prefix != 0)
+    sets = [2 * standing + low, 2 * depth + low, prefix][: model.profile.groups]
+
+    node = 1
+    for place in (3, 2, 1, 0):
+        hint = 0
+        if guess is not None and (16 + guess) >> (place + 1) == node:
+            hint = 16383 if guess >> place & 1 else -16383
+        weights = [model.weights_of(group, chosen, node) for group, chosen in enumerate(sets)]
+        nodes = [line[node] for line in lines]
+        bit, learned = decide_node(model, coder, nodes, hint, weights, known >> place & 1)
+        for line, new in zip(lines, learned, strict=True):
+            line[node] = new
+        node = 2 * node + bit
+
+    for at, (row, (check, slot, _)) in enumerate(zip(rows, places, strict=True)):
+        nodes = tuple(
+            Node(lean, count, row.limit(shift) if row.has_child else 0)
+            for lean, count, shift in lines[at]
+        )
+        if slot is None:
+            model.root[prefix] = Line(check, nodes)
+        else:
+            is_kept = row.is_root or found[at] or found[at - 1]
+            model.lines[slot if is_kept else 0] = Line(check, nodes)
+    return node - 16

@@ -1,0 +1,109 @@
+"""The symbol streams of docs/format.md, written from that page."""
+
+import struct
+
+from spec_coder import Decoder, Fields, check_of, digest, require
+from spec_pickles import seal
+
+
+def varint(value):
+    return bytes([value]) if value < 128 else bytes([128 + value % 128]) + varint(value >> 7)
+
+
+def identity(alphabet, kind, size, numbers=(0, 0, 0)):
+    floats = struct.pack("<3d", *(number + 0.0 for number in numbers))
+    return digest(seal(varint(alphabet) + varint(kind) + varint(size) + floats))
+
+
+def partition_identity(base_fingerprint, depth):
+    return digest(seal(varint(base_fingerprint) + varint(0 if depth is None else depth + 1)))
+
+
+def fingerprint(identity, count):
+    return digest(count.to_bytes(8, "little"), identity)
+
+
+def salt_of(labels):
+    """For labels that are numbers or strings."""
+    return f"({','.join(map(repr, labels))})".encode(errors="backslashreplace")
+
+
+class KT:
+    def __init__(self, alphabet):
+        self.counts = [0] * alphabet
+
+    def predict(self):
+        total = sum(self.counts) + len(self.counts) / 2
+        if len(self.counts) in (2, 4):
+            return [(count + 0.5) / total for count in self.counts]
+        unit = 1 / total
+        return [unit * count + unit * 0.5 for count in self.counts]
+
+    def update(self, symbol):
+        self.counts[symbol] += 1
+
+
+def ask(coder, above, whole=1.0):
+    chance = above / whole if whole else 0.0
+    return coder.decide(max(1, min(int(chance * 2**32 + 0.5), 2**32 - 1)))
+
+
+def total(values):
+    lanes, in_quads = [0.0] * 4, len(values) // 4 * 4
+    for at, value in enumerate(values[:in_quads]):
+        lanes[at % 4] += value
+    result = (lanes[0] + lanes[2]) + (lanes[1] + lanes[3])
+    for value in values[in_quads:]:
+        result += value
+    return result
+
+
+def by_halves(coder, chances):
+    if len(chances) == 2:
+        return ask(coder, chances[1])
+    first, end = 0, len(chances)
+    while end - first > 1:
+        middle = first + (end - first) // 2
+        below, above = total(chances[first:middle]), total(chances[middle:end])
+        first, end = (middle, end) if ask(coder, above, below + above) else (first, middle)
+    return first
+
+
+def by_bits(coder, chances):
+    """`DecomposedCTW`'s decisions, whose chances are recovered here only up to rounding."""
+    symbol = 0
+    for place in reversed(range((len(chances) - 1).bit_length())):
+        middle = symbol + 2**place
+        below, above = total(chances[symbol:middle]), total(chances[middle : middle + 2**place])
+        if middle < len(chances) and ask(coder, above, below + above):
+            symbol = middle
+    return symbol
+
+
+def stir(state, symbol):
+    rotated = (state << 29 | state >> 35) % 2**64
+    return ((rotated ^ symbol) * 0x9E3779B97F4A7C15 + 1) % 2**64
+
+
+def open_symbols(data, estimator, fingerprint, salt=b"", spell=by_halves):
+    """The symbols' indices. `estimator` has `predict()` and `update(index)`, and learns them."""
+    fields, seed, symbols, is_last = Fields(data), digest(salt, fingerprint), [], False
+    while not is_last:
+        start = fields.at
+        count, is_last = divmod(fields.varint(9), 2)
+        size = fields.varint(9)
+        require(size <= 2**18 + 1024, "damaged: a block is too long")
+        header = fields.since(start)
+        byte_check, symbol_check, payload = fields.take(1), fields.take(3), fields.take(size)
+        mismatch = "damaged, or coded under a different model"
+        require(byte_check == check_of(digest(header + payload, seed), 1), mismatch)
+        coder, state = Decoder(payload), seed
+        for _ in range(count):
+            symbols.append(spell(coder, estimator.predict()))
+            estimator.update(symbols[-1])
+            state = stir(state, symbols[-1])
+        coder.finish()
+        seed = digest(header, state)
+        require(symbol_check == check_of(seed, 3), mismatch)
+    require(not fields.left(), "trailing bytes")
+    return symbols

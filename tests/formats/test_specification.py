@@ -1,0 +1,174 @@
+"""A decoder written from docs/format.md and docs/engine.md agrees with the library."""
+
+import functools
+import hashlib
+import operator
+import pickle
+from pathlib import Path
+
+import pytest
+import spec_symbols as symbols
+from generated import log_lines, machine_code, noise, prose, table
+from sample_files import FOLDER, join, manifest, split
+from spec_coder import Fields, Refused
+from spec_formats import open_dictionary, open_frames, open_packets, open_record
+from spec_pickles import open_pickle
+
+import contextree as ct
+
+SAMPLES = manifest()
+SLOW = {"good-full.packets", "good-growing.ctw", "good-profile4.records"}
+LEVELS = [1, 3, 5, 9]
+HALVES = (0.5, 0.5, 0)
+UNTRAINED_BASE = symbols.fingerprint(symbols.identity(2, 1, 2, HALVES), 0)
+IDENTITIES = {
+    "good-kt.pickle": symbols.identity(2, 0, 0),
+    "good-markov.pickle": symbols.identity(5, 0, 2),
+    "good-ctw.pickle": symbols.identity(2, 1, 6, HALVES),
+    "good-ctw-deep.pickle": symbols.identity(3, 1, 1024, HALVES),
+    "good-ctw-discounted.pickle": symbols.identity(4, 1, 3, (0.5, 0.5, 0.02)),
+    "good-cts.pickle": symbols.identity(2, 2, 8, (0.0625, 0.925, 0.02)),
+    "good-decomposed.pickle": symbols.identity(200, 3, 2, HALVES),
+    "good-piecewise.pickle": symbols.identity(3, 4, 64),
+    "good-ptw.pickle": symbols.partition_identity(UNTRAINED_BASE, None),
+}
+
+
+def named(verdicts, *suffixes):
+    return [
+        pytest.param(name, marks=pytest.mark.slow if name in SLOW else ())
+        for name in SAMPLES
+        if name.startswith(verdicts) and name.endswith(suffixes)
+    ]
+
+
+def read(name):
+    return (FOLDER / name).read_bytes()
+
+
+@functools.cache
+def dictionary_in(name):
+    return open_dictionary(read(name))
+
+
+class Borrowed:
+    """The library's estimator, asked only for its next-symbol probabilities."""
+
+    def __init__(self, model, labels):
+        self.model, self.labels = model, labels
+
+    def predict(self):
+        return self.model.predict().tolist()
+
+    def update(self, index):
+        self.model.update(self.labels[index])
+
+
+def open_stream(data, needs):
+    model = pickle.loads(read(needs))
+    has_labels = needs == "good-ctw-discounted.pickle"
+    labels = "ACGT" if has_labels else range(len(model.predict()))
+    estimator = Borrowed(model, labels)
+    if needs == "good-kt.pickle":
+        estimator = symbols.KT(2)
+        for byte in prose(300)[:100]:
+            estimator.update(byte % 2)
+    indices = symbols.open_symbols(
+        data,
+        estimator,
+        symbols.fingerprint(IDENTITIES[needs], 100),
+        symbols.salt_of(labels) if has_labels else b"",
+        symbols.by_bits if isinstance(model, ct.DecomposedCTW) else symbols.by_halves,
+    )
+    return repr([labels[index] for index in indices]).encode()
+
+
+def opened(name):
+    data, needs, kind = read(name), SAMPLES[name].get("needs"), Path(name).suffix
+    if kind == ".pickle":
+        return open_pickle(data)
+    if kind == ".symbols":
+        return open_stream(data, needs)
+    if kind == ".dict":
+        return dictionary_in(name)
+    dictionary = needs and dictionary_in(needs)
+    if kind == ".ctw":
+        return open_frames(data, dictionary)
+    if kind == ".packets":
+        return join(open_packets(split(data), dictionary))
+    return join(open_record(record, dictionary) for record in split(data))
+
+
+@pytest.mark.parametrize("name", named("good-", ".ctw", ".packets", ".records", ".symbols"))
+def test_good_samples_open(name):
+    assert hashlib.sha256(opened(name)).hexdigest() == SAMPLES[name]["sha256"]
+
+
+@pytest.mark.parametrize("name", named("good-", ".dict"))
+def test_good_dictionaries_hold_their_samples(name):
+    assert opened(name).samples == log_lines(12)
+
+
+@pytest.mark.parametrize("name", named("good-", ".pickle"))
+def test_pickles_have_the_specified_form(name):
+    saved = opened(name)
+    assert operator.attrgetter(saved.kind)(ct) is type(pickle.loads(read(name)))
+    assert len(saved.bodies) == (0 if name.startswith(("good-tree", "good-pieces")) else 1)
+    if name in IDENTITIES:
+        fields = Fields(saved.bodies[0])
+        assert (fields.number(8), fields.varint(9)) == (IDENTITIES[name], 100)
+
+
+@pytest.mark.parametrize("name", named(("bad-", "unsupported-"), ""))
+def test_other_samples_are_refused(name):
+    # Only a packet's check can tell that it is out of sequence, and decoding may fail before that.
+    cause = "damaged" if name == "bad-repeated.packets" else SAMPLES[name]["error"]
+    with pytest.raises(Refused, match=cause):
+        opened(name)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_fresh_frames_open(level):
+    contents = [b"", b"a", table(12) + machine_code(150) + prose(150) + b"ab" * 500]
+    data = b"".join(ct.compress(content, level) for content in contents)
+    assert open_frames(data) == b"".join(contents)
+
+
+@pytest.mark.parametrize("level", LEVELS)
+def test_fresh_dictionaries_and_packets_open(level):
+    messages = [prose(60), b"", noise(30), b"\xff" * 3 + b"z" * 300, prose(60)]
+    dictionary = ct.Dictionary.train([prose(40), b"\xff", table(3)], level=level)
+    packets = map(ct.MessageEncoder(dictionary=dictionary).encode, messages)
+    assert list(open_packets(packets, open_dictionary(dictionary.to_bytes()))) == messages
+
+
+@pytest.mark.parametrize("alphabet", [2, 3, 4, 11, 256])
+def test_fresh_streams_of_several_blocks_open(alphabet):
+    content, encoder = [byte % alphabet for byte in prose(200)], ct.Encoder(ct.KT(alphabet))
+    data = encoder.encode(content[:70]) + encoder.flush()
+    data += encoder.encode(content[70:]) + encoder.flush() + encoder.finish()
+    fingerprint = symbols.fingerprint(symbols.identity(alphabet, 0, 0), 0)
+    assert symbols.open_symbols(data, symbols.KT(alphabet), fingerprint) == content
+
+
+@pytest.mark.parametrize("alphabet", [2, 3, 4, 5, 11, 256])
+def test_kt_is_specified_to_the_last_bit(alphabet):
+    library, specified = ct.KT(alphabet), symbols.KT(alphabet)
+    for byte in prose(300):
+        assert specified.predict() == library.predict().tolist()
+        library.update(byte % alphabet)
+        specified.update(byte % alphabet)
+
+
+@pytest.mark.parametrize(
+    ("model", "identity"),
+    [
+        (ct.PiecewiseKT(max_starts=None), symbols.identity(2, 4, 2**64 - 1)),
+        (ct.PiecewiseKT(prior="shamir-merhav"), symbols.identity(2, 4, 64, (0.1, 0, 0))),
+        (ct.PTW(ct.CTW(2), 7), symbols.partition_identity(UNTRAINED_BASE, 7)),
+    ],
+)
+def test_settings_that_no_sample_has_are_specified(model, identity):
+    content = [byte % 2 for byte in prose(100)]
+    data, estimator = ct.encode(content, model), Borrowed(model.copy(), range(2))
+    assert symbols.open_symbols(data, estimator, symbols.fingerprint(identity, 0)) == content
