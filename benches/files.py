@@ -115,17 +115,27 @@ def draw(results: dict[str, dict[str, Figures]], path: Path) -> None:
     )
     for axes, (label, figures) in zip(panels[0], results.items(), strict=True):
         for name, found in figures.items():
-            colour = "tab:red" if name.startswith("contextree") else "dimgray"
+            # Ours are labelled below and to the right, where no peer is.
+            is_ours = name.startswith("contextree")
+            colour, side, shift = (
+                ("tab:red", "left", (4, -10)) if is_ours else ("dimgray", "right", (-4, 4))
+            )
             point = min(found.compress, found.decompress), found.bits_per_byte
             axes.plot(*point, "o", color=colour)
             axes.annotate(
-                name, point, xytext=(5, 2), textcoords="offset points", color=colour, fontsize=8
+                name,
+                point,
+                xytext=shift,
+                ha=side,
+                textcoords="offset points",
+                color=colour,
+                fontsize=8,
             )
         axes.set(
             title=label, xscale="log", xlabel="MB/s in the slower direction", ylabel="bits per byte"
         )
         axes.xaxis.set_major_formatter("{x:g}")
-        axes.margins(x=0.2)
+        axes.margins(x=0.2, y=0.08)
         axes.grid(alpha=0.3, which="both")
     figure.savefig(path, dpi=110)
 
@@ -136,6 +146,7 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", default="", help="a pattern that the codecs' names must match")
     parser.add_argument("--chart", type=Path, help="where to save size against speed")
+    parser.add_argument("--no-cases", action="store_true", help="leave out the special cases")
     arguments = parser.parse_args()
     codecs = {
         name: codec
@@ -171,6 +182,7 @@ def main() -> None:
     if "Calgary" in sets:
         print()
         print_table(VERDICT_HEADER, verdicts(results, memory))
+    if "Calgary" in sets and not arguments.no_cases:
         print()
         print_table(VERDICT_HEADER, cases.verdicts(arguments.corpus, arguments.repeats))
 
