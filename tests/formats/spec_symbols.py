@@ -25,7 +25,7 @@ def fingerprint(identity, count):
 
 def salt_of(labels):
     """For labels that are numbers or strings."""
-    return f"({','.join(map(repr, labels))})".encode(errors="backslashreplace")
+    return f"({','.join(map(ascii, labels))})".encode()
 
 
 class KT:

@@ -196,3 +196,11 @@ def test_a_decoder_does_not_go_on_over_lost_symbols():
     assert not decoder.eof
     with pytest.raises(ValueError, match="interrupted"):
         decoder.decode(b"")
+
+
+def test_a_labels_name_does_not_depend_on_the_python_or_the_process():
+    class Token:
+        def name(self):
+            return "a method, whose repr holds an address"
+
+    assert ct.KT(["雪", Token()])._alphabet.salt == b"('\\u96ea',Token)"

@@ -27,8 +27,10 @@ def _stable_name(label: object) -> str:
     """A name for a label that is the same in every process."""
     if isinstance(label, tuple):
         return f"({','.join(_stable_name(_plain(part)) for part in label)})"
-    is_literal = label is None or isinstance(label, str | bytes | numbers.Number)
-    return repr(label) if is_literal else str(getattr(label, "name", type(label).__name__))
+    if label is None or isinstance(label, str | bytes | numbers.Number):
+        return ascii(label)  # `repr` depends on which characters this Python knows
+    name = getattr(label, "name", None)
+    return name if isinstance(name, str) else type(label).__name__
 
 
 class Alphabet:

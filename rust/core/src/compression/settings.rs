@@ -115,8 +115,13 @@ impl Settings {
                 Err(Error::Data(format!("the data needs dictionary {needed}, and none was given")))
             }
             (Some(needed), Some(given))
-                if needed != given.id() || self.profile.id != given.settings().profile.id =>
+                if needed == given.id() && self.profile.id != given.settings().profile.id =>
             {
+                Err(Error::Data(
+                    "the header is damaged: its profile is not its dictionary's".into(),
+                ))
+            }
+            (Some(needed), Some(given)) if needed != given.id() => {
                 Err(Error::Data(format!("the data needs dictionary {needed}, not {}", given.id())))
             }
             _ => within_limit("the model", self.memory(), "memory_limit", memory_limit),
