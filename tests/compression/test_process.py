@@ -173,7 +173,8 @@ received.update(decompressor.decompress(compressor.flush()))
 assert decompressor.eof and sent.digest() == received.digest()
 mark()
 """)
-    assert late < 1.1 * early
+    # The allocator may hold on to one outgrown history of up to 16 MiB.
+    assert late - early < 16
 
 
 def test_compression_does_not_load_numpy():

@@ -1,5 +1,6 @@
 """Stored data keeps opening, and damaged data never opens to other content."""
 
+import contextlib
 import hashlib
 
 import pytest
@@ -65,7 +66,12 @@ QUICK = ["good-profile3-primed.ctw", "good-profile1.dict", "good-ctw.symbols"]
     "name",
     [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in CHECKED],
 )
-def test_every_flip_and_cut_is_refused(name):
+def test_no_flip_or_cut_gives_other_content(name):
+    original, survivors = opened(name), 0
     for data in variants(name):
-        with pytest.raises((ct.DataError, ct.LimitError)):
-            opened(name, data)
+        with contextlib.suppress(ct.DataError, ct.LimitError):
+            assert opened(name, data) == original
+            survivors += 1
+    # A record that is kept as it is may start with either of two bytes, one bit apart.
+    parts = split((FOLDER / name).read_bytes()) if name.endswith(".records") else []
+    assert survivors == sum(part[0] >= 0xFE for part in parts)
