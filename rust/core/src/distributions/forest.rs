@@ -28,7 +28,7 @@ impl Forest {
     #[inline(always)]
     pub fn learn(&mut self, bit: &Bit, state: &[u64], value: u32) -> Result<f64> {
         let context = bit.context(state, &mut self.context);
-        Ok(self.tree.learn(&mut self.probe.trail, bit.root, context, value)?[value as usize])
+        self.tree.learn(&mut self.probe.trail, bit.root, context, value)
     }
 
     /// Learns counts of zeros and ones, and returns log₂ of their probability. In `bulk` it only
@@ -47,7 +47,7 @@ impl Forest {
             if bulk {
                 tree.add(trail, root, context, value, count)?;
             } else if count == 1.0 {
-                log2 += libm::log2(tree.learn(trail, root, context, value)?[value as usize]);
+                log2 += libm::log2(tree.learn(trail, root, context, value)?);
             } else {
                 log2 += tree.learn_repeated(trail, root, context, value, count)?;
             }

@@ -5,7 +5,7 @@ use super::channel::Channel;
 use super::estimator::Estimator;
 use super::history::{History, leave_to_history};
 use super::symbols::Symbols;
-use super::tree::{Binary, Context, GROUP, Lookahead, Tree, Weighting};
+use super::tree::{Binary, Context, Lesson, Tree, Weighting};
 use super::wire::{Reader, Writer};
 use crate::{Poll, Result};
 
@@ -14,16 +14,6 @@ use crate::{Poll, Result};
 pub struct Decomposed {
     history: History<Binary, Weighting>,
     code: Code,
-    ahead: Lookahead,
-}
-
-/// One decision of the symbol at position `at`.
-#[derive(Debug, Clone, Copy)]
-struct Decision {
-    at: usize,
-    root: usize,
-    context: Context<'static>,
-    bit: u32,
 }
 
 /// The decisions that spell the symbols of an alphabet.
@@ -56,26 +46,12 @@ impl Code {
 impl Decomposed {
     pub fn new(tree: Tree<Binary, Weighting>, depth: u32, alphabet: u32) -> Self {
         let code = Code { alphabet, width: tree.settings().width };
-        Self { history: History::new(tree, depth), code, ahead: Lookahead::default() }
+        Self { history: History::new(tree, depth), code }
     }
 
     fn decision(&mut self, root: usize) -> [f64; 2] {
         let context = self.history.context();
         self.history.tree.predict(&mut self.history.trail, root, context, 0)
-    }
-
-    /// Learns up to a group of decisions, whose paths are found together, and multiplies their
-    /// symbols' probabilities by theirs.
-    fn learn_group(&mut self, group: &[Decision], probabilities: &mut [f64]) -> Result<()> {
-        let History { tree, trail, .. } = &mut self.history;
-        let lanes: [_; GROUP] = std::array::from_fn(|lane| group[lane.min(group.len() - 1)]);
-        tree.look_ahead(&mut self.ahead, &lanes.map(|it| it.root), &lanes.map(|it| it.context));
-        for (lane, &Decision { at, root, context, bit }) in group.iter().enumerate() {
-            tree.locate_next(trail, &mut self.ahead, lane, root, context);
-            tree.complete(trail, root, context)?;
-            probabilities[at] *= tree.learn_along(trail, bit)[bit as usize];
-        }
-        Ok(())
     }
 
     /// Learns the symbol that `answer` spells, given each threshold and the decision's prediction.
@@ -128,17 +104,19 @@ impl Estimator for Decomposed {
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
-        let mut decisions = Vec::with_capacity(symbols.len() * self.code.width as usize);
-        for (at, &symbol) in symbols.iter().enumerate() {
-            let context = self.history.context();
+        let (first, contexts) = (self.history.at.learned, self.history.advance_all(symbols)?);
+        let mut lessons = Vec::with_capacity(symbols.len() * self.code.width as usize);
+        for ((time, context), &symbol) in (first..).zip(contexts).zip(symbols) {
             self.code.spell(|root, threshold| -> Result<bool> {
-                decisions.push(Decision { at, root, context, bit: (symbol >= threshold).into() });
+                lessons.push(Lesson { root, context, symbol: (symbol >= threshold).into(), time });
                 Ok(symbol >= threshold)
             })?;
-            self.history.advance(symbol)?;
         }
         probabilities.fill(1.0);
-        decisions.chunks(GROUP).try_for_each(|group| self.learn_group(group, probabilities))
+        let History { tree, trail, .. } = &mut self.history;
+        tree.learn_each(trail, lessons.into_iter(), |lesson, prediction| {
+            probabilities[(lesson.time - first) as usize] *= prediction.came;
+        })
     }
 
     fn learn_by_counting(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<Option<f64>> {
@@ -162,11 +140,7 @@ impl Estimator for Decomposed {
     }
 
     fn try_clone(&self) -> Result<Box<dyn Estimator>> {
-        Ok(Box::new(Self {
-            history: self.history.try_clone()?,
-            code: self.code,
-            ahead: Lookahead::default(),
-        }))
+        Ok(Box::new(Self { history: self.history.try_clone()?, code: self.code }))
     }
 
     fn load(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()> {

@@ -23,6 +23,14 @@ pub struct Position {
     pub reweighed: bool,
 }
 
+impl Position {
+    #[inline(always)]
+    fn shift(&mut self, symbol: u32, width: u32) {
+        self.near = self.near << width | u64::from(symbol);
+        self.end += u64::from(width);
+    }
+}
+
 /// A tree, and the sequence that gives it contexts. Zeros precede the sequence.
 #[derive(Debug)]
 pub struct History<T: Tally, R: Rule> {
@@ -57,9 +65,7 @@ impl<T: Tally, R: Rule> History<T, R> {
         if self.len > 64 {
             self.tree.remember(self.at.end, symbol)?;
         }
-        let width = self.tree.settings().width;
-        self.at.near = self.at.near << width | u64::from(symbol);
-        self.at.end += u64::from(width);
+        self.at.shift(symbol, self.tree.settings().width);
         Ok(())
     }
 
@@ -69,6 +75,20 @@ impl<T: Tally, R: Rule> History<T, R> {
         self.at.learned += 1;
         self.at.reweighed = false;
         self.enter(symbol)
+    }
+
+    /// Enters symbols that the tree is about to learn one by one, and returns their contexts.
+    pub fn advance_all<'a>(
+        &mut self,
+        symbols: &'a [u32],
+    ) -> Result<impl Iterator<Item = Context<'static>> + use<'a, T, R>> {
+        let (mut at, len, width) = (self.at, self.len, self.tree.settings().width);
+        symbols.iter().try_for_each(|&symbol| self.advance(symbol))?;
+        Ok(symbols.iter().map(move |&symbol| {
+            let context = Context::kept(at.near, at.end, len);
+            at.shift(symbol, width);
+            context
+        }))
     }
 
     /// Whether counting `symbols` more in a table, then weighing every node, beats single steps.

@@ -15,8 +15,9 @@ const BAND: f64 = (1 << BAND_BITS) as f64;
 #[derive(Debug, Clone, Copy, PartialEq)]
 #[repr(C, packed(4))]
 pub struct Odds {
-    value: f64,
+    // In this order `value` is aligned within a node, where it follows twelve bytes.
     scale: i32,
+    value: f64,
 }
 
 /// Which run of 128 exponents holds `value`. Run zero is centred on one.

@@ -5,18 +5,21 @@ use super::channel::{Channel, bisect};
 use super::estimator::{Estimator, trace_by_steps, transmit_by_steps};
 use super::history::{History, SequenceRule, leave_to_history};
 use super::symbols::Symbols;
-use super::tree::{Context, GROUP, Lookahead, Rule, Shortcuts, Tally, Tree};
+use super::tree::{Context, Lesson, Prediction, Rule, Shortcuts, Tally, Tree};
 use super::wire::{Reader, Writer};
 use crate::{Poll, Result};
 
 /// Without mixing no node is shared between contexts, so their nearest bits pick a root at once.
 const MARKOV_ROOT_BITS: u32 = 12;
+/// The fewest symbols whose paths are worth finding side by side.
+const FEWEST_AHEAD: usize = 8;
+/// How many leaves are looked up in the index at once.
+const LEAVES_AHEAD: usize = 32;
 
 /// A context tree that predicts whole symbols.
 #[derive(Debug)]
 pub struct TreeModel<T: Tally, R: Rule> {
     history: History<T, R>,
-    ahead: Lookahead,
     shortcuts: Shortcuts,
 }
 
@@ -26,7 +29,7 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
     }
 
     fn over(history: History<T, R>) -> Self {
-        Self { history, ahead: Lookahead::default(), shortcuts: Shortcuts::default() }
+        Self { history, shortcuts: Shortcuts::default() }
     }
 
     /// The tree. Under a rule that mixes, its one root is 0.
@@ -53,13 +56,6 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
         self.tree().settings().alphabet
     }
 
-    /// The leaf of the present context, if the index has it. The rule is readied for a step.
-    #[inline(always)]
-    fn shortcut(&mut self) -> Option<u32> {
-        self.history.tree.rule.set_time(self.history.at.learned);
-        self.shortcuts.leaf(self.history.context()).filter(|_| T::DENSE && R::MIXES)
-    }
-
     /// Leaves the path of the present context in the trail, with any nodes that it lacked.
     #[inline(never)]
     fn descend(&mut self) -> Result<()> {
@@ -74,61 +70,61 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
         Ok(())
     }
 
-    /// Learns a symbol, and returns the prediction before it.
+    /// Learns a symbol by descending, and returns the prediction before it.
     #[inline(always)]
-    fn step(&mut self, symbol: u32) -> Result<T::Lanes> {
+    fn step(&mut self, symbol: u32) -> Result<Prediction<T>> {
         if self.lacks_context() {
-            let mut uniform = T::Lanes::default();
-            uniform.as_mut().fill(1.0 / f64::from(self.alphabet()));
-            return self.history.enter(symbol).map(|()| uniform);
+            let (mut lanes, came) = (T::Lanes::default(), 1.0 / f64::from(self.alphabet()));
+            lanes.as_mut().fill(came);
+            return self.history.enter(symbol).map(|()| Prediction { lanes, came });
         }
-        let lanes = if let Some(leaf) = self.shortcut() {
-            self.history.tree.learn_from(&self.shortcuts, leaf, symbol)?
-        } else {
-            self.descend()?;
-            self.history.tree.learn_along(&self.history.trail, symbol)
-        };
-        self.history.advance(symbol).map(|()| lanes)
-    }
-
-    /// Does [`step`](Self::step) for a group of symbols, whose paths are found together.
-    #[inline(never)]
-    fn step_group(&mut self, symbols: &[u32; GROUP]) -> Result<[T::Lanes; GROUP]> {
-        let (time, mut contexts) = (self.history.at.learned, [self.history.context(); GROUP]);
-        for (context, &symbol) in contexts.iter_mut().zip(symbols) {
-            *context = self.history.context();
-            self.history.advance(symbol)?;
-        }
-        let History { tree, trail, .. } = &mut self.history;
-        tree.look_ahead(&mut self.ahead, &[0; GROUP], &contexts);
-        let mut predictions = [T::Lanes::default(); GROUP];
-        for lane in 0..GROUP {
-            tree.rule.set_time(time + lane as u64);
-            tree.locate_next(trail, &mut self.ahead, lane, 0, contexts[lane]);
-            tree.complete(trail, 0, contexts[lane])?;
-            predictions[lane] = tree.learn_along(trail, symbols[lane]);
-        }
-        self.shortcuts.record(tree, trail, GROUP);
-        Ok(predictions)
+        self.history.tree.rule.set_time(self.history.at.learned);
+        self.descend()?;
+        let prediction = self.history.tree.learn_along(&self.history.trail, symbol);
+        self.history.advance(symbol).map(|()| prediction)
     }
 
     /// Learns `symbols`, and passes each one's position and prediction to `record`.
     #[inline(always)]
-    fn run(&mut self, symbols: &[u32], mut record: impl FnMut(usize, &T::Lanes)) -> Result<()> {
-        let mut done = 0;
-        while let Some(group) =
-            symbols[done..].first_chunk().filter(|_| R::MIXES && !self.shortcuts.is_built())
-        {
-            (done..).zip(&self.step_group(group)?).for_each(|(at, lanes)| record(at, lanes));
-            done += GROUP;
+    fn run(&mut self, symbols: &[u32], mut record: impl FnMut(usize, Prediction<T>)) -> Result<()> {
+        if R::MIXES && !self.shortcuts.is_built() && symbols.len() >= FEWEST_AHEAD {
+            return self.run_ahead(symbols, record);
         }
-        for (at, &symbol) in symbols.iter().enumerate().skip(done) {
-            if at % GROUP == 0 {
-                let coming = &symbols[at..symbols.len().min(at + GROUP)];
-                self.shortcuts.fetch(&self.history.tree, self.history.context(), coming);
+        let (mut done, mut leaves) = (0, [0; LEAVES_AHEAD]);
+        while let rest @ [symbol, ..] = &symbols[done..] {
+            let (context, History { tree, at, .. }) = (self.history.context(), &mut self.history);
+            let found = self.shortcuts.find_leaves(tree, context, rest, &mut leaves);
+            if found == 0 || !(T::DENSE && R::MIXES) {
+                record(done, self.step(*symbol)?);
+                done += 1;
+                continue;
             }
-            record(at, &self.step(symbol)?);
+            let (leaves, known) = (&leaves[..found], &rest[..found]);
+            tree.learn_from(&self.shortcuts, leaves, known, at.learned, |at, prediction| {
+                record(done + at, prediction)
+            })?;
+            self.history.advance_all(known).map(drop)?;
+            done += found;
         }
+        Ok(())
+    }
+
+    /// Does [`run`](Self::run) in a tree without an index.
+    #[inline(never)]
+    fn run_ahead(
+        &mut self,
+        symbols: &[u32],
+        mut record: impl FnMut(usize, Prediction<T>),
+    ) -> Result<()> {
+        let (first, contexts) = (self.history.at.learned, self.history.advance_all(symbols)?);
+        let lessons = (first..).zip(contexts).zip(symbols);
+        let lessons =
+            lessons.map(|((time, context), &symbol)| Lesson { root: 0, context, symbol, time });
+        let History { tree, trail, .. } = &mut self.history;
+        tree.learn_each(trail, lessons, |lesson, prediction| {
+            record((lesson.time - first) as usize, prediction)
+        })?;
+        self.shortcuts.record(tree, trail, symbols.len());
         Ok(())
     }
 }
@@ -148,7 +144,8 @@ impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
     }
 
     fn learn(&mut self, symbol: u32) -> Result<f64> {
-        self.step(symbol).map(|lanes| T::lane(&lanes, symbol))
+        let mut came = 0.0;
+        self.run(&[symbol], |_, prediction| came = prediction.came).map(|()| came)
     }
 
     fn learns_atomically(&self) -> bool {
@@ -156,7 +153,7 @@ impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
-        self.run(symbols, |at, lanes| probabilities[at] = T::lane(lanes, symbols[at]))
+        self.run(symbols, |at, prediction| probabilities[at] = prediction.came)
     }
 
     fn trace(&mut self, symbols: &[u32], rows: &mut [f64]) -> Result<()> {
@@ -164,8 +161,8 @@ impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
             return trace_by_steps(self, symbols, rows);
         }
         let alphabet = T::Lanes::default().as_ref().len();
-        self.run(symbols, |at, lanes| {
-            rows[at * alphabet..][..alphabet].copy_from_slice(lanes.as_ref());
+        self.run(symbols, |at, prediction| {
+            rows[at * alphabet..][..alphabet].copy_from_slice(prediction.lanes.as_ref());
         })
     }
 
@@ -197,7 +194,8 @@ impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
         if !T::DENSE || self.lacks_context() {
             return transmit_by_steps(self, channel, scratch);
         }
-        let lanes = if let Some(leaf) = self.shortcut() {
+        self.history.tree.rule.set_time(self.history.at.learned);
+        let lanes = if let Some(leaf) = self.shortcuts.leaf(self.history.context()) {
             self.history.tree.forecast_from(&self.shortcuts, leaf, &mut self.history.trail)?
         } else {
             self.descend()?;

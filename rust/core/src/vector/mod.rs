@@ -102,7 +102,19 @@ impl Backend {
 /// Asks the CPU to fetch `items[index]` into its cache.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {
-    let _address = items.as_ptr().wrapping_add(index);
+    prefetch_line(items.as_ptr().wrapping_add(index).cast());
+}
+
+/// Does [`prefetch`] for an item that may lie in two cache lines.
+#[inline(always)]
+pub fn prefetch_whole<T>(items: &[T], index: usize) {
+    let start = items.as_ptr().wrapping_add(index).cast::<u8>();
+    prefetch_line(start);
+    prefetch_line(start.wrapping_add(size_of::<T>() - 1));
+}
+
+#[inline(always)]
+fn prefetch_line(_address: *const u8) {
     #[cfg(target_arch = "x86_64")]
     // SAFETY: a prefetch never faults, and every x86-64 CPU has SSE.
     unsafe {

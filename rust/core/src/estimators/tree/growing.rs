@@ -33,7 +33,7 @@ impl<T: Tally> Trail<T> {
 
     /// The last node, and the others from the deepest up.
     #[inline(always)]
-    pub(super) fn upwards(&self) -> (u32, impl Iterator<Item = u32> + Clone) {
+    pub(super) fn upwards(&self) -> (u32, impl Iterator<Item = u32>) {
         (self.nodes[self.len - 1], self.nodes[..self.len - 1].iter().rev().copied())
     }
 
@@ -83,6 +83,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
 
     /// The two nodes that `node` becomes when a context of `len` bits leaves it at bit `fork`.
     /// Both have its tally and its children.
+    #[inline(always)]
     pub fn cut(&self, node: u32, fork: u32, len: u32) -> [Node<T, R::Weight>; 2] {
         let node = self.nodes[node as usize];
         let (mut upper, mut lower) = (Node { depth: fork as u16, levels: 0, ..node }, node);

@@ -1,94 +1,148 @@
-//! Finding the paths of several coming contexts at once.
+//! Learning symbols that are known ahead, while finding the paths of those to come.
 //!
-//! One descent is a chain of loads that each wait for the last. Descending side by side overlaps
-//! those waits, which in a tree larger than the cache are most of the time.
+//! One descent is a chain of loads that each wait for the last, which in a tree larger than the
+//! cache is most of the time. So a group of contexts descends side by side, a level at a time,
+//! between the lessons of the groups before.
 
 use std::hint::select_unpredictable;
 
-use super::{Context, Rule, Tally, Trail, Tree};
-use crate::vector::prefetch;
+use super::{Context, Prediction, Rule, Tally, Trail, Tree};
+use crate::Result;
 
 /// How many contexts descend together.
-pub const GROUP: usize = 16;
+const GROUP: usize = 16;
+/// How many groups are under way: one learns while the others descend.
+const GROUPS: usize = 3;
 
-/// The paths of a group of contexts of one length.
-#[derive(Debug, Clone, Default)]
-pub struct Lookahead {
-    /// The node that each context has reached after each step. It stays at its leaf.
-    steps: Vec<[u32; GROUP]>,
+/// A symbol to learn.
+#[derive(Debug, Clone, Copy)]
+pub struct Lesson {
+    /// The root that learns it.
+    pub root: usize,
+    /// Its context. All of one call have the same length.
+    pub context: Context<'static>,
+    /// The symbol.
+    pub symbol: u32,
+    /// The symbols that the model had learned before.
+    pub time: u64,
+}
+
+/// Some lessons, and their paths as far as they have been found.
+#[derive(Debug, Default)]
+struct Group {
+    lessons: Vec<Lesson>,
+    near: [u64; GROUP],
+    /// The node that each context has reached at each level. It stays at its leaf.
+    levels: Vec<[u32; GROUP]>,
     lens: [u32; GROUP],
-    /// A bit for each path that is unknown, or passes a node that has since been cut.
-    stale: u32,
+    is_found: bool,
+    /// One for each path that is unknown, or passes a node that has since been cut.
+    stale: [u32; GROUP],
+}
+
+impl Group {
+    /// A node is at the same level of every path through it, unless a cut above made them stale.
+    #[inline(always)]
+    fn note_cut(&mut self, level: usize, cut: u32) {
+        let Some(nodes) = self.levels.get(level) else { return };
+        for (stale, &node) in self.stale.iter_mut().zip(nodes) {
+            *stale |= u32::from(node == cut);
+        }
+    }
 }
 
 impl<T: Tally, R: Rule> Tree<T, R> {
-    /// Finds the path of each context under its root, for [`locate_next`](Self::locate_next) to hand out.
-    pub fn look_ahead(
-        &self,
-        ahead: &mut Lookahead,
-        roots: &[usize; GROUP],
-        contexts: &[Context; GROUP],
-    ) {
-        ahead.steps.clear();
-        let roots = roots.map(|root| self.root(root));
-        ahead.stale = (0..GROUP).map(|lane| u32::from(roots[lane].is_none()) << lane).sum();
-        // A lane whose root is empty tags along under another.
-        let Some(root) = roots.into_iter().flatten().next() else { return };
-        let (nodes, keys) = (&self.nodes[..], &self.keys[..]);
-        let near = contexts.map(|context| context.near);
-        let (mut reached, mut lens) = (roots.map(|own| own.unwrap_or(root).node), [1; GROUP]);
-        loop {
-            ahead.steps.push([0; GROUP]);
-            let Some(step) = ahead.steps.last_mut() else { return };
-            let mut shallowest = u32::MAX;
-            for lane in 0..GROUP {
-                step[lane] = reached[lane];
-                let node = &nodes[reached[lane] as usize];
-                let depth = u32::from(node.depth);
-                let bit = if root.len <= 64 {
-                    near[lane].wrapping_shr(depth) as usize & 1
-                } else {
-                    contexts[lane].bit(keys, depth)
-                };
-                reached[lane] =
-                    select_unpredictable(depth < root.len, node.children[bit], reached[lane]);
-                lens[lane] += u32::from(depth < root.len);
-                shallowest = shallowest.min(depth);
-                // A node may lie in two cache lines.
-                prefetch(nodes, reached[lane] as usize);
-                prefetch(nodes, reached[lane] as usize + 1);
+    /// Does [`learn`](Self::learn) for each lesson, and passes it to `record` with its prediction.
+    #[inline(always)]
+    pub fn learn_each(
+        &mut self,
+        trail: &mut Trail<T>,
+        mut lessons: impl Iterator<Item = Lesson>,
+        mut record: impl FnMut(&Lesson, Prediction<T>),
+    ) -> Result<()> {
+        let mut groups: [Group; GROUPS] = Default::default();
+        groups.iter_mut().for_each(|group| self.start(group, &mut lessons));
+        for now in (0..GROUPS).cycle() {
+            while !groups[now].is_found {
+                self.descend(&mut groups[now]);
             }
-            if shallowest == root.len {
+            if groups[now].lessons.is_empty() {
                 break;
             }
+            for lane in 0..groups[now].lessons.len() {
+                for group in groups.iter_mut().filter(|group| !group.is_found) {
+                    self.descend(group);
+                }
+                let lesson = groups[now].lessons[lane];
+                self.locate_in(trail, &groups[now], lane);
+                if trail.fork.is_some() {
+                    let level = trail.len - 1;
+                    groups.iter_mut().for_each(|group| group.note_cut(level, trail.nodes[level]));
+                }
+                self.rule.set_time(lesson.time);
+                self.complete(trail, lesson.root, lesson.context)?;
+                record(&lesson, self.learn_along(trail, lesson.symbol));
+            }
+            self.start(&mut groups[now], &mut lessons);
         }
-        ahead.lens = lens;
+        Ok(())
     }
 
-    /// Does [`locate`](Self::locate) for the context in `lane`. Between two calls the tree may
-    /// change only along the path that the first one gave.
+    /// Fills `group` with the next lessons, each at its root.
     #[inline(always)]
-    pub fn locate_next(
-        &self,
-        trail: &mut Trail<T>,
-        ahead: &mut Lookahead,
-        lane: usize,
-        root: usize,
-        context: Context<'_>,
-    ) {
-        if ahead.stale >> lane & 1 == 1 || trail.nodes.len() <= context.len as usize {
-            self.locate(trail, root, context);
-        } else {
-            (trail.len, trail.fork) = (ahead.lens[lane] as usize, None);
-            for (place, step) in trail.nodes.iter_mut().zip(&ahead.steps) {
-                *place = step[lane];
-            }
-            self.find_fork(trail, context);
+    fn start(&self, group: &mut Group, lessons: impl Iterator<Item = Lesson>) {
+        group.lessons.clear();
+        group.lessons.extend(lessons.take(GROUP));
+        group.levels.clear();
+        (group.lens, group.stale, group.is_found) = ([1; GROUP], [1; GROUP], true);
+        let top = |lesson: &Lesson| self.root(lesson.root).map(|root| root.node);
+        // A lane with no lesson, or with an empty root, tags along under another root.
+        let Some(other) = group.lessons.iter().find_map(top) else { return };
+        let mut tops = [other; GROUP];
+        for (lane, lesson) in group.lessons.iter().enumerate() {
+            group.near[lane] = lesson.context.near;
+            tops[lane] = top(lesson).unwrap_or(other);
+            group.stale[lane] = top(lesson).is_none().into();
         }
-        // A node is at the same step of every path through it, unless a cut above made them stale.
-        if let Some(step) = trail.fork.and_then(|_| ahead.steps.get(trail.len - 1)) {
-            let cut = trail.nodes[trail.len - 1];
-            ahead.stale |= (0..GROUP).map(|lane| u32::from(step[lane] == cut) << lane).sum::<u32>();
+        group.levels.push(tops);
+        group.is_found = false;
+    }
+
+    /// Takes each context of a group one node further, and starts loading that node.
+    #[inline(never)]
+    fn descend(&self, group: &mut Group) {
+        let Group { lessons, near, levels, lens, is_found, .. } = group;
+        let (nodes, len) = (&self.nodes[..], lessons[0].context.len);
+        levels.push([0; GROUP]);
+        let [.., from, to] = &mut levels[..] else { return };
+        let mut shallowest = len;
+        for lane in 0..GROUP {
+            let node = &nodes[from[lane] as usize];
+            let depth = u32::from(node.depth);
+            let bit = if len <= 64 {
+                near[lane].wrapping_shr(depth) as usize & 1
+            } else {
+                lessons.get(lane).map_or(0, |lesson| lesson.context.bit(&self.keys, depth))
+            };
+            to[lane] = select_unpredictable(depth < len, node.children[bit], from[lane]);
+            super::fetch(nodes, to[lane]);
+            lens[lane] += u32::from(depth < len);
+            shallowest = shallowest.min(depth);
         }
+        *is_found = shallowest == len;
+    }
+
+    /// Does [`locate`](Self::locate) for one lesson of a group whose paths are found.
+    #[inline(always)]
+    fn locate_in(&self, trail: &mut Trail<T>, group: &Group, lane: usize) {
+        let Lesson { root, context, .. } = group.lessons[lane];
+        if group.stale[lane] == 1 || trail.nodes.len() <= context.len as usize {
+            return self.locate(trail, root, context);
+        }
+        (trail.len, trail.fork) = (group.lens[lane] as usize, None);
+        for (place, nodes) in trail.nodes.iter_mut().zip(&group.levels) {
+            *place = nodes[lane % GROUP];
+        }
+        self.find_fork(trail, context);
     }
 }

@@ -1,6 +1,6 @@
 //! Predicting along a path, and learning one symbol on it.
 
-use super::node::{Learner, Prior};
+use super::node::{Learner, Prediction, Prior};
 use super::{Context, Node, Rule, Shares, Tally, Trail, Tree};
 use crate::Result;
 
@@ -27,7 +27,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         above.fold(deepest, |deeper, index| self.mix(&self.nodes[index as usize], symbol, deeper))
     }
 
-    /// Learns `symbol`, and returns what [`predict`](Self::predict) gave before.
+    /// Learns `symbol`, and returns the probability that it had.
     #[inline(always)]
     pub fn learn(
         &mut self,
@@ -35,34 +35,21 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         root: usize,
         context: Context<'_>,
         symbol: u32,
-    ) -> Result<T::Lanes> {
+    ) -> Result<f64> {
         self.locate(trail, root, context);
         self.complete(trail, root, context)?;
-        Ok(self.learn_along(trail, symbol))
+        Ok(self.learn_along(trail, symbol).came)
     }
 
     /// Does [`forecast`](Self::forecast) and [`absorb`](Self::absorb) in one pass.
     #[inline(always)]
-    pub fn learn_along(&mut self, trail: &Trail<T>, symbol: u32) -> T::Lanes {
+    pub fn learn_along(&mut self, trail: &Trail<T>, symbol: u32) -> Prediction<T> {
         let (leaf, above) = trail.upwards();
-        self.learn_upwards(leaf, above, symbol)
-    }
-
-    #[inline(always)]
-    pub(super) fn learn_upwards(
-        &mut self,
-        leaf: u32,
-        above: impl Iterator<Item = u32> + Clone,
-        symbol: u32,
-    ) -> T::Lanes {
-        let lanes = self.at_leaf(leaf, symbol);
-        let (nodes, learner) = self.learner(leaf, above.clone(), symbol);
-        // The constant gives the common case a loop of its own.
-        match learner.discounts {
-            _ if !R::MIXES => lanes,
-            false => Learner { discounts: false, ..learner }.climb(nodes, above, lanes),
-            true => learner.climb(nodes, above, lanes),
-        }
+        let (nodes, learner) = self.learner(trail.path().iter().copied());
+        learner.specialised(
+            #[inline(always)]
+            |mut learner| learner.climb(nodes, leaf, above, symbol),
+        )
     }
 
     /// The prediction along a [`complete`](Self::complete) path.
@@ -105,29 +92,24 @@ impl<T: Tally, R: Rule> Tree<T, R> {
     #[inline(always)]
     pub fn absorb(&mut self, trail: &Trail<T>, symbol: u32) {
         let mixed = &trail.mixed[..trail.inner];
-        let (nodes, mut learner) =
-            self.learner(trail.leaf, mixed.iter().map(|&(index, _)| index), symbol);
+        let path = mixed.iter().map(|&(index, _)| index).chain([trail.leaf]);
+        let (nodes, mut learner) = self.learner(path);
+        learner.learn_leaf(&mut nodes[trail.leaf as usize], symbol);
         for (index, deeper) in mixed {
-            learner.learn(&mut nodes[*index as usize], T::lane(deeper, symbol));
+            learner.learn(&mut nodes[*index as usize], symbol, T::lane(deeper, symbol));
         }
     }
 
-    /// Has `leaf` learn `symbol`, and returns what the nodes `above` it need to do so too.
+    /// All nodes, and what those on `path` need to learn. No others may change.
     #[inline(always)]
-    fn learner(
+    pub(super) fn learner(
         &mut self,
-        leaf: u32,
-        above: impl Iterator<Item = u32>,
-        symbol: u32,
+        path: impl Iterator<Item = u32>,
     ) -> (&mut [Node<T, R::Weight>], Learner<'_, R>) {
         let (prior, kept) = (self.prior(), 1.0 - self.settings.discount);
         let discounts = kept < 1.0;
         let Self { rule, nodes, entries, spill, .. } = self;
-        let mut learner = Learner { rule, prior, kept, discounts, symbol, entries, spill };
-        let nodes = nodes.edit_many(above.chain([leaf]));
-        learner.count(&mut nodes[leaf as usize].tally);
-        learner.rule.learn_leaf(&mut nodes[leaf as usize].weight);
-        (nodes, learner)
+        (nodes.edit_many(path), Learner { rule, prior, kept, discounts, entries, spill })
     }
 
     #[inline(always)]

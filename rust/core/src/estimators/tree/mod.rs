@@ -21,13 +21,15 @@ mod tests;
 
 pub use context::{Context, MAX_CONTEXT_BITS};
 pub use growing::Trail;
-pub use lookahead::{GROUP, Lookahead};
+pub use lookahead::Lesson;
+pub use node::Prediction;
 pub use rules::{Deepest, Outcome, Rule, Shares, Weighting};
 pub use shortcuts::Shortcuts;
 pub use switching::Switching;
 pub use tally::{Binary, Dense, Entry, Sparse, Tally};
 
 use super::arena::{Arena, Undo};
+use crate::vector::prefetch_whole;
 use crate::{Error, Result};
 
 /// What all nodes of a tree share.
@@ -79,6 +81,12 @@ impl<T: Tally, W> Node<T, W> {
     fn key(&self) -> u64 {
         u64::from(self.children[0]) | u64::from(self.children[1]) << 32
     }
+}
+
+/// Starts loading a node, which may lie in two cache lines.
+#[inline(always)]
+fn fetch<T, W>(nodes: &[Node<T, W>], index: u32) {
+    prefetch_whole(nodes, index as usize);
 }
 
 /// The top node of one tree in the arena, and the length in bits of its contexts.

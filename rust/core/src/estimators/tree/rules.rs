@@ -133,6 +133,7 @@ impl Rule for Weighting {
         odds.multiply(seen.own / (seen.total * seen.deeper));
     }
 
+    #[inline(always)]
     fn cut(&self, odds: Odds, upper: u16, lower: u16, _: &[f64]) -> [Odds; 2] {
         // The ratio of the run's own block probability to its children's.
         let evidence = odds / self.prior(upper + lower);

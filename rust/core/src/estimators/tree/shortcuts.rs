@@ -3,10 +3,9 @@
 //! With a table from each context to its leaf, and each node's parent, a step only climbs. That is
 //! the direction in which predictions are mixed, so following links overlaps with the arithmetic.
 
-use super::{Context, NO_NODE, Rule, Tally, Trail, Tree};
+use super::{Context, NO_NODE, Prediction, Rule, Tally, Trail, Tree};
 use crate::Result;
 use crate::memory::try_filled;
-use crate::vector::prefetch;
 
 /// The longest contexts that get a table, in bits.
 const MAX_BITS: u32 = 20;
@@ -33,26 +32,24 @@ impl Shortcuts {
         self.leaves.get(slot).copied().filter(|&leaf| leaf != NO_NODE)
     }
 
-    /// Starts loading the leaves, and their parents, of the contexts that `symbols` lead to.
+    /// Fills `leaves` with those of `context` and of the contexts that `symbols` lead to, starts
+    /// loading them, and returns how many come before the first that the index lacks.
     #[inline(always)]
-    pub fn fetch<T: Tally, R: Rule>(
+    pub fn find_leaves<T: Tally, R: Rule>(
         &self,
         tree: &Tree<T, R>,
         context: Context<'_>,
         symbols: &[u32],
-    ) {
-        let mut near = context.near;
-        for &symbol in symbols {
+        leaves: &mut [u32],
+    ) -> usize {
+        let (mut near, mut found) = (context.near, 0);
+        for (place, &symbol) in leaves.iter_mut().zip(symbols) {
+            let Some(leaf) = self.leaf(Context::short(near, 0)) else { break };
+            super::fetch(&tree.nodes, leaf);
+            (*place, found) = (leaf, found + 1);
             near = near << tree.settings.width | u64::from(symbol);
-            if let Some(leaf) = self.leaf(Context::short(near, 0)) {
-                let path = [leaf].into_iter().chain(self.above(leaf).take(2));
-                for index in path {
-                    // A node may lie in two cache lines.
-                    prefetch(&tree.nodes, index as usize);
-                    prefetch(&tree.nodes, index as usize + 1);
-                }
-            }
         }
+        found
     }
 
     /// Drops the index if nodes have come or gone without [`record`](Self::record).
@@ -108,7 +105,7 @@ impl Shortcuts {
     }
 
     #[inline(always)]
-    fn above(&self, leaf: u32) -> impl Iterator<Item = u32> + Clone {
+    fn above(&self, leaf: u32) -> impl Iterator<Item = u32> {
         let (parents, mut index) = (&self.parents[..], leaf);
         std::iter::from_fn(move || {
             index = *parents.get(index as usize)?;
@@ -119,23 +116,37 @@ impl Shortcuts {
 
 impl<T: Tally, R: Rule> Tree<T, R> {
     #[inline(always)]
-    fn reserve_climb(&mut self) -> Result<()> {
+    fn reserve_climbs(&mut self, climbs: usize) -> Result<()> {
         if R::SPILLS {
-            self.spill.reserve(0, MAX_BITS as usize)?;
+            self.spill.reserve(0, climbs * MAX_BITS as usize)?;
         }
-        self.nodes.reserve(0, MAX_BITS as usize + 1)
+        self.nodes.reserve(0, climbs * (MAX_BITS as usize + 1))
     }
 
-    /// Does [`learn`](Self::learn) for the context of a leaf from `shortcuts`.
-    #[inline(always)]
+    /// Learns each symbol at its leaf from `shortcuts`, the first at `time`, and passes its
+    /// position and prediction to `record`.
+    #[inline(never)]
     pub fn learn_from(
         &mut self,
         shortcuts: &Shortcuts,
-        leaf: u32,
-        symbol: u32,
-    ) -> Result<T::Lanes> {
-        self.reserve_climb()?;
-        Ok(self.learn_upwards(leaf, shortcuts.above(leaf), symbol))
+        leaves: &[u32],
+        symbols: &[u32],
+        time: u64,
+        mut record: impl FnMut(usize, Prediction<T>),
+    ) -> Result<()> {
+        self.reserve_climbs(leaves.len())?;
+        let paths = leaves.iter().flat_map(|&leaf| shortcuts.above(leaf).chain([leaf]));
+        let (nodes, learner) = self.learner(paths);
+        learner.specialised(
+            #[inline(always)]
+            |mut learner| {
+                for (at, (&leaf, &symbol)) in leaves.iter().zip(symbols).enumerate() {
+                    learner.rule.set_time(time + at as u64);
+                    record(at, learner.climb(nodes, leaf, shortcuts.above(leaf), symbol));
+                }
+            },
+        );
+        Ok(())
     }
 
     /// Does [`forecast`](Self::forecast) for the context of a leaf from `shortcuts`. The trail
@@ -147,7 +158,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         leaf: u32,
         trail: &mut Trail<T>,
     ) -> Result<T::Lanes> {
-        self.reserve_climb()?;
+        self.reserve_climbs(1)?;
         trail.leaf = leaf;
         Ok(self.forecast_upwards(
             leaf,

@@ -13,9 +13,9 @@ const ALIKE: u32 = u32::MAX;
 #[derive(Debug, Clone, Copy)]
 #[repr(C, packed(4))]
 pub struct Run {
-    deepest: f64,
     /// Where the other levels' weights start in the spill, deepest first.
     others: u32,
+    deepest: f64,
 }
 
 impl Run {
@@ -85,6 +85,7 @@ impl Rule for Switching {
         }
     }
 
+    #[inline(always)]
     fn cut(&self, run: Run, _: u16, lower: u16, spill: &[f64]) -> [Run; 2] {
         [Run { deepest: run.at(lower, spill), others: run.others + u32::from(lower) }, run]
     }

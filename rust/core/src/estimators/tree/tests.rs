@@ -93,7 +93,7 @@ fn check_against_plain<T: Tally, R: Rule>(alphabet: u32, rule: R) {
             }
             tree.distribution(trail, 2, context, &mut all);
             let predicted = T::lane(&tree.predict(trail, 2, context, symbol), symbol);
-            assert_eq!(T::lane(&tree.learn(trail, 2, context, symbol).unwrap(), symbol), predicted);
+            assert_eq!(tree.learn(trail, 2, context, symbol).unwrap(), predicted);
             assert!((predicted / plain.learn(&symbols, symbol, time) - 1.0).abs() < 1e-11);
             assert!((all[symbol as usize] / predicted - 1.0).abs() < 1e-12);
             assert!((all.iter().sum::<f64>() - 1.0).abs() < 1e-12);
@@ -133,7 +133,7 @@ fn counting_first_matches_single_steps() {
         let (words, count) = (pack(&symbols, 3), rng.u32(1..60));
         let context = Context::long(&words, 90);
         for _ in 0..count {
-            by_steps += stepped.learn(trail, 0, context, symbol).unwrap()[0].log2();
+            by_steps += stepped.learn(trail, 0, context, symbol).unwrap().log2();
         }
         by_repeats += repeated.learn_repeated(trail, 0, context, symbol, count.into()).unwrap();
         counted.add(trail, 0, context, symbol, count.into()).unwrap();
