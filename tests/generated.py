@@ -99,3 +99,7 @@ def flips(data):
         damaged = bytearray(data)
         damaged[bit // 8] ^= 1 << bit % 8
         yield bytes(damaged)
+
+
+def flips_and_cuts(data):
+    return [*flips(data), *(data[:length] for length in range(len(data)))]

@@ -7,7 +7,7 @@ use contextree_fuzz::{Choices, go};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 fn varint(value: usize) -> impl Iterator<Item = u8> {
-    contextree::estimators::wire::base128(value as u64)
+    contextree::varint::bytes(value as u64)
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

@@ -35,7 +35,12 @@ def restore(
         )
     if checksum != _checksum(settings):
         raise DataError("the saved model is damaged")
-    cls: Any = operator.attrgetter(kind)(contextree) if isinstance(kind, str) else kind
+    try:
+        cls: Any = operator.attrgetter(kind)(contextree) if isinstance(kind, str) else kind
+    except AttributeError:
+        raise DataError(
+            f"the saved model is damaged, or {kind!r} needs a newer contextree"
+        ) from None
     return cls._from_saved(*settings, *data)
 
 

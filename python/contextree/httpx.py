@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 import httpx
 
+from contextree._arguments import amount
 from contextree._errors import Error
 from contextree._http import (
     BYTE_HEADERS,
@@ -16,7 +17,6 @@ from contextree._http import (
     inner_codings,
     items,
 )
-from contextree.compression._arguments import amount
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor
 
@@ -104,9 +104,7 @@ class _Coding:
         self._compress_requests = compress_requests
         self._max_response = amount("max_response", max_response)
         self._memory_limit = amount("memory_limit", memory_limit)
-        Compressor(
-            level, dictionary=dictionary
-        )  # refuses bad arguments now, not at the first request
+        Compressor(level, dictionary=dictionary)  # refuses bad arguments now, not at each request
 
     def compressor(self, request: httpx.Request) -> Compressor | None:
         """A compressor for the request's body, if it has one that is to be coded."""

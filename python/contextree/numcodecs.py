@@ -5,8 +5,8 @@ from typing import Any
 from numcodecs.abc import Codec
 from numcodecs.compat import ensure_contiguous_ndarray, ndarray_copy
 
+from contextree._arguments import checked_level
 from contextree._native.compression import DEFAULT_LEVEL
-from contextree.compression._arguments import checked_level
 from contextree.compression._frames import compress, decompress
 
 __all__ = ["Contextree"]

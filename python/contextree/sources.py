@@ -14,10 +14,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from contextree._arguments import whole
 from contextree._native.sequences import draw_from_contexts
 from contextree._pickles import reduced
+from contextree._random import Seed, distribution_rows, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
-from contextree.sequences._checks import Seed, distribution_rows, native_seed, whole
 
 __all__ = ["PiecewiseIID", "TreeSource"]
 

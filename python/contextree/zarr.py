@@ -8,8 +8,8 @@ from zarr.abc.buffer import Buffer
 from zarr.abc.codec import BytesBytesCodec
 from zarr.core.array_spec import ArraySpec
 
+from contextree._arguments import checked_level
 from contextree._native.compression import DEFAULT_LEVEL
-from contextree.compression._arguments import checked_level
 from contextree.compression._frames import compress, decompress
 
 __all__ = ["ContextreeCodec"]

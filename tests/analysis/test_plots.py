@@ -70,3 +70,10 @@ def test_refusals(ax):
         ct.plot.code_length([0], [ct.KT], ax=ax)
     with pytest.raises(TypeError, match="ContextTree"):
         ct.plot.tree(ct.KT(), ax=ax)
+
+
+def test_names_stay_text_in_a_legend(ax):
+    ct.plot.code_length(X, {"$\\broken{$": ct.KT(), "_private": ct.KT()}, ax=ax)
+    ax.figure.canvas.draw()
+    shown = [text.get_text().strip() for text in ax.get_legend().get_texts()]
+    assert shown == ["\\$\\broken{\\$", "_private"]

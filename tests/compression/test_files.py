@@ -228,3 +228,13 @@ def test_a_failed_seek_leaves_the_position_as_it_was():
 def test_more_tiny_frames_than_one_batch():
     frames = ct.compress(b"ab", 1) * 40_000
     assert ct.decompress(frames) == ct.open(io.BytesIO(frames), threads=2).read() == b"ab" * 40_000
+
+
+def test_a_refused_write_leaves_the_file_whole():
+    with ct.open(disk := io.BytesIO(), "w") as file:
+        file.write(b"one")
+        for refused in "text", np.array([None]):
+            with pytest.raises(TypeError):
+                file.write(refused)
+        assert file.write(np.array([[1, 2], [3, 4]], "<u2")[:, 0]) == 4
+    assert ct.decompress(disk.getvalue()) == b"one\1\0\3\0"

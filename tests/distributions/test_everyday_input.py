@@ -1,5 +1,7 @@
 """Input that users pass without a second thought, and mistakes that they make."""
 
+import copy
+
 import numpy as np
 import pytest
 from gymnasium import spaces
@@ -60,3 +62,22 @@ def test_a_number_in_place_of_a_tuple_is_named():
         ct.sources.PiecewiseIID([0.2, 0.8], 100)
     with pytest.raises(TypeError, match="shape"):
         ct.rl.FrameDensity(42)
+
+
+@pytest.mark.parametrize("names", [["move"], ["move", "last"]])
+def test_every_field_may_have_labels_that_are_tuples(names):
+    model = ct.FrequencyEstimator(fields=dict.fromkeys(names, MOVES))
+    rows = [(MOVES[at],) * len(names) for at in (0, 0, 1)]
+    model.update(rows)
+    model.update(dict.fromkeys(names, MOVES))
+    model.update([dict.fromkeys(names, move) for move in MOVES])
+    model.update(dict.fromkeys(names, MOVES[0]))
+    assert model.prob(rows).tolist() == [5 / 8, 5 / 8, 3 / 8]
+    assert model.prob(list(rows[2])) == 3 / 8
+
+
+def test_a_deep_copy_shares_no_attribute_of_the_users():
+    for model in ct.BinarizedCTW(bits=2), ct.rl.FrameDensity(), ct.KT():
+        model.notes = [model]
+        twin = copy.deepcopy(model)
+        assert twin.notes[0] is twin and model.notes[0] is model

@@ -85,3 +85,9 @@ def test_only_the_wrapper_imports_gymnasium():
         "assert 'gymnasium' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_stored_spec_names_the_public_path():
+    env = ct.rl.ExplorationBonus(gym.make("FrozenLake-v1"))
+    assert env.spec.additional_wrappers[-1].entry_point == "contextree.rl:ExplorationBonus"
+    assert isinstance(gym.make(env.spec), ct.rl.ExplorationBonus)

@@ -5,7 +5,7 @@ import zlib
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from generated import flips, log_lines, mixed, noise, prose
+from generated import flips_and_cuts, log_lines, mixed, noise, prose
 
 import contextree as ct
 
@@ -60,21 +60,21 @@ def test_a_packet_out_of_turn_ends_the_connection(order, messages):
         decoder.decode(sent[len(order) - 1])
 
 
-def damaged(data):
-    return [*flips(data), *(data[:length] for length in range(len(data))), data + b"\0"]
+def spoiled(data):
+    return [*flips_and_cuts(data), data + b"\0"]
 
 
 @pytest.mark.parametrize("index", [0, 1])
 def test_every_damaged_packet_is_refused(index):
     sent = packets(LINES[:2])
-    for packet in damaged(sent[index]):
+    for packet in spoiled(sent[index]):
         decoder = ct.MessageDecoder()
         with pytest.raises(ct.DataError):
             list(map(decoder.decode, [*sent[:index], packet]))
 
 
 def test_every_damaged_record_is_refused(dictionary):
-    for record in damaged(dictionary.compress(LINES[0])):
+    for record in spoiled(dictionary.compress(LINES[0])):
         with pytest.raises(ct.DataError):
             dictionary.decompress(record)
 
@@ -156,7 +156,7 @@ def test_a_saved_dictionary_codes_as_the_original_does(dictionary):
 
 
 def test_every_damaged_dictionary_is_refused():
-    for saved in damaged(ct.Dictionary.train([b"one", b"", b"two"]).to_bytes()):
+    for saved in spoiled(ct.Dictionary.train([b"one", b"", b"two"]).to_bytes()):
         with pytest.raises(ct.DataError):
             ct.Dictionary.from_bytes(saved)
 

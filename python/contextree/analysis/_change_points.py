@@ -7,11 +7,11 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
+from contextree._arguments import real
 from contextree._native import analysis as native
 from contextree._pickles import reduced
 from contextree.analysis._symbols import posterior_means, read
 from contextree.sequences._alphabet import AlphabetLike
-from contextree.sequences._checks import real
 from contextree.sources import PiecewiseIID
 
 _MAX_ALPHABET = 2**16

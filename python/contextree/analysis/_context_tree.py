@@ -8,10 +8,10 @@ from typing import Any, Self, TypeAlias, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from contextree._arguments import whole
 from contextree._native import analysis as native
 from contextree._pickles import reduced
 from contextree.analysis._symbols import labels_of, posterior_means
-from contextree.sequences._checks import whole
 from contextree.sequences._trees import CTW
 from contextree.sources import TreeSource
 

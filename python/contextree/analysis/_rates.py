@@ -5,11 +5,10 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
+from contextree._arguments import DEFAULT_MAX_BYTES, whole
 from contextree._native import analysis as native
 from contextree.analysis._symbols import read
 from contextree.sequences._alphabet import AlphabetLike
-from contextree.sequences._checks import whole
-from contextree.sequences._estimator import DEFAULT_MAX_BYTES
 from contextree.sequences._trees import CTW
 
 Depth: TypeAlias = int | Literal["auto"] | None

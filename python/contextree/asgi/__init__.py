@@ -1,11 +1,11 @@
 """ASGI middleware for the `ctw` content coding. It needs the `http` extra."""
 
+from contextree._arguments import amount
 from contextree._http import BYTE_HEADERS, DICTIONARY_HEADER, BodyDecoder, inner_codings
 from contextree._native.compression import DEFAULT_LEVEL, model_memory
 from contextree.asgi._headers import App, Headers, Receive, Scope, Send
 from contextree.asgi._requests import serve_coded_request
 from contextree.asgi._responses import Responder, accepts_coding
-from contextree.compression._arguments import amount
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor
 

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from contextree.sequences._checks import whole
+from contextree._arguments import whole
 
 _LARGEST_DISTANCE = 2.0
 

@@ -10,7 +10,8 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from contextree.sequences._checks import distribution_rows, whole
+from contextree._arguments import whole
+from contextree._random import distribution_rows
 
 _MAX_TERMS = 20_000_000
 

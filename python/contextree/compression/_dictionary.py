@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Self
 
+from contextree._arguments import amount, checked_level, whole
 from contextree._native import compression as native
-from contextree.compression._arguments import amount, checked_level, whole
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer

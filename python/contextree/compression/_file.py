@@ -8,6 +8,7 @@ import threading
 from typing import IO, TYPE_CHECKING, Any, Final, TypeAlias
 
 from contextree._errors import DataError
+from contextree._guard import may_have_lost_output
 from contextree._native import compression as native
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
@@ -108,18 +109,20 @@ class CompressedFile(io.BufferedIOBase):
         file = self._open_file()
         if self._compressor is None:
             raise io.UnsupportedOperation("the file is not open for writing")
+        output = None
         try:
             if output := self._compressor.compress(data, mode):
                 write_all(file, output)
-        except BaseException:
-            # Output may be missing, and a frame must never be finished over a gap.
-            self._compressor.abandon()
+        except BaseException as error:
+            # A frame must never be finished over a gap.
+            if output is not None or may_have_lost_output(error):
+                self._compressor.abandon()
             raise
         self._flushed = mode
 
     def write(self, data: Buffer, /) -> int:
         """Compress `data`, and return its size in bytes."""
-        size = native.size_of(data)
+        size = memoryview(data).nbytes
         with self._lock:
             self._send(data, Compressor.CONTINUE)
             self._written += size

@@ -5,14 +5,9 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Final
 
+from contextree._arguments import UNLIMITED, amount, checked_level, checked_threads
+from contextree._guard import guarded
 from contextree._native import compression as native
-from contextree.compression._arguments import (
-    UNLIMITED,
-    amount,
-    checked_level,
-    may_have_lost_output,
-    whole,
-)
 from contextree.compression._dictionary import Dictionary, unwrap
 
 if TYPE_CHECKING:
@@ -77,14 +72,14 @@ def decompress(
     b'one, two'
     """
     limits = amount("max_output", max_output), amount("memory_limit", memory_limit)
-    return native.decompress(data, unwrap(dictionary), whole("threads", threads), *limits)
+    return native.decompress(data, unwrap(dictionary), checked_threads(threads), *limits)
 
 
 def new_compressor(
     level: int | None, dictionary: Dictionary | None, threads: int
 ) -> native.Compressor:
     level = None if level is None else checked_level(level)
-    return native.Compressor(level, unwrap(dictionary), whole("threads", threads))
+    return native.Compressor(level, unwrap(dictionary), checked_threads(threads))
 
 
 def new_reader(
@@ -96,7 +91,7 @@ def new_reader(
     max_level: int = 9,
 ) -> native.Reader:
     limit = amount("memory_limit", memory_limit)
-    return native.Reader(unwrap(dictionary), whole("threads", threads), limit, max_level, many)
+    return native.Reader(unwrap(dictionary), checked_threads(threads), limit, max_level, many)
 
 
 class Compressor:
@@ -130,12 +125,7 @@ class Compressor:
 
     def compress(self, data: Buffer, mode: int = CONTINUE) -> bytes:
         """Take more input, and return the output that is ready."""
-        try:
-            output = self._native.compress(data, mode)
-        except BaseException as error:
-            if may_have_lost_output(error):
-                self._native.abandon()
-            raise
+        output = guarded(self._native, self._native.compress, data, mode)
         self._last_mode = mode
         return output
 
@@ -183,12 +173,12 @@ class Decompressor:
         the rest. Set it for input that you do not trust. A call after `eof` raises `EOFError`.
         """
         limit = operator.index(max_length)
-        try:
-            return self._native.decompress(data, limit if 0 <= limit < UNLIMITED else UNLIMITED)
-        except BaseException as error:
-            if may_have_lost_output(error):
-                self._native.abandon()
-            raise
+        return guarded(
+            self._native,
+            self._native.decompress,
+            data,
+            limit if 0 <= limit < UNLIMITED else UNLIMITED,
+        )
 
     @property
     def eof(self) -> bool:

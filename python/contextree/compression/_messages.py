@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from contextree._arguments import amount, whole
+from contextree._guard import guarded
 from contextree._native import compression as native
-from contextree.compression._arguments import amount, may_have_lost_output, whole
 from contextree.compression._dictionary import Dictionary, unwrap
 
 if TYPE_CHECKING:
@@ -60,12 +61,7 @@ class MessageEncoder:
 
     def encode(self, message: Buffer) -> bytes:
         """The packet for the next message."""
-        try:
-            return self._native.encode(message)
-        except BaseException as error:
-            if may_have_lost_output(error):
-                self._native.abandon()
-            raise
+        return guarded(self._native, self._native.encode, message)
 
     @property
     def nbytes(self) -> int:
@@ -112,12 +108,7 @@ class MessageDecoder:
 
     def decode(self, packet: Buffer) -> bytes:
         """The message in the next packet."""
-        try:
-            return self._native.decode(packet)
-        except BaseException as error:
-            if may_have_lost_output(error):
-                self._native.abandon()
-            raise
+        return guarded(self._native, self._native.decode, packet)
 
     @property
     def nbytes(self) -> int:

@@ -6,9 +6,9 @@ import errno
 import io
 from typing import IO, TYPE_CHECKING, NamedTuple
 
+from contextree._arguments import UNLIMITED
 from contextree._errors import Error
 from contextree._native import compression as native
-from contextree.compression._arguments import UNLIMITED
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer

@@ -6,20 +6,17 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from contextree._arguments import whole
 from contextree._native.distributions import Density
+from contextree._random import Seed, native_seed
 from contextree.distributions._fields import Codes, as_array, make_field
-from contextree.distributions._gym import gym_space
 from contextree.distributions._model import Model
 from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import (
-    FieldSpecs,
     IntegerSpace,
-    NamedSpace,
     Shape,
     Space,
-    bit_space,
 )
-from contextree.sequences._checks import Seed, native_seed, whole
 
 Floats = NDArray[np.float64]
 
@@ -181,22 +178,3 @@ def shaped(values: float | Floats, shape: Shape) -> Any:
     if isinstance(values, float):
         return values
     return values.reshape(shape) if shape else values.item()
-
-
-def space_of(bits: int | None, fields: FieldSpecs | None) -> Space:
-    if (bits is None) == (fields is None):
-        raise TypeError("give either bits or fields")
-    return bit_space(bits) if bits is not None else NamedSpace(fields or {})
-
-
-def observation_space(space: Any, bins: Any) -> Space:
-    """The space for a gymnasium space, a number of states, or a dict of fields."""
-    if hasattr(space, "__index__"):
-        return Space([make_field("state", space)], ())
-    if isinstance(space, dict):
-        return NamedSpace(space)
-    return gym_space(space, bins)
-
-
-def largest_codes(space: Space) -> list[int]:
-    return [field.size - 1 for field in space.fields]

@@ -5,17 +5,12 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from contextree._arguments import DEFAULT_MAX_BYTES, amount
 from contextree._native.distributions import Density
-from contextree.distributions._base import (
-    DistributionEstimator,
-    largest_codes,
-    observation_space,
-    space_of,
-)
-from contextree.distributions._model import byte_cap
+from contextree.distributions._base import DistributionEstimator
+from contextree.distributions._gym import observation_space
 from contextree.distributions._networks import Parents, complete_network, network_of, orders_of
-from contextree.distributions._spaces import FieldSpecs, Space
-from contextree.sequences._estimator import DEFAULT_MAX_BYTES
+from contextree.distributions._spaces import FieldSpecs, Space, space_of
 
 Order = str | Iterable[Iterable[Any]] | None
 
@@ -141,4 +136,6 @@ class BinarizedCTW(DistributionEstimator):
         else:
             raise ValueError("parents fix the order, so order must be left out")
         self._space = space
-        self._native = Density.binarized(largest_codes(space), networks, byte_cap(max_bytes))
+        self._native = Density.binarized(
+            space.largest_codes, networks, amount("max_bytes", max_bytes)
+        )

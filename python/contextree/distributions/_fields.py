@@ -31,6 +31,17 @@ class Field:
         """Codes by value, for single states. A miss here is not yet an error."""
         return {value: code for code, value in enumerate(self.values)}
 
+    @cached_property
+    def has_tuples(self) -> bool:
+        return isinstance(self.values, tuple) and any(isinstance(v, tuple) for v in self.values)
+
+    def gather(self, values: Any) -> NDArray[Any]:
+        """One value or a column of them as an array, in which a tuple label is one element."""
+        if self.has_tuples and isinstance(values, tuple | list):
+            is_one = isinstance(values, tuple) and values in self.values
+            return np.fromiter([values] if is_one else values, object).reshape(() if is_one else -1)
+        return as_array(values)
+
     def encode(self, column: NDArray[Any]) -> Codes:
         values = column.ravel().tolist()
         try:

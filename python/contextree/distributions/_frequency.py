@@ -4,17 +4,12 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
+from contextree._arguments import DEFAULT_MAX_BYTES, amount
 from contextree._native.distributions import Density
-from contextree.distributions._base import (
-    DistributionEstimator,
-    largest_codes,
-    observation_space,
-    space_of,
-)
-from contextree.distributions._model import byte_cap
+from contextree.distributions._base import DistributionEstimator
+from contextree.distributions._gym import observation_space
 from contextree.distributions._networks import Parents, network_of
-from contextree.distributions._spaces import FieldSpecs, Space
-from contextree.sequences._estimator import DEFAULT_MAX_BYTES
+from contextree.distributions._spaces import FieldSpecs, Space, space_of
 
 
 class FrequencyEstimator(DistributionEstimator):
@@ -81,4 +76,6 @@ class FrequencyEstimator(DistributionEstimator):
     def _start(self, space: Space, parents: Parents | None, max_bytes: int | None) -> None:
         network = None if parents is None else network_of(space, parents)
         self._space = space
-        self._native = Density.frequency(largest_codes(space), network, byte_cap(max_bytes))
+        self._native = Density.frequency(
+            space.largest_codes, network, amount("max_bytes", max_bytes)
+        )

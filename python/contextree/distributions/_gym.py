@@ -7,10 +7,10 @@ from typing import Any
 
 import numpy as np
 
+from contextree._arguments import whole
 from contextree._native.distributions import MAX_BITS
 from contextree.distributions._fields import BinnedField, Codes, Field, as_array, make_field
-from contextree.distributions._spaces import Shape, Space, flatten_tail
-from contextree.sequences._checks import whole
+from contextree.distributions._spaces import NamedSpace, Shape, Space, flatten_tail
 
 _MAX_BINS = 2**20
 
@@ -73,7 +73,16 @@ class NestedSpace(Space):
             return False
 
 
-def gym_space(space: Any, bins: Any) -> Space:
+def observation_space(space: Any, bins: Any) -> Space:
+    """The space for a gymnasium space, a number of states, or a dict of fields."""
+    if hasattr(space, "__index__"):
+        return Space([make_field("state", space)], ())
+    if isinstance(space, dict):
+        return NamedSpace(space)
+    return _gym_space(space, bins)
+
+
+def _gym_space(space: Any, bins: Any) -> Space:
     """The space of `space`'s observations, with each real number cut into `bins`."""
     leaves = list(_leaves(space, ()))
     count = sum(math.prod(part.shape) for part, _ in leaves)

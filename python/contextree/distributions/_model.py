@@ -1,10 +1,10 @@
 """Copying, pickling and sizes, for classes whose learning lives in the extension."""
 
+import copy
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
 from contextree._native.distributions import Agent, Density, Frames
 from contextree._pickles import reduced
-from contextree.sequences._checks import whole
 
 Native = TypeVar("Native", Agent, Density, Frames)
 
@@ -54,17 +54,18 @@ class Model(Generic[Native]):
     def __copy__(self) -> Self:
         return self.copy()
 
-    def __deepcopy__(self, memo: object) -> Self:
-        return self.copy()
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = memo[id(self)] = self.copy()
+        vars(twin).update(copy.deepcopy(self._own_attributes(), memo))
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
-        others = {name: value for name, value in vars(self).items() if name not in self._made}
-        return *reduced(self, self._saved_settings(), self._native.save()), others or None
+        others = self._own_attributes() or None
+        return *reduced(self, self._saved_settings(), self._native.save()), others
+
+    def _own_attributes(self) -> dict[str, object]:
+        return {name: value for name, value in vars(self).items() if name not in self._made}
 
     def _saved_settings(self) -> tuple[Any, ...]:
         """The arguments of `_from_saved` before the learned bytes, as plain values."""
         raise NotImplementedError
-
-
-def byte_cap(max_bytes: int | None) -> int:
-    return 2**63 - 1 if max_bytes is None else whole("max_bytes", max_bytes)

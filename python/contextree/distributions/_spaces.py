@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from contextree._arguments import whole
 from contextree._native.distributions import MAX_BITS
 from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
-from contextree.sequences._checks import whole
 
 FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
 
@@ -37,6 +37,10 @@ class Space:
     @property
     def size(self) -> int:
         return math.prod(field.size for field in self.fields)
+
+    @property
+    def largest_codes(self) -> list[int]:
+        return [field.size - 1 for field in self.fields]
 
     def position(self, name: Hashable) -> int:
         if name not in self.positions:
@@ -107,11 +111,23 @@ class NamedSpace(Space):
                 columns = [x[name] for name in self.positions]
             elif isinstance(x, list | tuple) and x and isinstance(x[0], Mapping):
                 columns = [[row[name] for row in x] for name in self.positions]
+            elif self._are_rows_of_tuples(x):
+                columns = [list(column) for column in zip(*x, strict=True)]
             else:
                 return super()._encode_batch(x)
         except KeyError as missing:
             raise ValueError(f"the state lacks field {missing.args[0]!r}") from None
-        return self._encode_columns([as_array(column) for column in columns])
+        pairs = zip(self.fields, columns, strict=True)
+        return self._encode_columns([field.gather(column) for field, column in pairs])
+
+    def _are_rows_of_tuples(self, x: Any) -> bool:
+        """Whether `x` is a list of states in which numpy could take the labels for an axis."""
+        return (
+            isinstance(x, list)
+            and len(x) > 0
+            and all(field.has_tuples for field in self.fields)
+            and all(isinstance(row, tuple | list) and len(row) == len(self.fields) for row in x)
+        )
 
     def _has_labelled_columns(self, x: Any) -> bool:
         if isinstance(x, np.ndarray | np.void):
@@ -136,7 +152,11 @@ class IntegerSpace(Space):
         return self._whole.decode(codes)
 
 
-def bit_space(bits: int) -> Space:
+def space_of(bits: int | None, fields: FieldSpecs | None) -> Space:
+    if (bits is None) == (fields is None):
+        raise TypeError("give either bits or fields")
+    if bits is None:
+        return NamedSpace(fields or {})
     bits = whole("bits", bits, 1, MAX_BITS)
     if bits <= 64:
         return IntegerSpace(bits)

@@ -18,8 +18,13 @@ def new_axes(height: float = 3.6) -> "Axes":
 
 
 def text_of(context: Iterable[Hashable]) -> str:
-    """A context as text that matplotlib does not take for mathematics."""
-    return spell(context).replace("$", r"\$")
+    return literal(spell(context))
+
+
+def literal(name: object) -> str:
+    """Text that matplotlib neither takes for mathematics nor leaves out of a legend."""
+    text = str(name).replace("$", r"\$")
+    return f" {text}" if text.startswith("_") else text
 
 
 def legend_above(ax: "Axes", columns: int) -> None:

@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contextree import analysis
+from contextree._arguments import whole
 from contextree.analysis._context_tree import commonest
 from contextree.analysis._symbols import labels_of, read
-from contextree.plot._axes import legend_above, new_axes, text_of
+from contextree.plot._axes import legend_above, literal, new_axes, text_of
 from contextree.sequences import Estimator
-from contextree.sequences._checks import whole
 from contextree.sources import PiecewiseIID, TreeSource
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ def code_length(
     """
     x = list(x) if isinstance(x, Iterator) else x
     if isinstance(models, Mapping):
-        named = list(models.items())
+        named = [(literal(name), model) for name, model in models.items()]
     else:
         several = models if isinstance(models, Iterable) else [models]
         named = [(_name(model), model) for model in several]

@@ -23,4 +23,4 @@ else:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
         from contextree.rl._bonus import ExplorationBonus  # only this needs gymnasium
 
-        return ExplorationBonus
+        return globals().setdefault(name, ExplorationBonus)

@@ -55,6 +55,8 @@ class ExplorationBonus(
     True
     """
 
+    __module__ = "contextree.rl"  # gymnasium's specs and pickles store this path
+
     def __init__(
         self,
         env: gymnasium.Env[Any, Any],

@@ -8,19 +8,20 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from contextree._arguments import real, whole
 from contextree._native.distributions import Agent
+from contextree._random import Seed
 from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import (
     DistributionEstimator,
     Floats,
-    observation_space,
     shaped,
 )
 from contextree.distributions._fields import Field, as_array, load_field, make_field
+from contextree.distributions._gym import observation_space
 from contextree.distributions._model import Model
 from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import NamedSpace, Shape, Space
-from contextree.sequences._checks import Seed, real, whole
 
 _TERMINATED = make_field("terminated", 2)
 _TRUNCATED = make_field("truncated", 2)
@@ -250,8 +251,4 @@ def _per_step(name: object, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
 
 
 def _column(field: Field, values: Any, shape: Shape) -> NDArray[np.uint64]:
-    if isinstance(field.values[0], tuple) and isinstance(values, tuple | list):
-        # numpy would take the labels themselves for an axis.
-        is_one = isinstance(values, tuple) and values in field.values
-        values = np.fromiter([values] if is_one else values, object).reshape(() if is_one else -1)
-    return field.encode(_per_step(field.name, as_array(values), shape))
+    return field.encode(_per_step(field.name, field.gather(values), shape))

@@ -7,12 +7,12 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from contextree._arguments import amount, whole
 from contextree._native.distributions import Frames
 from contextree.distributions._base import shaped
 from contextree.distributions._fields import as_array, make_field
-from contextree.distributions._model import Model, byte_cap
+from contextree.distributions._model import Model
 from contextree.distributions._spaces import Shape, flatten_tail
-from contextree.sequences._checks import whole
 
 _MAX_PIXELS = 2**18
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
@@ -65,7 +65,7 @@ class FrameDensity(Model[Frames]):
         levels = whole("levels", levels, 2, 256)
         self._shape: Shape = sides
         self._pixel = make_field("pixel", levels)
-        self._native = Frames(sides[0], sides[1], levels, byte_cap(max_bytes))
+        self._native = Frames(sides[0], sides[1], levels, amount("max_bytes", max_bytes))
 
     def update(self, frames: ArrayLike) -> Any:
         """Learn one frame or a batch in order; return each one's pseudo-count before it was seen.

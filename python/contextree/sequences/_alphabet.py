@@ -9,7 +9,7 @@ from typing import Any, NoReturn, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
-from contextree.sequences._checks import whole
+from contextree._arguments import whole
 
 AlphabetLike: TypeAlias = int | Iterable[Hashable]
 

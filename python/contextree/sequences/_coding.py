@@ -4,9 +4,9 @@ from typing import Any, TypeAlias, cast
 
 from numpy.typing import NDArray
 
+from contextree._arguments import amount
+from contextree._guard import guarded
 from contextree._native import sequences as native
-from contextree.compression._arguments import may_have_lost_output
-from contextree.sequences._checks import whole
 from contextree.sequences._estimator import Estimator
 
 Data: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
@@ -22,10 +22,6 @@ def _bytes(data: Data) -> bytes:
     return data if isinstance(data, bytes) else memoryview(cast(bytes, data)).tobytes()
 
 
-def _limit(max_symbols: int | None) -> int:
-    return 2**63 if max_symbols is None else whole("max_symbols", max_symbols)
-
-
 def encode(symbols: object, model: Estimator) -> bytes:
     """Code symbols in about `model.code_length(symbols)` bits, leaving the model as it was.
 
@@ -34,7 +30,7 @@ def encode(symbols: object, model: Estimator) -> bytes:
 
     >>> import contextree as ct
     >>> len(ct.encode("ACGT" * 1000, ct.CTW(4, "ACGT")))
-    16
+    17
     """
     return native.encode(symbols, _checked(model))
 
@@ -50,20 +46,10 @@ def decode(data: Data, model: Estimator, *, max_symbols: int | None = 2**30) -> 
     >>> "".join(ct.decode(ct.encode("GATTACA", model), model))
     'GATTACA'
     """
-    return native.decode(_bytes(data), _checked(model), _limit(max_symbols))
+    return native.decode(_bytes(data), _checked(model), amount("max_symbols", max_symbols))
 
 
-class _Stream:
-    """Gives a stream up once the result of a call may have been lost, as to Ctrl-C."""
-
-    _is_broken = False
-
-    def _check(self) -> None:
-        if self._is_broken:
-            raise ValueError("an earlier call on this stream failed or was interrupted")
-
-
-class Encoder(_Stream):
+class Encoder:
     """`encode` in pieces, under a copy of the model as it is now.
 
     Symbols outside the alphabet are refused and change nothing. After any other error, or Ctrl-C,
@@ -86,12 +72,7 @@ class Encoder(_Stream):
         >>> ct.Encoder(ct.KT()).encode([0, 1])
         b''
         """
-        self._check()
-        try:
-            return self._stream.encode(symbols)
-        except BaseException as error:
-            self._is_broken |= may_have_lost_output(error)
-            raise
+        return guarded(self._stream, self._stream.encode, symbols)
 
     def flush(self) -> bytes:
         """Return the bytes that make all symbols so far decodable, at a cost of about 7.
@@ -101,12 +82,7 @@ class Encoder(_Stream):
         >>> ct.Decoder(ct.KT()).decode(encoder.encode([0, 1]) + encoder.flush()).tolist()
         [0, 1]
         """
-        self._check()
-        try:
-            return self._stream.flush(last=False)
-        except BaseException as error:
-            self._is_broken |= may_have_lost_output(error)
-            raise
+        return guarded(self._stream, self._stream.flush, False)
 
     def finish(self) -> bytes:
         """End the stream, and return its last bytes.
@@ -115,15 +91,10 @@ class Encoder(_Stream):
         >>> len(ct.Encoder(ct.KT()).finish())
         6
         """
-        self._check()
-        try:
-            return self._stream.flush(last=True)
-        except BaseException as error:
-            self._is_broken |= may_have_lost_output(error)
-            raise
+        return guarded(self._stream, self._stream.flush, True)
 
 
-class Decoder(_Stream):
+class Decoder:
     """`decode` in pieces, under a copy of the model as it is now.
 
     One call returns `max_symbols` symbols at most, or raises `LimitError`. After an error or
@@ -136,7 +107,7 @@ class Decoder(_Stream):
     """
 
     def __init__(self, model: Estimator, *, max_symbols: int | None = 2**30) -> None:
-        self._stream = native.Decoder(_checked(model), _limit(max_symbols))
+        self._stream = native.Decoder(_checked(model), amount("max_symbols", max_symbols))
 
     def decode(self, data: Data) -> NDArray[Any]:
         """Take more bytes, and return the symbols that their checksums now vouch for.
@@ -145,12 +116,7 @@ class Decoder(_Stream):
         >>> ct.Decoder(ct.KT("ab")).decode(ct.encode("ba", ct.KT("ab"))).tolist()
         ['b', 'a']
         """
-        self._check()
-        try:
-            return self._stream.decode(_bytes(data))
-        except BaseException as error:
-            self._is_broken |= may_have_lost_output(error)
-            raise
+        return guarded(self._stream, self._stream.decode, _bytes(data))
 
     @property
     def eof(self) -> bool:
@@ -160,7 +126,7 @@ class Decoder(_Stream):
         >>> ct.Decoder(ct.KT()).eof
         False
         """
-        return not self._is_broken and self._stream.trailing() is not None
+        return self._stream.trailing() is not None
 
     @property
     def unused_data(self) -> bytes:

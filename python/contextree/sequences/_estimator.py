@@ -6,16 +6,11 @@ from typing import Any, Self
 
 from numpy.typing import NDArray
 
+from contextree._arguments import UNLIMITED, amount, whole
 from contextree._native.sequences import Model
 from contextree._pickles import reduced
+from contextree._random import Seed, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
-from contextree.sequences._checks import Seed, native_seed, whole
-
-DEFAULT_MAX_BYTES = 2**31
-
-
-def _cap(max_bytes: int | None) -> int | None:
-    return None if max_bytes is None else whole("max_bytes", max_bytes)
 
 
 class Estimator(Model):
@@ -49,7 +44,7 @@ class Estimator(Model):
         settings: Mapping[str, object],
     ) -> Self:
         """The core makes the model from `recipe`; `settings` are what `repr` shows."""
-        model = Model.__new__(cls, *recipe, alphabet, _cap(max_bytes))
+        model = Model.__new__(cls, *recipe, alphabet, amount("max_bytes", max_bytes))
         model._alphabet, model._recipe, model._settings = alphabet, recipe, settings
         return model
 
@@ -77,7 +72,7 @@ class Estimator(Model):
 
     @max_bytes.setter
     def max_bytes(self, max_bytes: int | None) -> None:
-        self._set_max_bytes(_cap(max_bytes))
+        self._set_max_bytes(amount("max_bytes", max_bytes))
 
     def sample(self, n: int, seed: Seed = None) -> NDArray[Any]:
         """Draw a continuation of `n` symbols, leaving the model as it was.
@@ -101,7 +96,7 @@ class Estimator(Model):
         >>> model.count
         0
         """
-        twin = Model.__new__(type(self), "copy", self, self._alphabet, None)
+        twin = Model.__new__(type(self), "copy", self, self._alphabet, UNLIMITED)
         vars(twin).update(vars(self))
         return twin
 

@@ -2,9 +2,9 @@
 
 from typing import Literal, Self
 
+from contextree._arguments import DEFAULT_MAX_BYTES, real, whole
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
-from contextree.sequences._checks import real, whole
-from contextree.sequences._estimator import DEFAULT_MAX_BYTES, Estimator
+from contextree.sequences._estimator import Estimator
 from contextree.sequences._trees import KT
 
 

@@ -3,9 +3,9 @@
 import math
 from typing import TYPE_CHECKING, Self, cast
 
+from contextree._arguments import DEFAULT_MAX_BYTES, real, whole
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
-from contextree.sequences._checks import real, whole
-from contextree.sequences._estimator import DEFAULT_MAX_BYTES, Estimator
+from contextree.sequences._estimator import Estimator
 
 if TYPE_CHECKING:
     from contextree.analysis import ContextTree

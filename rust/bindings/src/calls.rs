@@ -1,4 +1,4 @@
-//! What every call into the core shares: errors, locking, the GIL and Ctrl-C.
+//! What every call into the core shares: errors, results, locking, the GIL and Ctrl-C.
 
 use std::cell::Cell;
 use std::sync::{Mutex, MutexGuard};
@@ -8,6 +8,7 @@ use contextree::{Error, Poll};
 use pyo3::exceptions::{PyKeyboardInterrupt, PyMemoryError, PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
+use pyo3::types::PyBytes;
 
 pyo3::import_exception!(contextree._errors, DataError);
 pyo3::import_exception!(contextree._errors, LimitError);
@@ -32,6 +33,14 @@ pub fn raise(error: Error) -> PyErr {
         Error::Memory(_) => PyMemoryError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(message),
     }
+}
+
+/// Unlike `PyBytes::new`, raises `MemoryError` if the allocation fails.
+pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
+    PyBytes::new_with(py, bytes.len(), |space| {
+        space.copy_from_slice(bytes);
+        Ok(())
+    })
 }
 
 /// Waits for an object's turn without holding the GIL, so that threads can share the object.

@@ -25,17 +25,20 @@ pub enum Error {
     },
     /// An allocation failed, or a model reached its memory cap.
     Memory(String),
-    /// A [`Poll`] asked the call to stop.
+    /// A [`Poll`](crate::Poll) asked the call to stop.
     Interrupted,
 }
 
 /// The result of any fallible call in this crate.
 pub type Result<T> = std::result::Result<T, Error>;
 
-/// Called every few milliseconds by long calls, which stop if it returns an error.
-///
-/// Pass `&mut || Ok(())` to run to the end.
-pub type Poll<'a> = &'a mut dyn FnMut() -> Result<()>;
+impl Error {
+    pub(crate) fn unknown_version(version: u64) -> Self {
+        Self::Data(format!(
+            "unknown format version {version}: the data is damaged, or needs a newer contextree"
+        ))
+    }
+}
 
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {

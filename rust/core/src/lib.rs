@@ -25,8 +25,11 @@ mod engine;
 mod error;
 pub mod estimators;
 pub mod memory;
+mod polling;
 #[cfg(test)]
 mod samples;
+pub mod varint;
 mod vector;
 
-pub use error::{Error, Poll, Result};
+pub use error::{Error, Result};
+pub use polling::Poll;

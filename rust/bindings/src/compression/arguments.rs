@@ -1,4 +1,4 @@
-//! Bytes in and bytes out.
+//! Any buffer as bytes.
 
 use std::ops::Deref;
 
@@ -57,18 +57,4 @@ impl Deref for Data {
             },
         }
     }
-}
-
-/// The size in bytes of what [`Data`] accepts.
-#[pyfunction]
-pub fn size_of(data: Data) -> usize {
-    data.len()
-}
-
-/// Unlike `PyBytes::new`, raises `MemoryError` if the allocation fails.
-pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    PyBytes::new_with(py, bytes.len(), |space| {
-        space.copy_from_slice(bytes);
-        Ok(())
-    })
 }

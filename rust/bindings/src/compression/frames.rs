@@ -7,9 +7,9 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::arguments::{Data, to_bytes};
+use super::arguments::Data;
 use super::messages::{Dictionary, shared};
-use crate::calls::{detached, lock, raise};
+use crate::calls::{detached, lock, raise, to_bytes};
 
 #[pyfunction]
 pub fn model_memory(level: u8) -> PyResult<u64> {

@@ -7,8 +7,8 @@ use contextree::memory::append;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::arguments::{Data, to_bytes};
-use crate::calls::{detached, lock, raise};
+use super::arguments::Data;
+use crate::calls::{detached, lock, raise, to_bytes};
 
 #[pyclass(frozen, module = "contextree._native.compression")]
 pub struct Dictionary(core::Dictionary);

@@ -8,7 +8,7 @@ use numpy::{Element, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};
 
-use crate::calls::{detached, raise};
+use crate::calls::{detached, raise, to_bytes};
 
 /// Packs one state (an integer or a list of codes) or an array of either, and says if it was one.
 pub fn states(space: &Space, given: &Bound<'_, PyAny>) -> PyResult<(States, bool)> {
@@ -49,10 +49,7 @@ pub fn save<'py>(
         write(&mut out, poll)?;
         out.finish()
     })?;
-    PyBytes::new_with(py, data.len(), |bytes| {
-        bytes.copy_from_slice(&data);
-        Ok(())
-    })
+    to_bytes(py, &data)
 }
 
 /// What `read` makes of all of `data`.

@@ -7,8 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::alphabet::Alphabet;
-use super::model::{Model, to_bytes};
-use crate::calls::{detached, lock, raise};
+use super::model::Model;
+use crate::calls::{detached, lock, raise, to_bytes};
 
 #[pyfunction]
 pub fn encode<'py>(symbols: &Bound<'py, PyAny>, model: &Model) -> PyResult<Bound<'py, PyBytes>> {
@@ -56,6 +56,10 @@ impl Encoder {
     fn flush<'py>(&self, py: Python<'py>, last: bool) -> PyResult<Bound<'py, PyBytes>> {
         to_bytes(py, &lock(py, &self.stream)?.flush(last).map_err(raise)?)
     }
+
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.stream).map(|mut stream| stream.abandon())
+    }
 }
 
 #[pyclass(frozen, module = "contextree._native.sequences")]
@@ -80,6 +84,10 @@ impl Decoder {
             detached(py, |poll| stream.decode(data, poll))?
         };
         self.alphabet.output(py, symbols)
+    }
+
+    fn abandon(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.stream).map(|mut stream| stream.abandon())
     }
 
     fn trailing<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyBytes>>> {

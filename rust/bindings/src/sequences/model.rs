@@ -13,7 +13,7 @@ use pyo3::types::PyBytes;
 use super::alphabet::Alphabet;
 use super::recipe;
 use super::rollback::Rollback;
-use crate::calls::{detached, lock, raise};
+use crate::calls::{detached, lock, raise, to_bytes};
 
 /// Predicting for an alphabet of up to this size is too quick to be worth releasing the GIL.
 const SMALL_ALPHABET: u32 = 1024;
@@ -60,14 +60,6 @@ fn filled_array<'py>(
     Ok(array)
 }
 
-/// Unlike `PyBytes::new`, this raises `MemoryError` rather than panic.
-pub fn to_bytes<'py>(py: Python<'py>, bytes: &[u8]) -> PyResult<Bound<'py, PyBytes>> {
-    PyBytes::new_with(py, bytes.len(), |out| {
-        out.copy_from_slice(bytes);
-        Ok(())
-    })
-}
-
 #[pymethods]
 impl Model {
     #[new]
@@ -75,10 +67,10 @@ impl Model {
         kind: &str,
         settings: &Bound<'_, PyAny>,
         alphabet: &Bound<'_, PyAny>,
-        max_bytes: Option<usize>,
+        max_bytes: usize,
     ) -> PyResult<Self> {
         let alphabet = Alphabet::new(alphabet)?;
-        let model = recipe::build(kind, settings, alphabet.size, max_bytes.unwrap_or(usize::MAX))?;
+        let model = recipe::build(kind, settings, alphabet.size, max_bytes)?;
         Ok(Self { state: Mutex::new(State { model, rollbacks: Vec::new() }), alphabet })
     }
 
@@ -229,8 +221,8 @@ impl Model {
         Ok(Some(self.state(py)?.model.max_bytes()).filter(|&cap| cap < usize::MAX))
     }
 
-    fn _set_max_bytes(&self, py: Python<'_>, max_bytes: Option<usize>) -> PyResult<()> {
-        self.state(py)?.model.set_max_bytes(max_bytes.unwrap_or(usize::MAX)).map_err(raise)
+    fn _set_max_bytes(&self, py: Python<'_>, max_bytes: usize) -> PyResult<()> {
+        self.state(py)?.model.set_max_bytes(max_bytes).map_err(raise)
     }
 
     fn _sample<'py>(&self, py: Python<'py>, n: usize, seed: u64) -> PyResult<Bound<'py, PyAny>> {

@@ -5,8 +5,8 @@
 //! of symbols before they lead. So the past is cut into cells that widen with age, and a start
 //! competes only within its cell.
 
-use super::Meter;
 use crate::memory::try_filled;
+use crate::polling::Effort;
 use crate::{Error, Poll, Result};
 
 /// The cells for each doubling of age.
@@ -35,17 +35,17 @@ pub fn change_points(
         let why = "change points take fewer than 2^32 symbols, all in the alphabet";
         return Err(Error::Argument(why.into()));
     }
-    let meter = &mut Meter::new(poll);
+    let effort = &mut Effort::new(poll);
     let scores = Scores {
         symbols,
         alphabet: alphabet as usize,
         change: (hazard / (1.0 - hazard)).log2(),
-        log_counts: logarithms(0.5, symbols.len(), meter)?,
-        log_totals: logarithms(f64::from(alphabet) / 2.0, symbols.len(), meter)?,
+        log_counts: logarithms(0.5, symbols.len(), effort)?,
+        log_totals: logarithms(f64::from(alphabet) / 2.0, symbols.len(), effort)?,
     };
-    let mut cuts = scores.search(exact, meter)?;
+    let mut cuts = scores.search(exact, effort)?;
     for _ in 0..SWEEPS {
-        if !scores.polish(&mut cuts, meter)? {
+        if !scores.polish(&mut cuts, effort)? {
             break;
         }
     }
@@ -53,11 +53,11 @@ pub fn change_points(
 }
 
 /// log₂ of `from`, `from + 1`, and so on.
-fn logarithms(from: f64, len: usize, meter: &mut Meter) -> Result<Vec<f64>> {
+fn logarithms(from: f64, len: usize, effort: &mut Effort) -> Result<Vec<f64>> {
     let mut table = Vec::new();
     table.try_reserve_exact(len)?;
     for step in 0..len {
-        meter.add(4)?;
+        effort.add(4)?;
         table.push((from + step as f64).log2());
     }
     Ok(table)
@@ -104,14 +104,14 @@ impl Scores<'_> {
         self.log_counts[count as usize] - self.log_totals[total as usize]
     }
 
-    fn search(&self, exact: bool, meter: &mut Meter) -> Result<Vec<u32>> {
+    fn search(&self, exact: bool, effort: &mut Effort) -> Result<Vec<u32>> {
         // Where the last piece starts, in the best segmentation up to each symbol.
         let mut last_starts = try_filled(0, self.symbols.len())?;
         let mut counts = try_filled(0u32, self.alphabet)?;
         let (mut starts, mut rows, mut free_rows) = (Vec::new(), Vec::new(), Vec::new());
         let mut opening = 0.0;
         for (now, &symbol) in (0u32..).zip(self.symbols) {
-            meter.add(starts.len() + self.alphabet)?;
+            effort.add(starts.len() + self.alphabet)?;
             if !exact && now.is_multiple_of(BATCH) {
                 thin(&mut starts, now, &mut free_rows);
             }
@@ -144,7 +144,7 @@ impl Scores<'_> {
     }
 
     /// Moves each cut to its best place between its neighbours, or drops it. Says if any changed.
-    fn polish(&self, cuts: &mut Vec<u32>, meter: &mut Meter) -> Result<bool> {
+    fn polish(&self, cuts: &mut Vec<u32>, effort: &mut Effort) -> Result<bool> {
         let mut left = try_filled(0u32, self.alphabet)?;
         let mut right = try_filled(0u32, self.alphabet)?;
         let (mut kept, mut changed) = (0, false);
@@ -158,7 +158,7 @@ impl Scores<'_> {
             // Gains are over one piece for the whole span. Symbols cross the cut one at a time.
             let (mut gain, mut best, mut place) = (self.change, 0.0, None);
             for (cut, &symbol) in (from + 1..to).zip(span) {
-                meter.add(4)?;
+                effort.add(4)?;
                 let (left, right) = (&mut left[symbol as usize], &mut right[symbol as usize]);
                 *right -= 1;
                 gain += self.step(*left, cut - from - 1) - self.step(*right, to - cut);

@@ -2,12 +2,12 @@
 //!
 //! A score is log₂ of a subtree's prior times the probability that it gives the data.
 
-use super::Meter;
 use crate::Result;
 use crate::estimators::tree::{Node, Rule, Tally, Tree, Weighting};
 use crate::memory::try_filled;
+use crate::polling::Effort;
 
-/// The work of scoring one node, for a [`Meter`].
+/// The work of scoring one node, for an [`Effort`].
 pub(super) const NODE_WORK: usize = 64;
 
 /// A context of `level` symbols, with the node that stands for it if it has occurred.
@@ -51,7 +51,7 @@ pub(super) struct Maximum<'a, T: Tally> {
 
 impl<'a, T: Tally> Maximum<'a, T> {
     /// Scores a tree whose contexts have `depth` symbols.
-    pub fn new(tree: &'a Tree<T, Weighting>, depth: u32, meter: &mut Meter) -> Result<Self> {
+    pub fn new(tree: &'a Tree<T, Weighting>, depth: u32, effort: &mut Effort) -> Result<Self> {
         let (odds, alphabet) = (tree.rule.prior(1), f64::from(tree.settings().alphabet));
         let split = -odds.plus_one().log2();
         let prior = Choice { stop: odds.log2() + split, split };
@@ -65,10 +65,10 @@ impl<'a, T: Tally> Maximum<'a, T> {
         }
         let splits = try_filled(0.0, tree.nodes().len())?;
         let mut maximum = Self { tree, depth, prior, unseen, descent, splits };
-        maximum.score_splits(meter).map(|()| maximum)
+        maximum.score_splits(effort).map(|()| maximum)
     }
 
-    fn score_splits(&mut self, meter: &mut Meter) -> Result<()> {
+    fn score_splits(&mut self, effort: &mut Effort) -> Result<()> {
         let mut pending = Vec::from_iter(self.tree.root(0).map(|root| (root.node, false)));
         let mut children = Vec::new();
         while let Some((index, children_done)) = pending.pop() {
@@ -82,7 +82,7 @@ impl<'a, T: Tally> Maximum<'a, T> {
                 pending.extend(children.iter().map(|&child| (child, false)));
                 continue;
             }
-            meter.add(NODE_WORK * children.len())?;
+            effort.add(NODE_WORK * children.len())?;
             let missing = f64::from(self.tree.settings().alphabet) - children.len() as f64;
             let best = |&child: &u32| self.choice(Place { node: Some(child), level }).best();
             self.splits[index as usize] = self.prior.split

@@ -7,10 +7,10 @@
 use std::any::Any;
 use std::collections::BTreeSet;
 
-use super::Meter;
 use super::maximum::{Maximum, NODE_WORK, Place};
 use crate::estimators::tree::{Binary, Dense, Sparse, Tally, Tree, Weighting};
 use crate::estimators::{Model, TreeModel};
+use crate::polling::Effort;
 use crate::{Error, Poll, Result};
 
 /// What a leaf counts towards the memory cap beside its arrays: its share of the search, and the
@@ -60,12 +60,12 @@ fn rank<T: Tally>(
     let Some(root) = tree.root(0) else {
         return Err(Error::Argument("the model has learned nothing; call update first".into()));
     };
-    let mut meter = Meter::new(poll);
-    let maximum = Maximum::new(tree, root.len / tree.settings().width, &mut meter)?;
+    let mut effort = Effort::new(poll);
+    let maximum = Maximum::new(tree, root.len / tree.settings().width, &mut effort)?;
     let root = Place { node: Some(root.node), level: 0 };
     let best = (maximum.choice(root).best() + model.total_bits()).min(0.0);
     let mut search =
-        Search { maximum, meter, root, waiting: BTreeSet::new(), room: model.max_bytes() };
+        Search { maximum, effort, root, waiting: BTreeSet::new(), room: model.max_bytes() };
     let (mut trees, mut next) = (Vec::new(), Some(Variant::default()));
     while let Some(variant) = next.filter(|_| trees.len() < k) {
         let tree = search.build(&variant, k - trees.len() - 1)?;
@@ -87,7 +87,7 @@ struct Variant {
 
 struct Search<'a, T: Tally> {
     maximum: Maximum<'a, T>,
-    meter: Meter<'a>,
+    effort: Effort<'a>,
     root: Place,
     waiting: BTreeSet<Variant>,
     /// The bytes left under the cap.
@@ -103,7 +103,7 @@ impl<T: Tally> Search<'_, T> {
         let (mut reversed, mut position) = (variant.reversed.iter().peekable(), 0);
         self.charge(1, 0)?;
         while let Some((place, symbol)) = pending.pop() {
-            self.meter.add(NODE_WORK + alphabet + path.len())?;
+            self.effort.add(NODE_WORK + alphabet + path.len())?;
             path.truncate((place.level as usize).saturating_sub(1));
             path.extend((place.level > 0).then_some(symbol));
             let choice = self.maximum.choice(place);

@@ -54,8 +54,10 @@ impl Settings {
                 "level {level} clashes with the dictionary, which was trained at level {trained}"
             )));
         }
+        // The level may have pointed at another profile when the dictionary was trained.
+        let profile = dictionary.map_or(profile, |dictionary| dictionary.settings().profile);
         Ok(Self {
-            profile: dictionary.map_or(profile, |dictionary| dictionary.settings().profile),
+            profile,
             memory_log: profile.memory_log,
             check: CheckBits::ThirtyTwo,
             dictionary: dictionary.map(Dictionary::id),
@@ -79,10 +81,8 @@ impl Settings {
     /// The settings at the start of `bytes` and what follows them, or `None` if they are cut short.
     pub fn parse(bytes: &[u8]) -> Result<Option<(Self, &[u8])>> {
         let unreadable = |why: String| Err(Error::Data(why));
-        if let Some(version) = bytes.first().filter(|&&version| version != VERSION) {
-            return unreadable(format!(
-                "unknown format version {version}: the data is damaged, or needs a newer contextree"
-            ));
+        if let Some(&version) = bytes.first().filter(|&&version| version != VERSION) {
+            return Err(Error::unknown_version(version.into()));
         }
         let Some(&[_, id, packed]) = bytes.first_chunk() else { return Ok(None) };
         let length = if packed & HAS_DICTIONARY != 0 { 7 } else { 3 };

@@ -6,15 +6,16 @@ use std::sync::Arc;
 
 use super::batch::Batch;
 use super::component::Component;
-use super::density::{BINARIZED, pace, unlike};
+use super::density::{BINARIZED, unlike};
 use super::forest::Forest;
 use super::marginal::{Enumeration, empty_table};
 use super::novelty::Novelty;
 use super::{Density, Network, Space, States};
-use crate::estimators::arena::Undo;
 use crate::estimators::odds::log2_sum;
 use crate::estimators::tree::{Settings, Tree, Weighting};
+use crate::estimators::undo::Undo;
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer, damaged};
+use crate::polling::pace;
 use crate::{Error, Poll, Result};
 
 const MAX_NETWORKS: usize = 1024;

@@ -2,7 +2,6 @@
 
 use super::batch::Batch;
 use super::bits::{read, write};
-use super::density::pace;
 use super::forest::Forest;
 use super::novelty::Novelty;
 use super::space::MAX_BITS;
@@ -10,6 +9,7 @@ use super::variable::Bit;
 use super::{Network, Space};
 use crate::estimators::odds::Odds;
 use crate::estimators::tree::Context;
+use crate::polling::pace;
 use crate::{Poll, Result};
 
 /// A network's bits in order. Its states are packed in that order too, which makes a context of

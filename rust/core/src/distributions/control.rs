@@ -1,11 +1,11 @@
 //! Compress and Control (Veness et al., 2015): values from densities, by Bayes' rule.
 
-use super::density::pace;
 use super::returns::{Finished, Returns};
 use super::{Density, Space, States, Step, load_density};
 use crate::estimators::tree::over_cap;
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer, damaged};
 use crate::memory::try_filled;
+use crate::polling::pace;
 use crate::{Error, Poll, Result};
 
 const MAX_ACTIONS: usize = 1 << 16;

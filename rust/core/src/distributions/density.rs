@@ -3,9 +3,10 @@
 use std::any::Any;
 
 use super::{BinarizedCtw, Frequency, Space, States};
-use crate::estimators::arena::Undo;
+use crate::estimators::undo::{Undo, atomically};
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer};
 use crate::memory::try_filled;
+use crate::polling::pace;
 use crate::{Error, Poll, Result};
 
 pub(super) const BINARIZED: u8 = 0;
@@ -110,21 +111,6 @@ pub fn load_density(input: &mut Reader<'_>, poll: Poll<'_>) -> Result<Box<dyn De
         BINARIZED => Box::new(BinarizedCtw::load(input, poll)?),
         _ => Box::new(Frequency::load(input, poll)?),
     })
-}
-
-/// Runs `work`, and undoes it if it fails.
-pub(super) fn atomically<M: Undo + ?Sized, T>(
-    model: &mut M,
-    work: impl FnOnce(&mut M) -> Result<T>,
-) -> Result<T> {
-    model.begin();
-    work(model).inspect(|_| model.commit()).inspect_err(|_| model.undo())
-}
-
-/// Polls now and then in a loop whose turns each take up to a millisecond.
-#[inline(always)]
-pub(super) fn pace(turn: usize, poll: Poll<'_>) -> Result<()> {
-    if turn % 128 == 127 { poll() } else { Ok(()) }
 }
 
 pub(super) fn unlike(what: &str) -> Error {

@@ -6,13 +6,14 @@ use std::sync::Arc;
 
 use super::batch::Batch;
 use super::bits::low_bits;
-use super::density::{FREQUENCY, pace, unlike};
+use super::density::{FREQUENCY, unlike};
 use super::marginal::{Enumeration, cell, empty_table};
 use super::novelty::Novelty;
 use super::table::Table;
 use super::{Density, Network, Space, States};
-use crate::estimators::arena::Undo;
+use crate::estimators::undo::Undo;
 use crate::estimators::wire::{Reader, Writer};
+use crate::polling::pace;
 use crate::{Poll, Result};
 
 /// Fields that are counted together, given others. Factor `f` counts its whole family in the

@@ -3,13 +3,12 @@
 use std::hint::black_box;
 
 use super::FrameDensity;
-use super::density::atomically;
 use super::novelty::Novelty;
 use super::probe::Probe;
 use super::shades::PixelTally;
-use crate::estimators::arena::Undo;
 use crate::estimators::odds::Odds;
 use crate::estimators::tree::{Context, Rule, Settings, Switching, Trail, Tree};
+use crate::estimators::undo::{Undo, atomically, try_out};
 use crate::estimators::wire::{Reader, Writer};
 use crate::memory::try_filled;
 use crate::{Error, Poll, Result};
@@ -213,12 +212,7 @@ impl<T: PixelTally> FrameDensity for Pixels<T> {
     }
 
     fn pseudo_count(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
-        self.each(pixels, poll, |model, frame| {
-            model.begin();
-            let result = model.learn(frame);
-            model.undo();
-            result
-        })
+        self.each(pixels, poll, |model, frame| try_out(model, |model| model.learn(frame)))
     }
 
     fn log2_prob(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {

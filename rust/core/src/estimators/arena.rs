@@ -2,18 +2,9 @@
 
 use std::ops::Deref;
 
+use super::undo::Undo;
 use crate::Result;
 use crate::memory::try_copy;
-
-/// Nested transactions. Each `begin` is ended by one `commit` or one `undo`.
-pub trait Undo {
-    /// Starts recording changes.
-    fn begin(&mut self);
-    /// Keeps the changes since the latest `begin`. An enclosing `undo` still reverts them.
-    fn commit(&mut self);
-    /// Reverts the changes since the latest `begin`, exactly.
-    fn undo(&mut self);
-}
 
 #[derive(Debug, Clone, Copy)]
 struct Mark {
@@ -100,11 +91,17 @@ impl<T: Copy> Arena<T> {
     #[inline(always)]
     pub fn edit_many(&mut self, indices: impl IntoIterator<Item = u32>) -> &mut [T] {
         if self.guarded > 0 {
-            for index in indices {
-                self.edit(index);
-            }
+            self.log_all(indices);
         }
         &mut self.items
+    }
+
+    /// Out of line, so that the loops that call [`edit_many`](Self::edit_many) keep their registers.
+    #[inline(never)]
+    fn log_all(&mut self, indices: impl IntoIterator<Item = u32>) {
+        for index in indices {
+            self.edit(index);
+        }
     }
 }
 

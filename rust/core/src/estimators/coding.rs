@@ -1,204 +1,14 @@
 //! Arithmetic coding under any estimator.
-//!
-//! A stream is a series of blocks that share the model. A block is its number of symbols (doubled,
-//! plus one in the last block) and its coded length as base-128 integers, a check of four bytes,
-//! and the coded bytes. The check's first byte covers the block's bytes, so that damage seldom gets
-//! as far as decoding; the other three cover the symbols. Both are seeded with the model's
-//! fingerprint and every earlier block.
 
-use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::channel::Channel;
+use super::block::{Block, Cursor};
 use super::estimator::Estimator;
-use super::model::{Model, try_out};
-use super::symbols::{Pace, SymbolVec, Symbols};
-use crate::{Error, Poll, Result, coder};
-
-/// A block ends once its symbols have cost this many bits, which makes headers a 0.005% overhead.
-const BLOCK_BITS: u64 = 8 << 18;
-/// No block is longer: a symbol takes at most 31 decisions of 32 bits.
-const MAX_BLOCK_BYTES: u64 = BLOCK_BITS / 8 + 1024;
-
-fn quantized(chance: f64) -> u32 {
-    ((chance * 4294967296.0 + 0.5) as u32).max(1)
-}
-
-fn mismatch() -> Error {
-    Error::Data("the data is damaged, or was coded under a different model".into())
-}
-
-/// A hash of symbols that costs one multiplication each.
-fn stir(hash: u64, symbol: u32) -> u64 {
-    (hash.rotate_left(29) ^ u64::from(symbol)).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1)
-}
-
-fn byte_check(seed: u64, header: &[u8], coded: &[u8]) -> u8 {
-    let mut hasher = Xxh3::with_seed(seed);
-    hasher.update(header);
-    hasher.update(coded);
-    hasher.digest() as u8
-}
-
-/// The seed of the next block, whose low three bytes check this one's symbols.
-fn next_seed(hash: u64, header: &[u8]) -> u64 {
-    xxh3_64_with_seed(header, hash)
-}
-
-/// The block being written.
-#[derive(Debug)]
-struct Block {
-    coder: coder::Encoder,
-    symbol: u32,
-    count: u64,
-    seed: u64,
-    hash: u64,
-}
-
-impl Channel for Block {
-    fn at_least(&mut self, threshold: u32, chance: f64) -> bool {
-        self.coder.encode(self.symbol >= threshold, quantized(chance));
-        self.symbol >= threshold
-    }
-}
-
-impl Block {
-    fn new(seed: u64) -> Self {
-        Self { coder: coder::Encoder::new(Vec::new()), symbol: 0, count: 0, seed, hash: seed }
-    }
-
-    fn write(
-        &mut self,
-        estimator: &mut dyn Estimator,
-        symbols: Symbols<'_>,
-        scratch: &mut [f64],
-        out: &mut Vec<u8>,
-        poll: Poll<'_>,
-    ) -> Result<()> {
-        symbols.in_chunks(scratch.len() as u32, poll, |_, chunk| {
-            for &symbol in chunk {
-                (self.symbol, self.count) = (symbol, self.count + 1);
-                self.hash = stir(self.hash, symbol);
-                estimator.transmit(self, scratch)?;
-                if 8 * self.coder.written() as u64 >= BLOCK_BITS {
-                    self.close(false, out)?;
-                }
-            }
-            Ok(())
-        })
-    }
-
-    fn close(&mut self, is_last: bool, out: &mut Vec<u8>) -> Result<()> {
-        let coded = std::mem::replace(&mut self.coder, coder::Encoder::new(Vec::new())).finish();
-        out.try_reserve(coded.len() + 24)?;
-        let start = out.len();
-        for value in [2 * self.count + u64::from(is_last), coded.len() as u64] {
-            out.extend(super::wire::base128(value));
-        }
-        let seed = next_seed(self.hash, &out[start..]);
-        out.push(byte_check(self.seed, &out[start..], &coded));
-        out.extend(&seed.to_le_bytes()[..3]);
-        out.extend(coded);
-        *self = Self::new(seed);
-        Ok(())
-    }
-}
-
-impl Channel for coder::Decoder<&[u8]> {
-    fn at_least(&mut self, _: u32, chance: f64) -> bool {
-        self.decode(quantized(chance))
-    }
-}
-
-/// Where a decoder stands between blocks.
-#[derive(Debug)]
-struct Cursor {
-    seed: u64,
-    ended: bool,
-    max_symbols: u64,
-    scratch: Vec<f64>,
-}
-
-/// Reads a base-128 integer, unless the input ends first.
-fn take_integer(input: &mut &[u8]) -> Result<Option<u64>> {
-    let Some(last) = input.iter().take(9).position(|&byte| byte < 0x80) else {
-        return if input.len() < 9 { Ok(None) } else { Err(mismatch()) };
-    };
-    let digits = input.split_off(..=last).unwrap_or_default();
-    Ok(Some(digits.iter().rev().fold(0, |value, byte| value << 7 | u64::from(byte & 0x7f))))
-}
-
-impl Cursor {
-    fn new(model: &Model, salt: &[u8], max_symbols: u64) -> Result<Self> {
-        let scratch = model.scratch()?;
-        Ok(Self { seed: first_seed(model, salt), ended: false, max_symbols, scratch })
-    }
-
-    /// Decodes the whole blocks at the front of `input`, and moves past them.
-    fn read(
-        &mut self,
-        estimator: &mut dyn Estimator,
-        input: &mut &[u8],
-        poll: Poll,
-    ) -> Result<SymbolVec> {
-        let mut symbols = SymbolVec::with_capacity(self.scratch.len() as u32, 0)?;
-        while !self.ended {
-            let mut rest = *input;
-            let Some(marked_count) = take_integer(&mut rest)? else { break };
-            let Some(len) = take_integer(&mut rest)? else { break };
-            if len > MAX_BLOCK_BYTES {
-                return Err(mismatch());
-            }
-            let header = &input[..input.len() - rest.len()];
-            let Some(block) = rest.split_off(..4 + len as usize) else { break };
-            let (check, coded) = block.split_at(4);
-            if check[0] != byte_check(self.seed, header, coded) {
-                return Err(mismatch());
-            }
-            let hash = self.decode(estimator, marked_count / 2, coded, &mut symbols, poll)?;
-            self.seed = next_seed(hash, header);
-            if check[1..] != self.seed.to_le_bytes()[..3] {
-                return Err(mismatch());
-            }
-            (self.ended, *input) = (marked_count % 2 == 1, rest);
-        }
-        Ok(symbols)
-    }
-
-    /// Appends one block's symbols, and returns their hash.
-    fn decode(
-        &mut self,
-        estimator: &mut dyn Estimator,
-        count: u64,
-        coded: &[u8],
-        symbols: &mut SymbolVec,
-        poll: Poll<'_>,
-    ) -> Result<u64> {
-        let (needed, limit) = (symbols.as_symbols().len() as u64 + count, self.max_symbols);
-        if needed > limit {
-            return Err(Error::Limit {
-                subject: "the output",
-                needed,
-                limit,
-                argument: "max_symbols",
-            });
-        }
-        let (mut decoder, mut hash) = (coder::Decoder::new(coded), self.seed);
-        Pace::run(count as usize, poll, |steps| {
-            symbols.reserve(steps.len())?;
-            for _ in steps {
-                // Symbols past the most that the model takes can only come from foreign data.
-                let symbol =
-                    estimator.transmit(&mut decoder, &mut self.scratch).map_err(|error| {
-                        if matches!(error, Error::Argument(_)) { mismatch() } else { error }
-                    })?;
-                hash = stir(hash, symbol);
-                symbols.push(symbol);
-            }
-            if decoder.overran() { Err(mismatch()) } else { Ok(()) }
-        })?;
-        if decoder.at_exact_end() { Ok(hash) } else { Err(mismatch()) }
-    }
-}
+use super::model::Model;
+use super::symbols::{SymbolVec, Symbols};
+use super::undo::try_out;
+use crate::memory::append;
+use crate::{Error, Poll, Result};
 
 fn first_seed(model: &Model, salt: &[u8]) -> u64 {
     xxh3_64_with_seed(salt, model.fingerprint())
@@ -224,7 +34,7 @@ pub fn decode(
     max_symbols: u64,
     poll: Poll<'_>,
 ) -> Result<SymbolVec> {
-    let mut cursor = Cursor::new(model, salt, max_symbols)?;
+    let mut cursor = Cursor::new(first_seed(model, salt), model.scratch()?, max_symbols);
     let symbols =
         try_out(model.canonical(poll)?, |estimator| cursor.read(estimator, &mut data, poll))?;
     match (cursor.ended, data.len()) {
@@ -239,8 +49,11 @@ fn advance<T>(
     slot: &mut Option<Box<dyn Estimator>>,
     work: impl FnOnce(&mut dyn Estimator) -> Result<T>,
 ) -> Result<T> {
-    let closed =
-        || Error::Argument("this stream has finished, or an earlier call on it failed".into());
+    let closed = || {
+        Error::Argument(
+            "this stream has finished, or an earlier call on it failed or was interrupted".into(),
+        )
+    };
     let mut estimator = slot.take().ok_or_else(closed)?;
     let result = work(&mut *estimator)?;
     *slot = Some(estimator);
@@ -282,6 +95,11 @@ impl SymbolEncoder {
         self.estimator.take_if(|_| is_last);
         Ok(out)
     }
+
+    /// Refuses all further calls. Use it when output has been lost on its way.
+    pub fn abandon(&mut self) {
+        self.estimator = None;
+    }
 }
 
 /// [`decode`] in pieces, under its own copy of the model.
@@ -295,20 +113,24 @@ pub struct SymbolDecoder {
 impl SymbolDecoder {
     /// Starts reading a stream. No one call returns more than `max_symbols`.
     pub fn new(model: &Model, salt: &[u8], max_symbols: u64, poll: Poll<'_>) -> Result<Self> {
-        let cursor = Cursor::new(model, salt, max_symbols)?;
+        let cursor = Cursor::new(first_seed(model, salt), model.scratch()?, max_symbols);
         Ok(Self { estimator: Some(model.canonical_copy(poll)?), cursor, pending: Vec::new() })
     }
 
     /// Takes more data, and returns the symbols of the blocks that it completes.
     pub fn decode(&mut self, data: &[u8], poll: Poll<'_>) -> Result<SymbolVec> {
         advance(&mut self.estimator, |estimator| {
-            self.pending.try_reserve(data.len())?;
-            self.pending.extend_from_slice(data);
+            append(&mut self.pending, data)?;
             let mut rest = &self.pending[..];
             let symbols = self.cursor.read(estimator, &mut rest, poll)?;
             self.pending.drain(..self.pending.len() - rest.len());
             Ok(symbols)
         })
+    }
+
+    /// Refuses all further calls. Use it when symbols have been lost on their way.
+    pub fn abandon(&mut self) {
+        (self.estimator, self.cursor.ended) = (None, false);
     }
 
     /// The bytes after the stream, once it has ended.

@@ -1,11 +1,11 @@
 //! CTW for large alphabets: a symbol is a path of binary decisions, each with its own tree.
 
-use super::arena::Undo;
 use super::channel::Channel;
 use super::estimator::Estimator;
 use super::history::{History, leave_to_history};
 use super::symbols::Symbols;
 use super::tree::{Binary, Context, Lesson, Tree, Weighting};
+use super::undo::Undo;
 use super::wire::{Reader, Writer};
 use crate::{Poll, Result};
 

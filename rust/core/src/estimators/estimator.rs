@@ -3,10 +3,10 @@
 use std::any::Any;
 use std::fmt::Debug;
 
-use super::arena::Undo;
 use super::channel::{Channel, bisect};
 use super::symbols::Symbols;
 use super::tree::over_cap;
+use super::undo::Undo;
 use super::wire::{Reader, Writer};
 use crate::memory::try_filled;
 use crate::{Poll, Result};

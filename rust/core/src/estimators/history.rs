@@ -1,10 +1,11 @@
 //! A tree whose contexts are the latest symbols of a sequence.
 
-use super::arena::Undo;
 use super::symbols::Symbols;
 use super::tree::{Context, Rule, Tally, Trail, Tree};
+use super::undo::Undo;
 use super::wire::{Reader, Writer, damaged};
 use crate::memory::try_filled;
+use crate::polling::pace;
 use crate::{Poll, Result};
 
 /// The most bits of context and symbol that are counted in a flat table.
@@ -122,9 +123,7 @@ impl<T: Tally, R: Rule> History<T, R> {
         for (done, (pair, &count)) in
             (0u64..).zip(&table).filter(|(_, count)| **count > 0).enumerate()
         {
-            if done % 4096 == 0 {
-                poll()?;
-            }
+            pace(done, poll)?;
             add(self, pair >> width, pair as u32 & ((1 << width) - 1), count as f64)?;
         }
         Ok(())

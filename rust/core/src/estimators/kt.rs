@@ -1,7 +1,7 @@
 //! The KT estimator for small alphabets, light enough to start afresh at every symbol.
 
-use super::arena::Undo;
 use super::estimator::Estimator;
+use super::undo::Undo;
 use super::wire::{Reader, Writer};
 use crate::{Poll, Result};
 

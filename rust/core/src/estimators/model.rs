@@ -2,14 +2,15 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::arena::Undo;
 use super::channel::Sampler;
 use super::cost::{Bill, Sum, cost};
 use super::estimator::{Estimator, distribution_space};
 use super::recipe::{Recipe, partition};
-use super::symbols::{CHUNK, Pace, SymbolVec, Symbols, not_in_alphabet};
+use super::symbols::{SymbolVec, Symbols, not_in_alphabet};
 use super::tree::over_cap;
+use super::undo::{Undo, atomically, try_out};
 use super::wire::{Reader, Writer};
+use crate::polling::{LONGEST_PIECE, in_pieces};
 use crate::{Error, Poll, Result};
 
 #[derive(Debug, Clone, Copy, Default)]
@@ -202,7 +203,7 @@ impl Model {
         let mut scratch = self.scratch()?;
         let sampler = &mut Sampler(fastrand::Rng::with_seed(seed));
         try_out(&mut *self.estimator, |estimator| {
-            Pace::run(len, poll, |mut steps| {
+            in_pieces(len, poll, |mut steps| {
                 steps.try_for_each(|_| {
                     estimator.transmit(sampler, &mut scratch).map(|symbol| drawn.push(symbol))
                 })
@@ -263,14 +264,7 @@ impl Model {
 
     fn transact<T>(&mut self, work: impl FnOnce(&mut dyn Estimator) -> Result<T>) -> Result<T> {
         self.twin = None;
-        self.estimator.begin();
-        let result = work(&mut *self.estimator);
-        if result.is_ok() {
-            self.estimator.commit()
-        } else {
-            self.estimator.undo()
-        }
-        result
+        atomically(&mut *self.estimator, |estimator| work(estimator))
     }
 
     fn learn_with(
@@ -294,17 +288,6 @@ impl Model {
     }
 }
 
-/// Runs `work`, then undoes it.
-pub(super) fn try_out<T>(
-    estimator: &mut dyn Estimator,
-    work: impl FnOnce(&mut dyn Estimator) -> T,
-) -> T {
-    estimator.begin();
-    let result = work(estimator);
-    estimator.undo();
-    result
-}
-
 fn cost_of_learning(
     estimator: &mut dyn Estimator,
     symbols: Symbols<'_>,
@@ -314,7 +297,7 @@ fn cost_of_learning(
     if let Some(bits) = estimator.learn_by_counting(symbols, poll)? {
         return Ok(bits);
     }
-    let (mut probabilities, mut bill) = (vec![0.0; symbols.len().min(CHUNK)], Bill::new());
+    let (mut probabilities, mut bill) = (vec![0.0; symbols.len().min(LONGEST_PIECE)], Bill::new());
     symbols.in_chunks(alphabet, poll, |_, chunk| {
         let probabilities = &mut probabilities[..chunk.len()];
         estimator.learn_each(chunk, probabilities)?;

@@ -4,11 +4,11 @@
 //! tree does. Levels whose current segments began together have the same base model, so they are
 //! one run under the tree's own rule. That leaves a model for each one bit of the time, and a new one.
 
-use super::arena::Undo;
 use super::estimator::{Estimator, distribution_space};
 use super::kt::Kt;
 use super::odds::Odds;
 use super::tree::{Rule, Weighting, over_cap};
+use super::undo::Undo;
 use super::wire::{Reader, Writer, damaged};
 use crate::memory::try_filled;
 use crate::{Error, Poll, Result};

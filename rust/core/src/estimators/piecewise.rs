@@ -1,9 +1,10 @@
 //! Weighting over change points, with a fresh KT estimator for each piece (Willems, 1996).
 
-use super::arena::{Arena, Undo};
+use super::arena::Arena;
 use super::estimator::Estimator;
 use super::odds::Odds;
 use super::tree::over_cap;
+use super::undo::Undo;
 use super::wire::{Reader, Writer, damaged};
 use crate::{Poll, Result};
 

@@ -1,12 +1,9 @@
 //! Sequences of symbols, and working through them in pieces.
 
 use std::ops::Range;
-use std::time::{Duration, Instant};
 
+use crate::polling::{LONGEST_PIECE, in_pieces};
 use crate::{Error, Poll, Result};
-
-/// The most symbols in one piece of work.
-pub(super) const CHUNK: usize = 2048;
 
 /// A borrowed sequence.
 #[derive(Debug, Clone, Copy)]
@@ -71,8 +68,8 @@ impl Symbols<'_> {
     ) -> Result<()> {
         // The memory may be a caller's array, which another thread can overwrite after the check.
         let last = alphabet - 1;
-        let mut chunk = Vec::with_capacity(self.len().min(CHUNK));
-        Pace::run(self.len(), poll, |span| {
+        let mut chunk = Vec::with_capacity(self.len().min(LONGEST_PIECE));
+        in_pieces(self.len(), poll, |span| {
             chunk.clear();
             match self {
                 Self::Narrow(all) => {
@@ -134,31 +131,5 @@ impl SymbolVec {
             Self::Narrow(symbols) => Symbols::Narrow(symbols),
             Self::Wide(symbols) => Symbols::Wide(symbols),
         }
-    }
-}
-
-/// Cuts work into pieces of a few milliseconds: a step takes from nanoseconds to milliseconds.
-pub(super) struct Pace;
-
-impl Pace {
-    const PIECE: Duration = Duration::from_millis(5);
-
-    /// Calls `work` on consecutive ranges that cover `0..len`, and `poll` between them.
-    pub(super) fn run(
-        len: usize,
-        poll: Poll<'_>,
-        mut work: impl FnMut(Range<usize>) -> Result<()>,
-    ) -> Result<()> {
-        let (mut done, mut size) = (len.min(1), 4);
-        work(0..done)?;
-        while done < len {
-            poll()?;
-            let (start, end) = (Instant::now(), len.min(done + size));
-            work(done..end)?;
-            done = end;
-            size =
-                if start.elapsed() < Self::PIECE { CHUNK.min(4 * size) } else { size.div_ceil(4) };
-        }
-        Ok(())
     }
 }

@@ -1,11 +1,11 @@
 //! CTW, CTS and order-k KT: one tree over the latest symbols, under three rules.
 
-use super::arena::Undo;
 use super::channel::{Channel, bisect};
 use super::estimator::{Estimator, trace_by_steps, transmit_by_steps};
 use super::history::{History, SequenceRule, leave_to_history};
 use super::symbols::Symbols;
 use super::tree::{Context, Lesson, Prediction, Rule, Shortcuts, Tally, Tree};
+use super::undo::Undo;
 use super::wire::{Reader, Writer};
 use crate::{Poll, Result};
 

@@ -4,19 +4,13 @@ use std::ops::RangeInclusive;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Error, Result};
+use crate::{Error, Result, varint};
 
 const VERSION: u8 = 1;
 
 /// The error for saved data that no model wrote.
 pub fn damaged() -> Error {
     Error::Data("the saved model is damaged".into())
-}
-
-/// An integer at seven bits to a byte, lowest first. The last byte alone is below 128.
-pub fn base128(value: u64) -> impl Iterator<Item = u8> {
-    std::iter::successors(Some(value), |rest| Some(rest >> 7).filter(|&rest| rest > 0))
-        .map(|rest| if rest < 0x80 { rest as u8 } else { rest as u8 | 0x80 })
 }
 
 /// Writes a saved model. A failed allocation is reported by [`finish`](Self::finish).
@@ -43,7 +37,7 @@ impl Writer {
 
     /// Writes an integer, seven bits to a byte.
     pub fn integer(&mut self, value: impl Into<u64>) {
-        base128(value.into()).for_each(|byte| self.bytes(&[byte]));
+        varint::bytes(value.into()).for_each(|byte| self.bytes(&[byte]));
     }
 
     /// Writes a float exactly.
@@ -98,15 +92,7 @@ impl<'a> Reader<'a> {
 
     /// Reads an integer of at most `max`.
     pub fn integer(&mut self, max: u64) -> Result<u64> {
-        let mut value = 0;
-        for shift in (0..64).step_by(7) {
-            let byte = self.bytes(1)?[0];
-            value |= u64::from(byte & 0x7f) << shift;
-            if byte < 0x80 {
-                return if value <= max { Ok(value) } else { Err(damaged()) };
-            }
-        }
-        Err(damaged())
+        varint::take(&mut self.0, 10, damaged)?.filter(|&value| value <= max).ok_or_else(damaged)
     }
 
     /// Reads how many items follow. Each takes a byte or more, which bounds what a loader makes.

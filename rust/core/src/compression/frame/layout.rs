@@ -7,7 +7,7 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::compression::settings::Settings;
 use crate::memory::append;
-use crate::{Error, Result};
+use crate::{Error, Result, varint};
 
 const MAGIC: [u8; 4] = *b"\x89CTW";
 
@@ -106,9 +106,11 @@ impl Place {
     ) -> Result<()> {
         let Form { kind, filtered } = form;
         let mut header = Vec::with_capacity(16);
-        push_number(&mut header, content.len() << 3 | usize::from(filtered) << 2 | kind as usize);
+        header.extend(varint::bytes(
+            (content.len() as u64) << 3 | u64::from(filtered) << 2 | kind as u64,
+        ));
         if kind == Kind::Coded {
-            push_number(&mut header, coded.len());
+            header.extend(varint::bytes(coded.len() as u64));
         }
         header.extend(self.check(content).to_le_bytes());
         self.pass(&header, content.len());
@@ -132,12 +134,13 @@ impl Place {
     /// Passes the block at the start of `bytes`, and returns its header and what follows its
     /// payload. `None` asks for more bytes.
     pub fn parse_block<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<(Header, &'a [u8])>> {
-        let Some((tag, rest)) = self.parse_number(bytes)? else { return Ok(None) };
+        let mut rest = bytes;
+        let Some(tag) = self.take_number(&mut rest)? else { return Ok(None) };
         let kind = [Kind::End, Kind::Coded, Kind::Stored, Kind::Learned][tag & 3];
         let (filtered, content) = (tag & 4 != 0, tag >> 3);
         let payload =
-            if kind == Kind::Coded { self.parse_number(rest)? } else { Some((content, rest)) };
-        let Some((payload, rest)) = payload else { return Ok(None) };
+            if kind == Kind::Coded { self.take_number(&mut rest)? } else { Some(content) };
+        let Some(payload) = payload else { return Ok(None) };
         let room = BLOCK - (self.offset % BLOCK as u64) as usize;
         let misfiltered = filtered && matches!(kind, Kind::End | Kind::Stored);
         if content > room
@@ -163,24 +166,7 @@ impl Place {
         Ok(Some((header, after)))
     }
 
-    fn parse_number<'a>(&self, bytes: &'a [u8]) -> Result<Option<(usize, &'a [u8])>> {
-        let mut number = 0;
-        for index in 0..4 {
-            let Some(&byte) = bytes.get(index) else { return Ok(None) };
-            number |= usize::from(byte & 127) << (7 * index);
-            if byte < 128 {
-                return Ok(Some((number, &bytes[index + 1..])));
-            }
-        }
-        Err(self.damaged())
+    fn take_number(&self, bytes: &mut &[u8]) -> Result<Option<usize>> {
+        Ok(varint::take(bytes, 4, || self.damaged())?.map(|number| number as usize))
     }
-}
-
-/// Seven bits a byte, lowest first; the top bit says that more follow.
-fn push_number(out: &mut Vec<u8>, mut number: usize) {
-    while number >= 128 {
-        out.push(number as u8 | 128);
-        number >>= 7;
-    }
-    out.push(number as u8);
 }

@@ -4,6 +4,7 @@ use std::f64::consts::LOG2_E;
 
 use super::{Context, Rule, Tally, Trail, Tree, Weighting};
 use crate::estimators::odds::{Odds, log2_sum};
+use crate::polling::pace;
 use crate::{Poll, Result};
 
 /// log₂ of `from · (from + 1) · … · (from + steps - 1)`.
@@ -69,12 +70,10 @@ impl<T: Tally> Tree<T, Weighting> {
         let Some(root) = self.root(root) else { return Ok(0.0) };
         let mut pending = vec![(root.node, false)];
         let mut finished: Vec<f64> = Vec::new();
-        let mut visits = 0u32;
+        let mut visits = 0;
         while let Some((index, children_done)) = pending.pop() {
-            visits = visits.wrapping_add(1);
-            if visits.is_multiple_of(1 << 14) {
-                poll()?;
-            }
+            visits += 1;
+            pace(visits, poll)?;
             let node = self.nodes[index as usize];
             if u32::from(node.depth) == root.len {
                 finished.push(self.log2_own(&node.tally));

@@ -104,11 +104,13 @@ impl<T: Tally, R: Rule> Tree<T, R> {
     #[inline(always)]
     pub(super) fn learner(
         &mut self,
-        path: impl Iterator<Item = u32>,
+        path: impl Iterator<Item = u32> + Clone,
     ) -> (&mut [Node<T, R::Weight>], Learner<'_, R>) {
         let (prior, kept) = (self.prior(), 1.0 - self.settings.discount);
         let discounts = kept < 1.0;
         let Self { rule, nodes, entries, spill, .. } = self;
+        let runs = path.clone().take_while(|_| R::SPILLS).map(|index| &nodes[index as usize]);
+        let spill = spill.edit_many(runs.flat_map(|node| R::spilled(node.weight, node.levels)));
         (nodes.edit_many(path), Learner { rule, prior, kept, discounts, entries, spill })
     }
 

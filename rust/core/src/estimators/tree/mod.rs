@@ -28,7 +28,8 @@ pub use shortcuts::Shortcuts;
 pub use switching::Switching;
 pub use tally::{Binary, Dense, Entry, Sparse, Tally};
 
-use super::arena::{Arena, Undo};
+use super::arena::Arena;
+use super::undo::Undo;
 use crate::vector::prefetch_whole;
 use crate::{Error, Result};
 

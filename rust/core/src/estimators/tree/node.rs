@@ -87,7 +87,7 @@ pub(super) struct Learner<'a, R> {
     /// The share of its counts that a node keeps.
     pub kept: f64,
     pub entries: &'a mut Arena<Entry>,
-    pub spill: &'a mut Arena<f64>,
+    pub spill: &'a mut [f64],
 }
 
 impl<R: Rule> Learner<'_, R> {

@@ -4,6 +4,7 @@
 //! share their counts. A rule says what the run does as a whole, and how to cut it in two.
 
 use std::fmt::Debug;
+use std::ops::Range;
 use std::sync::Arc;
 
 use crate::estimators::arena::Arena;
@@ -47,7 +48,7 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
     /// How an inner node of one level or more mixes.
     fn shares(&self, weight: Self::Weight, levels: u16, spill: &[f64]) -> Shares;
     /// Updates an inner node of one level or more.
-    fn learn(&self, weight: &mut Self::Weight, levels: u16, spill: &mut Arena<f64>, seen: Outcome);
+    fn learn(&self, weight: &mut Self::Weight, levels: u16, spill: &mut [f64], seen: Outcome);
     /// The weights of the `upper` and `lower` levels of an inner node, both one or more.
     fn cut(&self, weight: Self::Weight, upper: u16, lower: u16, spill: &[f64])
     -> [Self::Weight; 2];
@@ -72,6 +73,11 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
     /// Updates a leaf.
     #[inline(always)]
     fn learn_leaf(&self, _weight: &mut Self::Weight) {}
+    /// The places in `spill` that [`learn`](Self::learn) changes.
+    #[inline(always)]
+    fn spilled(_weight: Self::Weight, _levels: u16) -> Range<u32> {
+        0..0
+    }
     /// Gives the result of [`cut_leaf`](Self::cut_leaf) its room in `spill`.
     fn allot(&self, _weight: &mut Self::Weight, _levels: u16, _spill: &mut Arena<f64>) {}
     /// Tells the rule how many symbols the model has learned before the next.
@@ -129,7 +135,7 @@ impl Rule for Weighting {
     }
 
     #[inline(always)]
-    fn learn(&self, odds: &mut Odds, _: u16, _: &mut Arena<f64>, seen: Outcome) {
+    fn learn(&self, odds: &mut Odds, _: u16, _: &mut [f64], seen: Outcome) {
         odds.multiply(seen.own / (seen.total * seen.deeper));
     }
 
@@ -180,7 +186,7 @@ impl Rule for Deepest {
         Shares { stop: 0.0, go: 1.0, sum: 1.0 }
     }
 
-    fn learn(&self, (): &mut (), _: u16, _: &mut Arena<f64>, _: Outcome) {}
+    fn learn(&self, (): &mut (), _: u16, _: &mut [f64], _: Outcome) {}
 
     fn cut(&self, (): (), _: u16, _: u16, _: &[f64]) -> [(); 2] {
         [(); 2]

@@ -4,9 +4,8 @@
 
 use super::{Context, Rule, Tally, Trail, Tree};
 use crate::estimators::wire::{Reader, Writer, damaged};
+use crate::polling::pace;
 use crate::{Poll, Result};
-
-const POLL_EVERY: usize = 1 << 14;
 
 /// A key of up to 64 bits is saved as its difference from the one before, which shares its start.
 fn key_difference(key: u64, previous: u64, len: u32) -> u64 {
@@ -34,9 +33,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
                 previous = leaf.key();
             }
             for (at, node) in nodes().filter(|node| node.levels > 0).enumerate() {
-                if at % POLL_EVERY == 0 {
-                    poll()?;
-                }
+                pace(at, poll)?;
                 self.save_tally(&node.tally, out);
                 let levels = (u32::from(node.depth) < len).then_some(node.levels);
                 self.rule.save(node.weight, levels, &self.spill, out);
@@ -50,9 +47,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         for index in self.walk(root) {
             order.try_reserve(1)?;
             order.push(index);
-            if order.len() % POLL_EVERY == 0 {
-                poll()?;
-            }
+            pace(order.len(), poll)?;
         }
         Ok(order)
     }
@@ -97,9 +92,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
             let len = context_len(root).ok_or_else(damaged)?;
             let mut key = 0;
             for at in 0..input.length()? {
-                if at % POLL_EVERY == 0 {
-                    poll()?;
-                }
+                pace(at, poll)?;
                 let max = if len > 64 { 64 * words as u64 } else { u64::MAX };
                 key = key_from_difference(input.integer(max)?, key, len);
                 let context = Context::from_key(&self.keys, key, len);
@@ -110,9 +103,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
                 }
             }
             for (at, index) in self.order(root, poll)?.into_iter().enumerate() {
-                if at % POLL_EVERY == 0 {
-                    poll()?;
-                }
+                pace(at, poll)?;
                 if self.nodes[index as usize].levels > 0 {
                     let tally = self.load_tally(input)?;
                     let node = self.nodes.edit(index);

@@ -105,7 +105,7 @@ impl Shortcuts {
     }
 
     #[inline(always)]
-    fn above(&self, leaf: u32) -> impl Iterator<Item = u32> {
+    fn above(&self, leaf: u32) -> impl Iterator<Item = u32> + Clone {
         let (parents, mut index) = (&self.parents[..], leaf);
         std::iter::from_fn(move || {
             index = *parents.get(index as usize)?;

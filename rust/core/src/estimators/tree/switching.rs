@@ -1,5 +1,7 @@
 //! The node rule of context tree switching.
 
+use std::ops::Range;
+
 use super::rules::{Outcome, Rule, Shares, check_split};
 use crate::Result;
 use crate::estimators::arena::Arena;
@@ -75,13 +77,22 @@ impl Rule for Switching {
     }
 
     #[inline(always)]
-    fn learn(&self, run: &mut Run, levels: u16, spill: &mut Arena<f64>, seen: Outcome) {
+    fn learn(&self, run: &mut Run, levels: u16, spill: &mut [f64], seen: Outcome) {
         // Both probabilities are scaled by the total, which leaves their ratio as it is.
         let mut deepest = run.deepest;
         let mut deeper = self.switch(&mut deepest, seen.own, seen.deeper * seen.total);
         run.deepest = deepest;
-        for level in 1..u32::from(levels) {
-            deeper = self.switch(spill.edit(run.others + level - 1), seen.own, deeper);
+        for level in 1..usize::from(levels) {
+            deeper = self.switch(&mut spill[run.others as usize + level - 1], seen.own, deeper);
+        }
+    }
+
+    #[inline(always)]
+    fn spilled(run: Run, levels: u16) -> Range<u32> {
+        if run.others == ALIKE {
+            0..0
+        } else {
+            run.others..run.others + u32::from(levels).saturating_sub(1)
         }
     }
 

@@ -1,33 +1,11 @@
-"""Checks of the arguments that estimators, sources and bounds share."""
+"""Seeds and distributions, as users pass them."""
 
-import numbers
-import operator
-from typing import SupportsIndex, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
-
-
-def whole(name: str, value: SupportsIndex, least: int = 0, most: int = 2**63 - 1) -> int:
-    """`value` as an int, if it is one from `least` to `most`."""
-    try:
-        number = operator.index(value)
-    except TypeError:
-        raise TypeError(f"{name} must be an integer, not {value!r}") from None
-    if number < least:
-        raise ValueError(f"{name} must be at least {least}, not {number}")
-    if number > most:
-        raise ValueError(f"{name} must be at most {most}, not {number}")
-    return number
-
-
-def real(name: str, value: object) -> float:
-    """`value` as a float, if it is a number."""
-    if not isinstance(value, numbers.Real):
-        raise TypeError(f"{name} must be a number, not {value!r}")
-    return float(value)
 
 
 def native_seed(seed: Seed) -> int:

@@ -1,0 +1,49 @@
+"""Checks of numbers that users pass."""
+
+import numbers
+import operator
+from typing import SupportsIndex
+
+UNLIMITED = 2**64 - 1
+DEFAULT_MAX_BYTES = 2**31
+
+
+def whole(name: str, value: SupportsIndex, least: int = 0, most: int = 2**63 - 1) -> int:
+    """`value` as an int, if it is one from `least` to `most`."""
+    number = _integer(name, value)
+    if number < least:
+        raise ValueError(f"{name} must be at least {least}, not {number}")
+    if number > most:
+        raise ValueError(f"{name} must be at most {most}, not {number}")
+    return number
+
+
+def amount(name: str, value: SupportsIndex | None) -> int:
+    """A cap for the core, which None or any huge number lifts."""
+    if value is None:
+        return UNLIMITED
+    return whole(name, min(_integer(name, value), UNLIMITED), 0, UNLIMITED)
+
+
+def checked_level(level: int) -> int:
+    if not 1 <= (number := _integer("level", level)) <= 9:
+        raise ValueError(f"level must be from 1 to 9, not {number}")
+    return number
+
+
+def checked_threads(threads: int) -> int:
+    return whole("threads", threads, 0, 256)
+
+
+def real(name: str, value: object) -> float:
+    """`value` as a float, if it is a number."""
+    if not isinstance(value, numbers.Real):
+        raise TypeError(f"{name} must be a number, not {value!r}")
+    return float(value)
+
+
+def _integer(name: str, value: SupportsIndex) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"{name} must be an integer, not {type(value).__name__}") from None
