@@ -183,11 +183,19 @@ def estimator_samples():
             f"{name}.symbols", "200 symbols under that model", coded, content, f"good-{name}.pickle"
         )
     model = pickle.loads((FOLDER / "good-ctw.pickle").read_bytes())
-    spoil(".symbols", ct.encode(text % 2, model), "good-ctw.pickle")
+    coded = ct.encode(text % 2, model)
+    spoil(".symbols", coded, "good-ctw.pickle")
+    add(
+        "unsupported-version.symbols",
+        "Its version is 2",
+        bytes([coded[0] ^ 3]) + coded[1:],
+        "good-ctw.pickle",
+        error="unknown format version 2",
+    )
     add(
         "bad-model.symbols",
         "Coded under another model",
-        ct.encode(text % 2, model),
+        coded,
         "good-cts.pickle",
         error="different model",
     )
@@ -197,6 +205,12 @@ def estimator_samples():
         "One bit is flipped",
         pickled.replace(saved, saved[:-1] + bytes([saved[-1] ^ 4])),
         error="damaged",
+    )
+    add(
+        "unsupported-kind.pickle",
+        "Its class is one that this release lacks",
+        pickled.replace(b"CTW", b"XYZ"),
+        error="'XYZ' needs a newer",
     )
     add(
         "unsupported-version.pickle",

@@ -7,6 +7,12 @@ from dataclasses import dataclass
 
 from spec_coder import check_of, digest, require
 
+KINDS = {
+    *("KT", "MarkovKT", "CTW", "CTS", "DecomposedCTW", "PTW", "PiecewiseKT"),
+    *("BinarizedCTW", "FrequencyEstimator", "rl.CompressAndControl", "rl.FrameDensity"),
+    *("ContextTree", "Segmentation", "sources.PiecewiseIID", "sources.TreeSource"),
+}
+
 
 @dataclass
 class Saved:
@@ -38,6 +44,7 @@ def as_text(value):
 def restore(version, kind, settings, checksum, *data):
     require(version == 1, f"its format ({version}) needs a newer reader")
     require(checksum == zlib.crc32(as_text(settings).encode()), "damaged settings")
+    require(kind in KINDS, f"{kind!r} needs a newer reader")
     return Saved(kind, [unseal(part) for part in data if isinstance(part, bytes)])
 
 

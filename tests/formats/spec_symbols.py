@@ -3,6 +3,7 @@
 import struct
 
 from spec_coder import Decoder, Fields, check_of, digest, require
+from spec_estimators import DecomposedCTW
 from spec_pickles import seal
 
 
@@ -28,21 +29,6 @@ def salt_of(labels):
     return f"({','.join(map(ascii, labels))})".encode()
 
 
-class KT:
-    def __init__(self, alphabet):
-        self.counts = [0] * alphabet
-
-    def predict(self):
-        total = sum(self.counts) + len(self.counts) / 2
-        if len(self.counts) in (2, 4):
-            return [(count + 0.5) / total for count in self.counts]
-        unit = 1 / total
-        return [unit * count + unit * 0.5 for count in self.counts]
-
-    def update(self, symbol):
-        self.counts[symbol] += 1
-
-
 def ask(coder, above, whole=1.0):
     chance = above / whole if whole else 0.0
     return coder.decide(max(1, min(int(chance * 2**32 + 0.5), 2**32 - 1)))
@@ -58,7 +44,8 @@ def total(values):
     return result
 
 
-def by_halves(coder, chances):
+def by_halves(coder, estimator):
+    chances = estimator.predict()
     if len(chances) == 2:
         return ask(coder, chances[1])
     first, end = 0, len(chances)
@@ -69,13 +56,11 @@ def by_halves(coder, chances):
     return first
 
 
-def by_bits(coder, chances):
-    """`DecomposedCTW`'s decisions, whose chances are recovered here only up to rounding."""
+def by_bits(coder, estimator):
     symbol = 0
-    for place in reversed(range((len(chances) - 1).bit_length())):
+    for place in reversed(range((estimator.size - 1).bit_length())):
         middle = symbol + 2**place
-        below, above = total(chances[symbol:middle]), total(chances[middle : middle + 2**place])
-        if middle < len(chances) and ask(coder, above, below + above):
+        if middle < estimator.size and ask(coder, estimator.decision(middle)[1]):
             symbol = middle
     return symbol
 
@@ -85,13 +70,16 @@ def stir(state, symbol):
     return ((rotated ^ symbol) * 0x9E3779B97F4A7C15 + 1) % 2**64
 
 
-def open_symbols(data, estimator, fingerprint, salt=b"", spell=by_halves):
-    """The symbols' indices. `estimator` has `predict()` and `update(index)`, and learns them."""
+def open_symbols(data, estimator, fingerprint, salt=b""):
+    """The symbols' indices. `estimator` is one from `spec_estimators`."""
+    estimator = estimator.for_coding()
+    spell = by_bits if isinstance(estimator, DecomposedCTW) else by_halves
     fields, seed, symbols, is_last = Fields(data), digest(salt, fingerprint), [], False
     while not is_last:
         start = fields.at
-        count, is_last = divmod(fields.varint(9), 2)
-        size = fields.varint(9)
+        tag = fields.varint(9)
+        require(tag % 4 == 1, f"unknown format version {tag % 4}")
+        count, is_last, size = tag >> 3, tag & 4, fields.varint(9)
         require(size <= 2**18 + 1024, "damaged: a block is too long")
         header = fields.since(start)
         byte_check, symbol_check, payload = fields.take(1), fields.take(3), fields.take(size)
@@ -99,8 +87,8 @@ def open_symbols(data, estimator, fingerprint, salt=b"", spell=by_halves):
         require(byte_check == check_of(digest(header + payload, seed), 1), mismatch)
         coder, state = Decoder(payload), seed
         for _ in range(count):
-            symbols.append(spell(coder, estimator.predict()))
-            estimator.update(symbols[-1])
+            symbols.append(spell(coder, estimator))
+            estimator.learn(symbols[-1])
             state = stir(state, symbols[-1])
         coder.finish()
         seed = digest(header, state)

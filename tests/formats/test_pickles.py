@@ -6,7 +6,7 @@ import pickletools
 import numpy as np
 import pytest
 import xxhash
-from generated import flips
+from generated import flips_and_cuts
 from gymnasium import spaces
 from sample_files import FOLDER, answers
 
@@ -34,7 +34,7 @@ def test_a_pickle_names_one_function_and_no_private_attribute(name):
 @pytest.mark.parametrize("family", FAMILIES)
 def test_every_flip_and_cut_of_the_saved_bytes_is_refused(family):
     restore, (*settings, saved), *_ = stored(f"good-{family}.pickle").__reduce__()
-    for data in [*flips(saved), *(saved[:length] for length in range(len(saved)))]:
+    for data in flips_and_cuts(saved):
         with pytest.raises(ct.DataError):
             restore(*settings, data)
 

@@ -4,7 +4,7 @@ import contextlib
 import hashlib
 
 import pytest
-from generated import flips
+from generated import flips_and_cuts
 from sample_files import FOLDER, join, manifest, open_sample, split
 
 import contextree as ct
@@ -36,19 +36,15 @@ def test_other_samples_are_refused_by_name(name):
         opened(name)
 
 
-def damaged(data):
-    return [*flips(data), *(data[:length] for length in range(len(data)))]
-
-
 def variants(name):
     data = (FOLDER / name).read_bytes()
     if not name.endswith((".packets", ".records")):
-        return damaged(data)
+        return flips_and_cuts(data)
     parts = list(split(data))
     return [
         join([*parts[:at], one, *parts[at + 1 :]])
         for at, part in enumerate(parts)
-        for one in damaged(part)
+        for one in flips_and_cuts(part)
     ]
 
 

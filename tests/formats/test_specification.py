@@ -1,5 +1,6 @@
-"""A decoder written from docs/format.md and docs/engine.md agrees with the library."""
+"""A decoder written from the three pages of the specification agrees with the library."""
 
+import copy
 import functools
 import hashlib
 import operator
@@ -7,6 +8,7 @@ import pickle
 from pathlib import Path
 
 import pytest
+import spec_estimators as spec
 import spec_symbols as symbols
 from generated import log_lines, machine_code, noise, prose, table
 from sample_files import FOLDER, join, manifest, split
@@ -21,16 +23,19 @@ SLOW = {"good-full.packets", "good-growing.ctw", "good-profile4.records"}
 LEVELS = [1, 3, 5, 9]
 HALVES = (0.5, 0.5, 0)
 UNTRAINED_BASE = symbols.fingerprint(symbols.identity(2, 1, 2, HALVES), 0)
-IDENTITIES = {
-    "good-kt.pickle": symbols.identity(2, 0, 0),
-    "good-markov.pickle": symbols.identity(5, 0, 2),
-    "good-ctw.pickle": symbols.identity(2, 1, 6, HALVES),
-    "good-ctw-deep.pickle": symbols.identity(3, 1, 1024, HALVES),
-    "good-ctw-discounted.pickle": symbols.identity(4, 1, 3, (0.5, 0.5, 0.02)),
-    "good-cts.pickle": symbols.identity(2, 2, 8, (0.0625, 0.925, 0.02)),
-    "good-decomposed.pickle": symbols.identity(200, 3, 2, HALVES),
-    "good-piecewise.pickle": symbols.identity(3, 4, 64),
-    "good-ptw.pickle": symbols.partition_identity(UNTRAINED_BASE, None),
+ESTIMATORS = {
+    "good-kt.pickle": (spec.MarkovKT(0), symbols.identity(2, 0, 0)),
+    "good-markov.pickle": (spec.MarkovKT(2, 5), symbols.identity(5, 0, 2)),
+    "good-ctw.pickle": (spec.CTW(6), symbols.identity(2, 1, 6, HALVES)),
+    "good-ctw-deep.pickle": (spec.CTW(1024, 3), symbols.identity(3, 1, 1024, HALVES)),
+    "good-ctw-discounted.pickle": (
+        spec.CTW(3, 4, discount=0.02),
+        symbols.identity(4, 1, 3, (0.5, 0.5, 0.02)),
+    ),
+    "good-cts.pickle": (spec.CTS(8), symbols.identity(2, 2, 8, (0.0625, 0.925, 0.02))),
+    "good-decomposed.pickle": (spec.DecomposedCTW(2, 200), symbols.identity(200, 3, 2, HALVES)),
+    "good-piecewise.pickle": (spec.PiecewiseKT(3), symbols.identity(3, 4, 64)),
+    "good-ptw.pickle": (spec.PTW(spec.CTW(2)), symbols.partition_identity(UNTRAINED_BASE, None)),
 }
 
 
@@ -51,35 +56,14 @@ def dictionary_in(name):
     return open_dictionary(read(name))
 
 
-class Borrowed:
-    """The library's estimator, asked only for its next-symbol probabilities."""
-
-    def __init__(self, model, labels):
-        self.model, self.labels = model, labels
-
-    def predict(self):
-        return self.model.predict().tolist()
-
-    def update(self, index):
-        self.model.update(self.labels[index])
-
-
 def open_stream(data, needs):
-    model = pickle.loads(read(needs))
-    has_labels = needs == "good-ctw-discounted.pickle"
-    labels = "ACGT" if has_labels else range(len(model.predict()))
-    estimator = Borrowed(model, labels)
-    if needs == "good-kt.pickle":
-        estimator = symbols.KT(2)
-        for byte in prose(300)[:100]:
-            estimator.update(byte % 2)
-    indices = symbols.open_symbols(
-        data,
-        estimator,
-        symbols.fingerprint(IDENTITIES[needs], 100),
-        symbols.salt_of(labels) if has_labels else b"",
-        symbols.by_bits if isinstance(model, ct.DecomposedCTW) else symbols.by_halves,
-    )
+    """Each sample's model has learned the same 100 bytes, reduced to its alphabet."""
+    estimator, identity = copy.deepcopy(ESTIMATORS[needs])
+    size, has_labels = len(estimator.predict()), needs == "good-ctw-discounted.pickle"
+    for byte in prose(300)[:100]:
+        estimator.learn(byte % size)
+    labels, salt = ("ACGT", symbols.salt_of("ACGT")) if has_labels else (range(size), b"")
+    indices = symbols.open_symbols(data, estimator, symbols.fingerprint(identity, 100), salt)
     return repr([labels[index] for index in indices]).encode()
 
 
@@ -114,9 +98,9 @@ def test_pickles_have_the_specified_form(name):
     saved = opened(name)
     assert operator.attrgetter(saved.kind)(ct) is type(pickle.loads(read(name)))
     assert len(saved.bodies) == (0 if name.startswith(("good-tree", "good-pieces")) else 1)
-    if name in IDENTITIES:
+    if name in ESTIMATORS:
         fields = Fields(saved.bodies[0])
-        assert (fields.number(8), fields.varint(9)) == (IDENTITIES[name], 100)
+        assert (fields.number(8), fields.varint(9)) == (ESTIMATORS[name][1], 100)
 
 
 @pytest.mark.parametrize("name", named(("bad-", "unsupported-"), ""))
@@ -148,27 +132,30 @@ def test_fresh_streams_of_several_blocks_open(alphabet):
     data = encoder.encode(content[:70]) + encoder.flush()
     data += encoder.encode(content[70:]) + encoder.flush() + encoder.finish()
     fingerprint = symbols.fingerprint(symbols.identity(alphabet, 0, 0), 0)
-    assert symbols.open_symbols(data, symbols.KT(alphabet), fingerprint) == content
-
-
-@pytest.mark.parametrize("alphabet", [2, 3, 4, 5, 11, 256])
-def test_kt_is_specified_to_the_last_bit(alphabet):
-    library, specified = ct.KT(alphabet), symbols.KT(alphabet)
-    for byte in prose(300):
-        assert specified.predict() == library.predict().tolist()
-        library.update(byte % alphabet)
-        specified.update(byte % alphabet)
+    assert symbols.open_symbols(data, spec.MarkovKT(0, alphabet), fingerprint) == content
 
 
 @pytest.mark.parametrize(
-    ("model", "identity"),
+    ("model", "estimator", "identity"),
     [
-        (ct.PiecewiseKT(max_starts=None), symbols.identity(2, 4, 2**64 - 1)),
-        (ct.PiecewiseKT(prior="shamir-merhav"), symbols.identity(2, 4, 64, (0.1, 0, 0))),
-        (ct.PTW(ct.CTW(2), 7), symbols.partition_identity(UNTRAINED_BASE, 7)),
+        (
+            ct.PiecewiseKT(max_starts=None),
+            spec.PiecewiseKT(2, 2**64),
+            symbols.identity(2, 4, 2**64 - 1),
+        ),
+        (
+            ct.PiecewiseKT(prior="shamir-merhav"),
+            spec.PiecewiseKT(epsilon=0.1),
+            symbols.identity(2, 4, 64, (0.1, 0, 0)),
+        ),
+        (
+            ct.PTW(ct.CTW(2), 7),
+            spec.PTW(spec.CTW(2), 7),
+            symbols.partition_identity(UNTRAINED_BASE, 7),
+        ),
     ],
 )
-def test_settings_that_no_sample_has_are_specified(model, identity):
+def test_settings_that_no_sample_has_are_specified(model, estimator, identity):
     content = [byte % 2 for byte in prose(100)]
-    data, estimator = ct.encode(content, model), Borrowed(model.copy(), range(2))
+    data = ct.encode(content, model)
     assert symbols.open_symbols(data, estimator, symbols.fingerprint(identity, 0)) == content
