@@ -1,4 +1,4 @@
-//! Saved estimators behind a mended checksum, and symbol streams. Calls may fail, but not panic.
+//! Saved estimators behind a mended checksum. Calls may fail, but not panic.
 
 #![no_main]
 
@@ -7,39 +7,16 @@ use contextree::distributions::{
     load_density, load_frame_density,
 };
 use contextree::estimators::wire::{Reader, Writer};
-use contextree::estimators::{ChangePrior, Model, Recipe, Symbols, TreeRecipe, decode, encode};
+use contextree::estimators::{Symbols, encode};
 use contextree::{Poll, Result};
-use contextree_fuzz::{Choices, go};
-
-const CAP: usize = 1 << 24;
-
-fn sequence_model(choices: &mut Choices) -> Result<Model> {
-    let (alphabet, depth) = (2 + choices.below(5) as u32, [0, 1, 3, 30, 70][choices.below(5)]);
-    let tree =
-        TreeRecipe { depth, alpha: 0.5, split: 0.5, discount: 0.1 * choices.below(2) as f64 };
-    let recipes = [
-        Recipe::Markov { order: depth },
-        Recipe::Weighting(tree),
-        Recipe::Switching(tree),
-        Recipe::Decomposed(tree),
-        Recipe::Piecewise { prior: ChangePrior::ShamirMerhav { epsilon: 0.1 }, max_starts: 4 },
-    ];
-    let model = Model::new(recipes[choices.below(5)], alphabet, CAP)?;
-    if choices.below(4) == 0 { Model::partitioned(&model, None, CAP, &mut go) } else { Ok(model) }
-}
+use contextree_fuzz::{CAP, Choices, go};
 
 fn sequences(choices: &mut Choices) -> Result<()> {
-    let mut model = sequence_model(choices)?;
+    let mut model = choices.sequence_model()?;
     let symbols: Vec<u8> =
         choices.bytes(60).iter().map(|byte| byte % model.alphabet() as u8).collect();
     let given = Symbols::Narrow(&symbols);
     model.update(given, &mut go)?;
-    let mut coded = encode(&mut model, b"", given, &mut go)?;
-    let decoded = decode(&mut model, b"", &coded, 1000, &mut go).unwrap();
-    assert!(matches!(decoded.as_symbols(), Symbols::Narrow(found) if found == symbols));
-    choices.damage(&mut coded);
-    drop(decode(&mut model, b"", &coded, 1000, &mut go));
-
     model.load(&choices.forge(&model.save(&mut go)?), &mut go)?;
     model.sample(5, 0, &mut go)?;
     model.update(given, &mut go)?;

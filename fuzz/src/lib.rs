@@ -4,9 +4,12 @@ use std::sync::LazyLock;
 
 use contextree::Result;
 use contextree::compression::{CheckBits, Dictionary};
+use contextree::estimators::{ChangePrior, Model, Recipe, TreeRecipe};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub const LEVELS: [u8; 4] = [1, 3, 5, 9];
+/// The memory cap of every estimator.
+pub const CAP: usize = 1 << 24;
 
 /// A poll that never stops a call.
 pub fn go() -> Result<()> {
@@ -58,6 +61,22 @@ impl<'a> Choices<'a> {
         self.damage(&mut body);
         body.extend(xxh3_64(&body).to_le_bytes());
         body
+    }
+
+    /// Any sequence estimator, with a small alphabet.
+    pub fn sequence_model(&mut self) -> Result<Model> {
+        let (alphabet, depth) = (2 + self.below(5) as u32, [0, 1, 3, 30, 70][self.below(5)]);
+        let tree =
+            TreeRecipe { depth, alpha: 0.5, split: 0.5, discount: 0.1 * self.below(2) as f64 };
+        let recipes = [
+            Recipe::Markov { order: depth },
+            Recipe::Weighting(tree),
+            Recipe::Switching(tree),
+            Recipe::Decomposed(tree),
+            Recipe::Piecewise { prior: ChangePrior::ShamirMerhav { epsilon: 0.1 }, max_starts: 4 },
+        ];
+        let model = Model::new(recipes[self.below(5)], alphabet, CAP)?;
+        if self.below(4) == 0 { Model::partitioned(&model, None, CAP, &mut go) } else { Ok(model) }
     }
 
     /// Settings with a valid checksum and a small memory, and their dictionary.
