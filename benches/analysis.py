@@ -11,7 +11,8 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from yardstick import cpu_seconds, print_table
+from report import print_table
+from timing import cpu_seconds
 
 import contextree as ct
 

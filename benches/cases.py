@@ -11,8 +11,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from timing import VERDICT_HEADER, speedup, verdict
-from yardstick import print_table
+from report import VERDICT_HEADER, print_table, verdict
+from timing import speedup
 
 import contextree as ct
 

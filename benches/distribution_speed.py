@@ -1,7 +1,9 @@
 """The speed of BinarizedCTW, FrameDensity and CompressAndControl."""
 
 import numpy as np
-from yardstick import Yardstick, cpu_seconds, parser, print_table
+from report import print_table
+from timing import cpu_seconds
+from yardstick import Yardstick, parser
 
 import contextree as ct
 

@@ -8,12 +8,16 @@ import math
 import statistics
 import subprocess
 import sys
+import tempfile
 import time
 import timeit
 from collections.abc import Callable, Iterator
+from pathlib import Path
 
 import numpy as np
-from yardstick import Yardstick, cpu_seconds, parser, print_table
+from report import print_table
+from timing import cpu_seconds
+from yardstick import Yardstick, parser
 
 import contextree as ct
 
@@ -98,29 +102,57 @@ def single_step_row(yardstick: Yardstick) -> Row:
     return "`m.prob(1); m.update(1)` on a trained `CTW(16)`", "≤ 4 × `numpy.empty(2)`", measured
 
 
-def flatness_row(name: str, make: Callable[[], ct.Estimator], n: int) -> Row:
-    """Times `surprisal`, which always goes step by step."""
-    inputs = {
-        "constant": np.ones(10 * n, np.uint8),
-        "periodic": np.resize(np.array([0, 1, 1, 0, 1, 0, 0], np.uint8), 10 * n),
-        "random": np.random.default_rng(0).integers(2, size=10 * n, dtype=np.uint8),
-    }
+def flatness_row(name: str, make: Callable[[], ct.Estimator], n: int) -> tuple[str, ...]:
+    """Nanoseconds a symbol at n and at 10 n. `surprisal` always goes step by step."""
+    random = np.random.default_rng(0).integers(2, size=10 * n, dtype=np.uint8)
+    periodic = np.resize(np.array([0, 1, 1, 0, 1, 0, 0], np.uint8), 10 * n)
 
-    def per_symbol(symbols: np.ndarray, repeats: int) -> float:
-        times = [cpu_seconds(lambda: make().surprisal(symbols)) for _ in range(repeats)]
-        return 1e9 * statistics.median(times) / len(symbols)
+    def per_symbol(symbols: np.ndarray, pieces: int = 1, repeats: int = REPEATS) -> str:
+        def run() -> object:
+            models = [make() for _ in range(pieces)]
+            return [m.surprisal(x) for m, x in zip(models, np.split(symbols, pieces), strict=True)]
 
-    measured = ", ".join(
-        f"{kind} {per_symbol(x[:n], 3):.0f} → {per_symbol(x, 1):.0f}" for kind, x in inputs.items()
+        seconds = statistics.median(cpu_seconds(run) for _ in range(repeats))
+        return f"{1e9 * seconds / len(symbols):.0f}"
+
+    return (
+        f"`{name}`",
+        f"{n:,}",
+        *(
+            f"{per_symbol(x[:n])} → {per_symbol(x, repeats=1)}"
+            for x in (np.ones_like(random), periodic)
+        ),
+        f"{per_symbol(random[:n])} → {per_symbol(random)}",
+        per_symbol(random, pieces=10),
     )
-    return f"`{name}`, ns per symbol at {n:,} → {10 * n:,}", "flat", measured
 
 
-def rows(yardstick: Yardstick) -> Iterator[Row]:
+def yardstick_flatness_row(program: Path, n: int) -> tuple[str, ...]:
+    def per_symbol(length: int) -> str:
+        with tempfile.TemporaryDirectory() as folder:
+            (file := Path(folder, "random")).write_bytes(
+                np.random.default_rng(0).bytes(length // 8)
+            )
+            return f"{1e9 / Yardstick(program, file).run(48).rate:.0f}"
+
+    return (
+        "The yardstick at depth 48",
+        f"{n:,}",
+        "",
+        "",
+        f"{per_symbol(n)} → {per_symbol(10 * n)}",
+        "",
+    )
+
+
+def speed_rows(yardstick: Yardstick) -> Iterator[Row]:
     yield from tree_rows(yardstick, 16, {"trace": 1.5, "update": 10})
     yield from tree_rows(yardstick, 48, {"trace": 2, "update": 2})
     yield partition_row(yardstick)
     yield single_step_row(yardstick)
+
+
+def flatness_rows(yardstick: Yardstick) -> Iterator[tuple[str, ...]]:
     yield flatness_row("MarkovKT(12)", lambda: ct.MarkovKT(12), 500_000)
     yield flatness_row("CTW(16)", lambda: ct.CTW(16), 500_000)
     yield flatness_row("CTW(48)", lambda: ct.CTW(48), 200_000)
@@ -128,8 +160,12 @@ def rows(yardstick: Yardstick) -> Iterator[Row]:
     yield flatness_row("CTS(48)", lambda: ct.CTS(48), 200_000)
     yield flatness_row("PTW()", ct.PTW, 200_000)
     yield flatness_row("PiecewiseKT()", ct.PiecewiseKT, 100_000)
+    yield yardstick_flatness_row(yardstick.program, 200_000)
 
 
 if __name__ == "__main__":
-    arguments = parser(__doc__).parse_args()
-    print_table(("Case", "Target", "Measured"), rows(Yardstick.from_arguments(arguments)))
+    yardstick = Yardstick.from_arguments(parser(__doc__).parse_args())
+    print_table(("Case", "Target", "Measured"), speed_rows(yardstick))
+    print()
+    inputs = "Constant", "Periodic", "Random", "Random, ten models of n"
+    print_table(("Estimator", "n", *inputs), flatness_rows(yardstick))

@@ -17,8 +17,8 @@ from pathlib import Path
 
 import cases
 from compressors import Codec, installed
-from timing import VERDICT_HEADER, timed, verdict
-from yardstick import print_table
+from report import VERDICT_HEADER, print_table, verdict
+from timing import kibibytes, timed
 
 import contextree as ct
 
@@ -72,19 +72,13 @@ def measure(codecs: dict[str, Codec], files: list[bytes], repeats: int) -> dict[
     return figures
 
 
-def _status(field: str) -> int:
-    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1])
-
-
 def _peak_memory(name: str, data: bytes) -> float:
     codec = installed()[name]
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = _status("VmRSS")
+    before = kibibytes("VmRSS")
     codec.compress(data)
     child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    return (child or _status("VmHWM") - before) / 1024
+    return (child or kibibytes("VmHWM") - before) / 1024
 
 
 def peak_memory(name: str, data: bytes) -> float:

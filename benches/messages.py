@@ -9,8 +9,8 @@ from pathlib import Path
 
 import brotli
 import zstandard
-from timing import VERDICT_HEADER, timed, verdict
-from yardstick import print_table
+from report import VERDICT_HEADER, print_table, verdict
+from timing import timed
 
 import contextree as ct
 

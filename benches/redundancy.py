@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 from matplotlib.figure import Figure
-from yardstick import print_table
+from report import print_table
 
 import contextree as ct
 

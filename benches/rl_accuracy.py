@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import rl_tasks
 from matplotlib.figure import Figure
+from report import print_table
 from rl_baselines import MonteCarloControl, monte_carlo_values
-from yardstick import print_table
 
 import contextree as ct
 

@@ -2,21 +2,14 @@
 
 import argparse
 import itertools
-import re
 from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from timing import timed
-from yardstick import print_table
+from report import print_table
+from timing import kibibytes, timed
 
 import contextree as ct
-
-
-def resident_mebibytes() -> int:
-    found = re.search(r"VmRSS:\s*(\d+)", Path("/proc/self/status").read_text())
-    assert found
-    return int(found[1]) >> 10
 
 
 def stream(data: bytes) -> Callable[[], int]:
@@ -62,7 +55,7 @@ def main() -> None:
         load, rounds = make(), []
         for _ in range(10):
             size, seconds = timed(load)
-            rounds.append(f"{1e9 * seconds / size:.0f} ns/byte, {resident_mebibytes()} MiB")
+            rounds.append(f"{1e9 * seconds / size:.0f} ns/byte, {kibibytes('VmRSS') >> 10} MiB")
         rows.append([name, rounds[0], rounds[2], rounds[-1]])
     print_table(["Load", "Round 1", "Round 3", "Round 10"], rows)
 

@@ -1,9 +1,11 @@
-"""Clocks for the compression benchmarks."""
+"""Measuring time and memory."""
 
+import re
 import resource
 import statistics
 import time
 from collections.abc import Callable
+from pathlib import Path
 from typing import TypeVar
 
 Result = TypeVar("Result")
@@ -23,6 +25,10 @@ def timed(
     return result, clock() - start
 
 
+def cpu_seconds(work: Callable[[], object]) -> float:
+    return timed(work)[1]
+
+
 def speedup(
     work: Callable[[], object],
     base: Callable[[], object],
@@ -33,10 +39,8 @@ def speedup(
     return statistics.median(timed(base, clock)[1] / timed(work, clock)[1] for _ in range(repeats))
 
 
-def verdict(case: str, figure: float, relation: str, target: float) -> tuple[str, str, str, str]:
-    """A row of a table of targets. `relation` is ≤ or ≥."""
-    met = figure <= target if relation == "≤" else figure >= target
-    return case, f"{relation} {target:g}", f"{figure:.4g}", "met" if met else "**missed**"
-
-
-VERDICT_HEADER = ("Case", "Target", "Measured", "")
+def kibibytes(field: str) -> int:
+    """This process's memory by Linux's name for it, such as "VmRSS"."""
+    found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
+    assert found
+    return int(found[1])

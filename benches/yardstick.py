@@ -7,12 +7,12 @@ prints the code length in bits, symbols per CPU second, and its number of 32-byt
 import argparse
 import statistics
 import subprocess
-import time
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+from timing import cpu_seconds
 
 NODE_BYTES = 32
 
@@ -65,17 +65,3 @@ def parser(description: str | None) -> argparse.ArgumentParser:
     result.add_argument("corpus", type=Path, help="the folder that holds calgary/book1")
     result.add_argument("yardstick", type=Path, help="the built plain_ctw program")
     return result
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    """Prints a Markdown table, each row as soon as it is measured."""
-    print("| " + " | ".join(header) + " |")
-    print("|---" * len(header) + "|")
-    for row in rows:
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
