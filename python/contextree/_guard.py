@@ -1,31 +1,30 @@
 """Giving a stream up once it may have lost output."""
 
 from collections.abc import Callable
+from itertools import starmap
 from typing import Protocol, TypeVar
 
 from contextree._errors import LimitError
 
 _Result = TypeVar("_Result")
+_REFUSALS = (TypeError, ValueError, OverflowError, EOFError, LimitError)
 
 
 class Stream(Protocol):
     def abandon(self) -> None: ...
 
 
-def may_have_lost_output(error: BaseException) -> bool:
-    """Whether a stream must be given up after `error` came out of a call into the core.
-
-    Ctrl-C is usually raised just as the call returns, which throws its result away. Only a refused
-    argument is known to have changed nothing.
-    """
-    return not isinstance(error, TypeError | ValueError | OverflowError | EOFError | LimitError)
-
-
 def guarded(stream: Stream, method: Callable[..., _Result], *arguments: object) -> _Result:
-    """Call one of `stream`'s methods, and abandon it if the result may be lost."""
+    """Call one of `stream`'s methods, and abandon it if the result may be lost.
+
+    A signal's handler usually runs just as a call returns, and what it raises throws the result
+    away. No handler runs inside `extend`, so `results` tells that from a refused argument.
+    """
+    results: list[_Result] = []
     try:
-        return method(*arguments)
+        results.extend(starmap(method, [arguments]))
     except BaseException as error:
-        if may_have_lost_output(error):
+        if results or not isinstance(error, _REFUSALS):
             stream.abandon()
         raise
+    return results[0]

@@ -22,7 +22,7 @@ def reduced(model: object, settings: tuple[Any, ...], *data: object) -> tuple[An
     package, *path = type(model).__module__.split(".")
     if package == "contextree":
         kind = _HOMES.get(path[0], "") + type(model).__name__
-    return restore, (_VERSION, kind, settings, _checksum(settings), *data)
+    return restore, (_VERSION, kind, settings, _checksum(kind, settings), *data)
 
 
 def restore(
@@ -33,19 +33,17 @@ def restore(
         raise DataError(
             f"the saved model is damaged, or its format ({version}) needs a newer contextree"
         )
-    if checksum != _checksum(settings):
+    if checksum != _checksum(kind, settings):
         raise DataError("the saved model is damaged")
     try:
         cls: Any = operator.attrgetter(kind)(contextree) if isinstance(kind, str) else kind
     except AttributeError:
-        raise DataError(
-            f"the saved model is damaged, or {kind!r} needs a newer contextree"
-        ) from None
+        raise DataError(f"the saved model is a {kind!r}, which needs a newer contextree") from None
     return cls._from_saved(*settings, *data)
 
 
-def _checksum(settings: tuple[Any, ...]) -> int:
-    return zlib.crc32(_spell(settings).encode())
+def _checksum(kind: type | str, settings: tuple[Any, ...]) -> int:
+    return zlib.crc32(_spell((kind, settings)).encode())
 
 
 def _spell(value: object) -> str:

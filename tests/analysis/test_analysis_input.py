@@ -1,10 +1,9 @@
 """The forms in which sequences come, and those that are refused."""
 
-import signal
-
 import numpy as np
 import pandas as pd
 import pytest
+from interrupts import alarm
 
 import contextree as ct
 
@@ -105,12 +104,6 @@ def test_bad_arguments():
         ct.entropy_rate(X, 20, max_bytes=1000)
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 def test_a_long_search_can_be_interrupted():
-    old = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.1)
-            ct.change_points(np.zeros(10**6, np.uint8), exact=True)
-    finally:
-        signal.signal(signal.SIGALRM, old)
+    with pytest.raises(KeyboardInterrupt), alarm(0.1):
+        ct.change_points(np.zeros(10**6, np.uint8), exact=True)

@@ -2,16 +2,15 @@
 
 import io
 import multiprocessing
-import signal
 import subprocess
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
-from functools import partial
 from pathlib import Path
 
 import pytest
 from generated import cheap_segments, log_lines, noise, prose
+from interrupts import alarm, lose_the_result
 
 import contextree as ct
 
@@ -31,41 +30,29 @@ def test_other_threads_run_during_a_call():
         worker.join()
 
 
-@pytest.fixture
-def alarm():
-    def start(handler):
-        signal.signal(signal.SIGALRM, handler)
-        signal.setitimer(signal.ITIMER_REAL, 0.02)
-
-    previous = signal.getsignal(signal.SIGALRM)
-    yield start
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    signal.signal(signal.SIGALRM, previous)
-
-
 @pytest.mark.parametrize("threads", [1, 2])
-def test_an_interrupted_compressor_refuses_further_calls(alarm, threads):
+def test_an_interrupted_compressor_refuses_further_calls(threads):
     compressor, data = ct.Compressor(9, threads=threads), SLOW * 3
-    with pytest.raises(KeyboardInterrupt):
-        alarm(signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), alarm():
         compressor.compress(data, compressor.FLUSH_BLOCK)
     with pytest.raises(ValueError, match="interrupted"):
         compressor.flush()
 
 
-def test_an_interrupted_decompressor_refuses_further_calls(alarm):
+def test_an_interrupted_decompressor_refuses_further_calls():
     decompressor, frame = ct.Decompressor(), ct.compress(SLOW)
-    with pytest.raises(KeyboardInterrupt):
-        alarm(signal.default_int_handler)
+    with pytest.raises(KeyboardInterrupt), alarm():
         decompressor.decompress(frame)
     with pytest.raises(ValueError, match="interrupted"):
         decompressor.decompress(b"")
 
 
-def test_a_signal_handler_that_uses_a_busy_object_does_not_hang(alarm):
+def test_a_signal_handler_that_uses_a_busy_object_does_not_hang():
     compressor = ct.Compressor(9)
-    with pytest.raises(RuntimeError, match="signal handler"):
-        alarm(lambda *_: compressor.flush())
+    with (
+        pytest.raises(RuntimeError, match="signal handler"),
+        alarm(handler=lambda *_: compressor.flush()),
+    ):
         compressor.compress(SLOW)
 
 
@@ -184,29 +171,23 @@ def test_compression_does_not_load_numpy():
     assert subprocess.run([sys.executable, "-c", script]).returncode == 0
 
 
-def interrupt_as_the_core_returns(call):
-    """Ctrl-C during a short call is raised only then."""
-
-    def profile(frame, event, function):
-        is_native = event == "c_return" and "_native" in type(function.__self__).__module__
-        if is_native and function.__name__ in (
-            "compress",
-            "decompress",
-            "encode",
-            "decode",
-            "read",
-        ):
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        sys.setprofile(profile)
-        try:
-            call()
-        finally:
-            sys.setprofile(None)
+class Deadline(ValueError):
+    """What a signal's handler might raise, though it looks like a refused argument."""
 
 
-def test_nothing_goes_on_after_losing_its_output():
+def test_a_real_signal_never_lets_a_stream_go_on_over_a_gap():
+    def expire(*_):
+        raise Deadline
+
+    compressor = ct.Compressor(9)
+    with pytest.raises(Deadline), alarm(0.002, expire):
+        compressor.compress(SLOW[:50_000], compressor.FLUSH_BLOCK)
+    with pytest.raises(ValueError, match="interrupted"):
+        compressor.flush()
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, Deadline])
+def test_nothing_goes_on_after_losing_its_output(error):
     data = prose(600_000)
     frame, packet = ct.compress(data, 1), ct.MessageEncoder().encode(b"one")
     writer, reader = ct.open(disk := io.BytesIO(), "w", level=1), ct.open(io.BytesIO(frame))
@@ -218,7 +199,7 @@ def test_nothing_goes_on_after_losing_its_output():
         (writer.write, data),
         (reader.read, 10),
     ]:
-        interrupt_as_the_core_returns(partial(method, argument))
+        lose_the_result(method, argument, error=error)
         with pytest.raises((ValueError, ct.DataError), match=r"interrupted|earlier packet"):
             method(argument)
     writer.close()

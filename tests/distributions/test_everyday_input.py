@@ -1,6 +1,7 @@
 """Input that users pass without a second thought, and mistakes that they make."""
 
 import copy
+import pickle
 
 import numpy as np
 import pytest
@@ -74,6 +75,10 @@ def test_every_field_may_have_labels_that_are_tuples(names):
     model.update(dict.fromkeys(names, MOVES[0]))
     assert model.prob(rows).tolist() == [5 / 8, 5 / 8, 3 / 8]
     assert model.prob(list(rows[2])) == 3 / 8
+    assert model.prob(tuple(rows)).shape == (3,)
+    assert model.prob({name: [[MOVES[0]], [MOVES[1]]] for name in names}).shape == (2, 1)
+    with pytest.raises(ValueError, match=rf"field '{names[-1]}' takes .* not \(5, 5\)"):
+        model.prob([*rows[0][1:], (5, 5)])
 
 
 def test_a_deep_copy_shares_no_attribute_of_the_users():
@@ -81,3 +86,31 @@ def test_a_deep_copy_shares_no_attribute_of_the_users():
         model.notes = [model]
         twin = copy.deepcopy(model)
         assert twin.notes[0] is twin and model.notes[0] is model
+
+
+STATES = np.random.default_rng(0).integers(2**20, size=500)
+
+
+@pytest.mark.parametrize(
+    ("model", "learn"),
+    [
+        (ct.BinarizedCTW(bits=20), lambda model: model.update(STATES)),
+        (ct.FrequencyEstimator(bits=20), lambda model: model.update(STATES)),
+        (
+            ct.rl.CompressAndControl(2**20, 1, 1),
+            lambda model: model.update(STATES, 0, 1, True, False),
+        ),
+        (ct.rl.FrameDensity((10, 10)), lambda model: model.update(STATES.reshape(5, 10, 10) % 8)),
+    ],
+)
+def test_the_cap_can_be_moved(model, learn):
+    model.max_bytes = 1000
+    with pytest.raises(MemoryError, match="max_bytes=1000"):
+        learn(model)
+    model.max_bytes = None
+    learn(model)
+    with pytest.raises(ValueError, match="in use"):
+        model.max_bytes = model.nbytes - 1
+    assert model.max_bytes is None
+    model.max_bytes = model.nbytes
+    assert pickle.loads(pickle.dumps(model)).max_bytes == model.nbytes > 1000

@@ -6,11 +6,13 @@ It never rewrites one. A sample stands for data that users have, so it must keep
 import hashlib
 import json
 import pickle
+import zlib
 
 import numpy as np
 import xxhash
 from generated import SEGMENT, log_lines, machine_code, noise, prose, table
 from gymnasium import spaces
+from interfaces import flushed
 from sample_files import FOLDER, FRAME, answers, join, manifest
 
 import contextree as ct
@@ -33,6 +35,10 @@ def good(name, about, data, content, needs=None):
         add(f"good-{name}", about, data, needs, numbers=[float(number) for number in content])
 
 
+def one(part):
+    return join([part])
+
+
 def spoil(name, data, needs=None, cut="cut short|ends too early|damaged", wrap=bytes):
     middle = len(data) - 9
     flipped = data[:middle] + bytes([data[middle] ^ 4]) + data[middle + 1 :]
@@ -46,24 +52,17 @@ def from_the_future(suffix, data, start, wrap=bytes):
         ("version", 0, "unknown format version 9"),
         ("profile", 1, "unknown profile 9"),
     ]:
-        fields = bytearray(data[start : start + 3])
+        end = start + (7 if data[start + 2] & 0x80 else 3)
+        fields = bytearray(data[start:end])
         fields[at] = 9
         fields += xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:2]
-        changed = wrap(data[:start] + fields + data[start + 5 :])
+        changed = wrap(data[:start] + fields + data[end + 2 :])
         add(
             f"unsupported-{field}{suffix}",
             f"Its {field} is 9, with a right checksum",
             changed,
             error=cause,
         )
-
-
-def flushed(parts, level, dictionary=None):
-    compressor = ct.Compressor(level, dictionary=dictionary)
-    return (
-        b"".join(compressor.compress(part, compressor.FLUSH_BLOCK) for part in parts)
-        + compressor.flush()
-    )
 
 
 def compression_samples(profile, level):
@@ -78,7 +77,7 @@ def compression_samples(profile, level):
     good(
         f"profile{profile}.ctw",
         "Every kind of block, the filter and a long repeat",
-        flushed(parts, level),
+        b"".join(flushed(parts, level=level)),
         b"".join(parts),
     )
 
@@ -95,7 +94,7 @@ def compression_samples(profile, level):
     good(
         f"profile{profile}-primed.ctw",
         "A frame with a dictionary",
-        flushed(MESSAGES[:3], level, dictionary),
+        b"".join(flushed(MESSAGES[:3], level=level, dictionary=dictionary)),
         b"".join(MESSAGES[:3]),
         needs,
     )
@@ -114,6 +113,16 @@ def compression_samples(profile, level):
         join(MESSAGES),
         needs,
     )
+
+    name, frame = f"-profile{profile}", ct.compress(prose(100), level)
+    packet = ct.MessageEncoder(dictionary=dictionary).encode(prose(100))
+    spoil(f"{name}.ctw", frame)
+    spoil(f"{name}.dict", dictionary.to_bytes())
+    spoil(f"{name}.packets", packet, needs, wrap=one)
+    spoil(f"{name}.records", dictionary.compress(prose(100)), needs, wrap=one)
+    from_the_future(f"{name}.ctw", frame, 4)
+    from_the_future(f"{name}.dict", dictionary.to_bytes(), 4)
+    from_the_future(f"{name}.packets", packet, 0, one)
 
 
 def other_compression_samples():
@@ -138,15 +147,8 @@ def other_compression_samples():
         join(traffic),
     )
 
-    def one(part):
-        return join([part])
-
     frame, packet = ct.compress(prose(100)), ct.MessageEncoder().encode(prose(100))
     dictionary = ct.Dictionary.from_bytes((FOLDER / "good-profile3.dict").read_bytes())
-    spoil(".ctw", frame)
-    spoil(".dict", dictionary.to_bytes())
-    spoil(".packets", packet, wrap=one)
-    spoil(".records", dictionary.compress(prose(100)), "good-profile3.dict", wrap=one)
     add("bad-trailing.ctw", "A zero follows the frame", frame + b"\0", error="trailing")
     add("bad-repeated.packets", "A packet comes twice", join([packet] * 2), error="out of sequence")
     add(
@@ -156,9 +158,11 @@ def other_compression_samples():
         "good-profile1.dict",
         error="needs dictionary",
     )
-    from_the_future(".ctw", frame, 4)
-    from_the_future(".dict", dictionary.to_bytes(), 4)
-    from_the_future(".packets", packet, 0, one)
+
+
+class Unknown:
+    def __reduce__(self):
+        return ct._pickles.restore, (1, "XYZ", (), zlib.crc32(b"('XYZ',())"))
 
 
 def estimator_samples():
@@ -209,8 +213,8 @@ def estimator_samples():
     add(
         "unsupported-kind.pickle",
         "Its class is one that this release lacks",
-        pickled.replace(b"CTW", b"XYZ"),
-        error="'XYZ' needs a newer",
+        pickle.dumps(Unknown(), 5),
+        error="'XYZ', which needs a newer",
     )
     add(
         "unsupported-version.pickle",

@@ -43,8 +43,8 @@ def as_text(value):
 
 def restore(version, kind, settings, checksum, *data):
     require(version == 1, f"its format ({version}) needs a newer reader")
-    require(checksum == zlib.crc32(as_text(settings).encode()), "damaged settings")
-    require(kind in KINDS, f"{kind!r} needs a newer reader")
+    require(checksum == zlib.crc32(as_text((kind, settings)).encode()), "damaged settings")
+    require(kind in KINDS, f"{kind!r}, which needs a newer reader")
     return Saved(kind, [unseal(part) for part in data if isinstance(part, bytes)])
 
 

@@ -31,7 +31,7 @@ def salt_of(labels):
 
 def ask(coder, above, whole=1.0):
     chance = above / whole if whole else 0.0
-    return coder.decide(max(1, min(int(chance * 2**32 + 0.5), 2**32 - 1)))
+    return coder.decide(max(1, min(int(chance * 2**32) + (chance < 0.5), 2**32 - 1)))
 
 
 def total(values):

@@ -1,5 +1,6 @@
 """Pickles name nothing that may move, and what is damaged or oversized in them is refused."""
 
+import copy
 import pickle
 import pickletools
 
@@ -43,6 +44,8 @@ def test_damaged_settings_are_refused():
     for model in ct.CTW(2, ["up", "down"]), ct.BinarizedCTW(fields={"way": ["up", "down"]}):
         with pytest.raises(ct.DataError, match="damaged"):
             pickle.loads(pickle.dumps(model).replace(b"down", b"dawn"))
+    with pytest.raises(ct.DataError, match="damaged"):
+        pickle.loads(pickle.dumps(ct.CTW(2)).replace(b"CTW", b"CTS"))
     restore, (version, *arguments), _ = ct.KT().__reduce__()
     with pytest.raises(ct.DataError, match="newer"):
         restore(version + 1, *arguments)
@@ -90,6 +93,11 @@ def test_buckets_and_a_users_attributes_survive():
         agent.update(0, "go", 2.2, True, False)
         assert agent.values(0).tolist() == [2]
     assert by_method.note == "mine"
+
+
+def test_a_deep_copy_of_a_holder_calls_its_own_bucket():
+    twin = copy.deepcopy(Holder())
+    assert twin.agent._bucket.__self__ is twin
 
 
 def test_bins_are_kept_as_they_were_given():

@@ -3,13 +3,13 @@
 import doctest
 import multiprocessing
 import pickle
-import signal
 import sys
 import threading
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
+from interrupts import alarm
 
 import contextree as ct
 from contextree._native.sequences import Model
@@ -41,7 +41,6 @@ def test_other_threads_run_during_a_long_call():
         worker.join()
 
 
-@pytest.mark.skipif(not hasattr(signal, "setitimer"), reason="needs a timer signal")
 @pytest.mark.parametrize(
     "model", [ct.CTW(None), ct.PTW(ct.CTS(8)), ct.PiecewiseKT(max_starts=None)], ids=repr
 )
@@ -53,14 +52,8 @@ def test_other_threads_run_during_a_long_call():
 def test_an_interrupt_changes_nothing(model, call):
     model.update(NOISE[:100])
     before, x = pickle.dumps(model), np.tile(NOISE, 5)
-    handler = signal.signal(signal.SIGALRM, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            signal.setitimer(signal.ITIMER_REAL, 0.05)
-            call(model, x)
-    finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, handler)
+    with pytest.raises(KeyboardInterrupt), alarm(0.05):
+        call(model, x)
     assert pickle.dumps(model) == before
 
 

@@ -1,10 +1,14 @@
 """Coded data: its size, its streams, and what is refused."""
 
+import datetime
 import hashlib
-import sys
+from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+import pandas as pd
 import pytest
+from interrupts import lose_the_result
 
 import contextree as ct
 
@@ -147,15 +151,15 @@ def test_the_output_limit_is_exact():
 @pytest.mark.parametrize(
     ("model", "digest"),
     [
-        (ct.KT(), "cc01581b8e28"),
-        (ct.MarkovKT(2, 5), "19fc6f2923c1"),
-        (ct.CTW(8), "288e2032e933"),
-        (ct.CTW(None, 4), "0e81ee150791"),
-        (ct.CTW(2, 11, discount=0.01), "67d69b04de06"),
-        (ct.CTS(30), "043306c8c8ee"),
-        (ct.DecomposedCTW(2, 11), "5a7a00a79eb0"),
-        (ct.PTW(), "fdf0c992c918"),
-        (ct.PiecewiseKT(prior="shamir-merhav"), "0c5f640fe22f"),
+        (ct.KT(), "049e84660ab2"),
+        (ct.MarkovKT(2, 5), "3a8626da3451"),
+        (ct.CTW(8), "e60d9a99231d"),
+        (ct.CTW(None, 4), "4e3a888551ad"),
+        (ct.CTW(2, 11, discount=0.01), "f61b0679e95f"),
+        (ct.CTS(30), "57006af60719"),
+        (ct.DecomposedCTW(2, 11), "5a13744d43c5"),
+        (ct.PTW(), "2eec7fe6bb37"),
+        (ct.PiecewiseKT(prior="shamir-merhav"), "7120abb8ad5c"),
     ],
     ids=repr,
 )
@@ -163,21 +167,6 @@ def test_coded_bytes_are_the_same_on_every_machine_and_in_every_release(model, d
     x = np.arange(6000) ** 2 // 701 % model.alphabet
     model.update(x[:3000])
     assert hashlib.sha256(ct.encode(x[3000:], model)).hexdigest()[:12] == digest
-
-
-def lose_the_result(method, *arguments):
-    """Ctrl-C during a short call is raised only as the core returns."""
-
-    def profile(frame, event, function):
-        if event == "c_return" and function.__name__ in ("encode", "decode", "flush"):
-            raise KeyboardInterrupt
-
-    with pytest.raises(KeyboardInterrupt):
-        sys.setprofile(profile)
-        try:
-            method(*arguments)
-        finally:
-            sys.setprofile(None)
 
 
 @pytest.mark.parametrize("call", [("encode", X), ("flush",), ("finish",)])
@@ -198,9 +187,42 @@ def test_a_decoder_does_not_go_on_over_lost_symbols():
         decoder.decode(b"")
 
 
-def test_a_labels_name_does_not_depend_on_the_python_or_the_process():
-    class Token:
-        def name(self):
-            return "a method, whose repr holds an address"
+@dataclass(frozen=True)
+class Token:
+    name: object
+    number: int = 0
 
-    assert ct.KT(["雪", Token()])._alphabet.salt == b"('\\u96ea',Token)"
+
+def test_a_labels_name_does_not_depend_on_the_python_or_the_process():
+    labels = ["雪", Token("a"), datetime.date(2020, 1, 2), pd.Interval(0, 0.5)]
+    assert ct.KT(labels)._alphabet.salt == b"('\\u96ea',a,2020-01-02,(0,0.5,'right'))"
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [datetime.date(2020, 1, 1), datetime.date(2021, 1, 1)],
+        list(pd.cut([1, 2, 9], 2).categories),
+        [(Token("a"), 1), (Token("b"), 1)],
+    ],
+)
+def test_labels_in_another_order_are_another_model(labels):
+    coded = ct.encode([labels[0]] * 2, ct.KT(labels))
+    assert ct.decode(coded, ct.KT(labels)).tolist() == [labels[0]] * 2
+    with pytest.raises(ct.DataError, match="different model"):
+        ct.decode(coded, ct.KT(labels[::-1]))
+
+
+@pytest.mark.parametrize("labels", [[Token(1), Token(2)], [Token("a", 1), Token("a", 2)]])
+def test_labels_that_coded_data_cannot_tell_apart_are_refused(labels):
+    model = ct.KT(labels)
+    assert model.update(labels[0]) == 1
+    for call in partial(ct.encode, labels), partial(ct.decode, CODED), ct.Encoder, ct.Decoder:
+        with pytest.raises(TypeError, match="give each a `name`"):
+            call(model)
+
+
+@pytest.mark.parametrize("alpha", [1e-7, 1e-8, 1e-9, 3.4e-10])
+def test_the_bound_holds_for_symbols_nearly_as_rare_as_the_coder_can_tell(alpha):
+    model, x = ct.CTW(0, alpha=alpha, discount=1 - 1e-13), [0, 1] * 5000
+    assert len(ct.encode(x, model)) <= model.code_length(x) / 8 * 1.0001 + 12

@@ -8,7 +8,7 @@ import threading
 from typing import IO, TYPE_CHECKING, Any, Final, TypeAlias
 
 from contextree._errors import DataError
-from contextree._guard import may_have_lost_output
+from contextree._guard import guarded
 from contextree._native import compression as native
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
@@ -111,11 +111,11 @@ class CompressedFile(io.BufferedIOBase):
             raise io.UnsupportedOperation("the file is not open for writing")
         output = None
         try:
-            if output := self._compressor.compress(data, mode):
+            if output := guarded(self._compressor, self._compressor.compress, data, mode):
                 write_all(file, output)
-        except BaseException as error:
+        except BaseException:
             # A frame must never be finished over a gap.
-            if output is not None or may_have_lost_output(error):
+            if output:
                 self._compressor.abandon()
             raise
         self._flushed = mode

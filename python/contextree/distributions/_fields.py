@@ -35,12 +35,24 @@ class Field:
     def has_tuples(self) -> bool:
         return isinstance(self.values, tuple) and any(isinstance(v, tuple) for v in self.values)
 
-    def gather(self, values: Any) -> NDArray[Any]:
-        """One value or a column of them as an array, in which a tuple label is one element."""
-        if self.has_tuples and isinstance(values, tuple | list):
-            is_one = isinstance(values, tuple) and values in self.values
-            return np.fromiter([values] if is_one else values, object).reshape(() if is_one else -1)
-        return as_array(values)
+    def gather(self, x: Any) -> NDArray[Any]:
+        """`as_array`, for values that begin with one of this field's. A tuple label stays whole."""
+        if not (self.has_tuples and isinstance(x, tuple | list)):
+            return as_array(x)
+        shape, items = [], [x]
+        while items and self._is_axis(items[0]):
+            shape.append(len(items[0]))
+            if any(not isinstance(item, tuple | list) or len(item) != shape[-1] for item in items):
+                raise ValueError("the rows of the batch differ in length")
+            items = [part for item in items for part in item]
+        return np.fromiter(items, object, len(items)).reshape(shape)
+
+    def _is_axis(self, x: Any) -> bool:
+        if not isinstance(x, tuple):
+            return isinstance(x, list)
+        return x not in self.values and any(
+            isinstance(first, tuple | list) or first in self.values for first in x[:1]
+        )
 
     def encode(self, column: NDArray[Any]) -> Codes:
         values = column.ravel().tolist()

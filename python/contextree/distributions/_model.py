@@ -3,6 +3,7 @@
 import copy
 from typing import Any, ClassVar, Generic, Self, TypeVar
 
+from contextree._arguments import UNLIMITED, amount
 from contextree._native.distributions import Agent, Density, Frames
 from contextree._pickles import reduced
 
@@ -50,6 +51,23 @@ class Model(Generic[Native]):
         0
         """
         return self._native.nbytes
+
+    @property
+    def max_bytes(self) -> int | None:
+        """The cap on `nbytes`, or None. It can be set, though not below `nbytes`.
+
+        >>> import contextree as ct
+        >>> p = ct.BinarizedCTW(bits=8, max_bytes=1000)
+        >>> p.max_bytes *= 2
+        >>> p.max_bytes
+        2000
+        """
+        cap = self._native.max_bytes
+        return None if cap == UNLIMITED else cap
+
+    @max_bytes.setter
+    def max_bytes(self, max_bytes: int | None) -> None:
+        self._native.move_cap(amount("max_bytes", max_bytes))
 
     def __copy__(self) -> Self:
         return self.copy()

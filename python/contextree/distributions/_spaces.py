@@ -77,7 +77,11 @@ class Space:
             return None
 
     def _encode_batch(self, x: Any) -> Codes:
-        rows = flatten_tail(as_array(x), self.shape, "a state")
+        # numpy takes labels that are tuples for an axis only if a whole row is made of them.
+        all_tuples = all(field.has_tuples for field in self.fields)
+        rows = flatten_tail(
+            self.fields[0].gather(x) if all_tuples else as_array(x), self.shape, "a state"
+        )
         if self._alike:
             try:
                 return self.fields[0].encode(rows)
@@ -111,23 +115,12 @@ class NamedSpace(Space):
                 columns = [x[name] for name in self.positions]
             elif isinstance(x, list | tuple) and x and isinstance(x[0], Mapping):
                 columns = [[row[name] for row in x] for name in self.positions]
-            elif self._are_rows_of_tuples(x):
-                columns = [list(column) for column in zip(*x, strict=True)]
             else:
                 return super()._encode_batch(x)
         except KeyError as missing:
             raise ValueError(f"the state lacks field {missing.args[0]!r}") from None
         pairs = zip(self.fields, columns, strict=True)
         return self._encode_columns([field.gather(column) for field, column in pairs])
-
-    def _are_rows_of_tuples(self, x: Any) -> bool:
-        """Whether `x` is a list of states in which numpy could take the labels for an axis."""
-        return (
-            isinstance(x, list)
-            and len(x) > 0
-            and all(field.has_tuples for field in self.fields)
-            and all(isinstance(row, tuple | list) and len(row) == len(self.fields) for row in x)
-        )
 
     def _has_labelled_columns(self, x: Any) -> bool:
         if isinstance(x, np.ndarray | np.void):

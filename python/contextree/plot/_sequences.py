@@ -41,7 +41,7 @@ def code_length(
     x
         A sequence of symbols.
     models
-        Estimators or sources. A mapping gives their names.
+        Estimators or sources. A mapping gives their names, which are shown as plain text.
     baseline
         A model whose cost is subtracted. With the true source, the plot shows redundancy.
     cumulative

@@ -1,5 +1,6 @@
 """Compress and Control."""
 
+import copy
 import math
 import random
 from collections.abc import Callable
@@ -185,6 +186,11 @@ class CompressAndControl(Model[Agent]):
 
     def __repr__(self) -> str:
         return f"<CompressAndControl over {self._actions.size} actions; {self.count} steps learned>"
+
+    def __deepcopy__(self, memo: dict[int, object]) -> Self:
+        twin = super().__deepcopy__(memo)
+        twin._bucket = copy.deepcopy(self._bucket, memo)
+        return twin
 
     def __reduce__(self) -> tuple[Any, ...]:
         # A function goes in the state, so that it may be a method of whatever holds this object.

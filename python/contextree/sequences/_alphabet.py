@@ -4,6 +4,7 @@ import itertools
 import numbers
 import reprlib
 from collections.abc import Hashable, Iterable, Mapping, Set
+from functools import cached_property
 from typing import Any, NoReturn, TypeAlias
 
 import numpy as np
@@ -15,6 +16,7 @@ AlphabetLike: TypeAlias = int | Iterable[Hashable]
 
 _MAX_SIZE = 2**31
 _MAX_LABELS = 2**24
+_RENAME = "use strings or numbers as labels, or give each a `name`"
 _PIECE = 2**18  # long input is converted in pieces, so that Ctrl-C and other threads get a turn
 
 
@@ -23,14 +25,21 @@ def _plain(value: Any) -> Any:
     return value.item() if isinstance(value, np.generic) else value
 
 
-def _stable_name(label: object) -> str:
-    """A name for a label that is the same in every process."""
+def _stable_name(label: Any) -> str:
+    """A name for a label that is the same in every process. Raises `TypeError` if it has none."""
     if isinstance(label, tuple):
         return f"({','.join(_stable_name(_plain(part)) for part in label)})"
     if label is None or isinstance(label, str | bytes | numbers.Number):
         return ascii(label)  # `repr` depends on which characters this Python knows
-    name = getattr(label, "name", None)
-    return name if isinstance(name, str) else type(label).__name__
+    if hasattr(label, "isoformat"):
+        return str(label.isoformat())
+    if all(hasattr(label, part) for part in ("left", "right", "closed")):
+        return _stable_name((label.left, label.right, label.closed))
+    if isinstance(name := getattr(label, "name", None), str):
+        return name
+    raise TypeError(
+        f"the label {reprlib.repr(label)} has no name that coded data can check; {_RENAME}"
+    )
 
 
 class Alphabet:
@@ -39,7 +48,6 @@ class Alphabet:
     def __init__(self, alphabet: AlphabetLike) -> None:
         self.given: int | str | tuple[Hashable, ...]
         self.index: dict[Hashable, int] | None = None
-        self.salt = b""
         if not isinstance(alphabet, Iterable):
             self.given = self.size = whole("alphabet", alphabet, 2, _MAX_SIZE)
         elif isinstance(alphabet, Set):
@@ -52,9 +60,18 @@ class Alphabet:
             for at, label in enumerate(labels):
                 if self.index[label] != at or label != label:
                     raise ValueError(f"the alphabet's label {label!r} is repeated or is NaN")
-            self.salt = _stable_name(labels).encode(errors="backslashreplace")
             self._labels = _label_array(labels)
         self._dtype = np.uint8 if self.size <= 256 else np.uint32
+
+    @cached_property
+    def salt(self) -> bytes:
+        """The labels as coded data depends on them, so that it opens under no others."""
+        if self.index is None:
+            return b""
+        names = list(map(_stable_name, self.index))
+        if len(set(names)) < len(names):
+            raise TypeError(f"two labels have one name, so coded data cannot check them; {_RENAME}")
+        return f"({','.join(names)})".encode(errors="backslashreplace")
 
     def index_of(self, symbol: object) -> int:
         """The index of one symbol."""

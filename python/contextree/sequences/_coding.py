@@ -26,7 +26,7 @@ def encode(symbols: object, model: Estimator) -> bytes:
     """Code symbols in about `model.code_length(symbols)` bits, leaving the model as it was.
 
     The result holds its own length and a checksum, and is at most 0.01% and 12 bytes longer than
-    the code length, unless a symbol has a probability below 2⁻³².
+    the code length, for up to 2³² symbols of which none has a probability below 2⁻³².
 
     >>> import contextree as ct
     >>> len(ct.encode("ACGT" * 1000, ct.CTW(4, "ACGT")))

@@ -1,6 +1,6 @@
-//! Allocations that fail with an error, where the standard ones would abort.
+//! Running out of memory as an error: at a cap, or where a standard allocation would abort.
 
-use crate::Result;
+use crate::{Error, Result};
 
 /// A copy of `items` that fails with an error, not an abort, when memory runs out.
 pub fn try_copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
@@ -22,5 +22,19 @@ pub fn try_filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
 pub fn append<T: Copy>(out: &mut Vec<T>, items: &[T]) -> Result<()> {
     out.try_reserve(items.len())?;
     out.extend_from_slice(items);
+    Ok(())
+}
+
+/// The error for a model that would pass its memory cap.
+#[cold]
+pub(crate) fn over_cap(max_bytes: usize) -> Error {
+    Error::Memory(format!("the model would grow past max_bytes={max_bytes}; raise max_bytes"))
+}
+
+/// Refuses to move a model's cap below the `nbytes` that it has.
+pub(crate) fn check_new_cap(max_bytes: usize, nbytes: usize) -> Result<()> {
+    if max_bytes < nbytes {
+        return Err(Error::Argument(format!("max_bytes is below the {nbytes} bytes in use")));
+    }
     Ok(())
 }

@@ -187,6 +187,15 @@ impl Agent {
         Ok(self.turn(py)?.nbytes())
     }
 
+    #[getter]
+    fn max_bytes(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(self.turn(py)?.max_bytes())
+    }
+
+    fn move_cap(&self, py: Python<'_>, max_bytes: usize) -> PyResult<()> {
+        self.turn(py)?.move_cap(max_bytes).map_err(raise)
+    }
+
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
         let agent = &*self.turn(py)?;
         Ok(Self::around(detached(py, |_| agent.try_clone())?))

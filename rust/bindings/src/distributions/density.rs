@@ -139,6 +139,15 @@ impl Density {
         Ok(lock(py, &self.0)?.nbytes())
     }
 
+    #[getter]
+    fn max_bytes(&self, py: Python<'_>) -> PyResult<usize> {
+        Ok(lock(py, &self.0)?.max_bytes())
+    }
+
+    fn move_cap(&self, py: Python<'_>, max_bytes: usize) -> PyResult<()> {
+        lock(py, &self.0)?.move_cap(max_bytes).map_err(raise)
+    }
+
     fn copy(&self, py: Python<'_>) -> PyResult<Self> {
         Ok(Self(Mutex::new(self.snapshot(py)?)))
     }

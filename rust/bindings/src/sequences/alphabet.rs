@@ -7,6 +7,7 @@ use numpy::{
 };
 use pyo3::intern;
 use pyo3::prelude::*;
+use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyInt, PyList, PyString};
 
 /// Longer lists, strings and int64 arrays go through numpy, which narrows them and lets signals in.
@@ -19,8 +20,6 @@ pub struct Alphabet {
     index: Option<Py<PyDict>>,
     /// Whether a `str` is a sequence of symbols.
     is_text: bool,
-    /// The labels as coded data depends on them.
-    pub salt: Vec<u8>,
 }
 
 /// A sequence that a caller passed, in a form that the core reads.
@@ -57,9 +56,13 @@ impl Alphabet {
             size: python.getattr("size")?.extract()?,
             index: python.getattr("index")?.extract()?,
             is_text: python.getattr("given")?.is_instance_of::<PyString>(),
-            salt: python.getattr("salt")?.extract()?,
             python: python.clone().unbind(),
         })
+    }
+
+    /// The labels as coded data depends on them.
+    pub fn salt(&self, py: Python<'_>) -> PyResult<PyBackedBytes> {
+        Ok(self.python.bind(py).getattr(intern!(py, "salt"))?.extract()?)
     }
 
     /// The index of `value`, if it is plainly one symbol. An integer may be outside the alphabet.

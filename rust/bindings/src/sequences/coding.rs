@@ -12,7 +12,7 @@ use crate::calls::{detached, lock, raise, to_bytes};
 
 #[pyfunction]
 pub fn encode<'py>(symbols: &Bound<'py, PyAny>, model: &Model) -> PyResult<Bound<'py, PyBytes>> {
-    let (py, salt) = (symbols.py(), &model.alphabet.salt);
+    let (py, salt) = (symbols.py(), &model.alphabet.salt(symbols.py())?);
     let input = model.alphabet.many(symbols)?;
     let symbols = input.symbols()?;
     to_bytes(py, &model.run(py, |model, poll| estimators::encode(model, salt, symbols, poll))?)
@@ -25,7 +25,7 @@ pub fn decode<'py>(
     model: &Model,
     max_symbols: u64,
 ) -> PyResult<Bound<'py, PyAny>> {
-    let salt = &model.alphabet.salt;
+    let salt = &model.alphabet.salt(py)?;
     let symbols =
         model.run(py, |model, poll| estimators::decode(model, salt, data, max_symbols, poll))?;
     model.alphabet.output(py, symbols)
@@ -42,8 +42,8 @@ impl Encoder {
     #[new]
     fn new(py: Python<'_>, model: &Model) -> PyResult<Self> {
         let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
-        let stream =
-            model.run(py, |model, poll| SymbolEncoder::new(model, &alphabet.salt, poll))?;
+        let salt = alphabet.salt(py)?;
+        let stream = model.run(py, |model, poll| SymbolEncoder::new(model, &salt, poll))?;
         Ok(Self { stream: Mutex::new(stream), alphabet })
     }
 
@@ -73,8 +73,9 @@ impl Decoder {
     #[new]
     fn new(py: Python<'_>, model: &Model, max_symbols: u64) -> PyResult<Self> {
         let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
-        let stream = model
-            .run(py, |model, poll| SymbolDecoder::new(model, &alphabet.salt, max_symbols, poll))?;
+        let salt = alphabet.salt(py)?;
+        let stream =
+            model.run(py, |model, poll| SymbolDecoder::new(model, &salt, max_symbols, poll))?;
         Ok(Self { stream: Mutex::new(stream), alphabet })
     }
 
@@ -83,7 +84,8 @@ impl Decoder {
             let stream = &mut *lock(py, &self.stream)?;
             detached(py, |poll| stream.decode(data, poll))?
         };
-        self.alphabet.output(py, symbols)
+        // Labelling runs Python code, in which a signal's handler may raise anything.
+        self.alphabet.output(py, symbols).or_else(|error| self.abandon(py).and(Err(error)))
     }
 
     fn abandon(&self, py: Python<'_>) -> PyResult<()> {

@@ -2,9 +2,8 @@
 
 use super::returns::{Finished, Returns};
 use super::{Density, Space, States, Step, load_density};
-use crate::estimators::tree::over_cap;
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer, damaged};
-use crate::memory::try_filled;
+use crate::memory::{check_new_cap, over_cap, try_filled};
 use crate::polling::pace;
 use crate::{Error, Poll, Result};
 
@@ -90,6 +89,16 @@ impl CompressAndControl {
     /// The bytes that the state models take.
     pub fn nbytes(&self) -> usize {
         self.nbytes
+    }
+
+    /// The cap on [`nbytes`](Self::nbytes).
+    pub fn max_bytes(&self) -> usize {
+        self.prototype.max_bytes()
+    }
+
+    /// Moves the cap, but not below the memory in use.
+    pub fn move_cap(&mut self, max_bytes: usize) -> Result<()> {
+        check_new_cap(max_bytes, self.nbytes).and_then(|()| self.prototype.move_cap(max_bytes))
     }
 
     /// Takes steps in time order, one from each of `states`. A failure changes nothing.

@@ -5,7 +5,7 @@ use std::any::Any;
 use super::{BinarizedCtw, Frequency, Space, States};
 use crate::estimators::undo::{Undo, atomically};
 use crate::estimators::wire::{MAX_COUNT, Reader, Writer};
-use crate::memory::try_filled;
+use crate::memory::{check_new_cap, try_filled};
 use crate::polling::pace;
 use crate::{Error, Poll, Result};
 
@@ -80,6 +80,11 @@ impl dyn Density {
         }
         self.check_room(other.count())?;
         atomically(self, |density| density.absorb(other, poll))
+    }
+
+    /// Moves the cap, but not below the memory in use.
+    pub fn move_cap(&mut self, max_bytes: usize) -> Result<()> {
+        check_new_cap(max_bytes, self.nbytes()).map(|()| self.set_max_bytes(max_bytes))
     }
 
     /// Asks `query` about each state.

@@ -20,6 +20,10 @@ pub trait FrameDensity: Send + Sync {
     fn count(&self) -> u64;
     /// The bytes that the trees take.
     fn nbytes(&self) -> usize;
+    /// The cap on [`nbytes`](Self::nbytes).
+    fn max_bytes(&self) -> usize;
+    /// Moves the cap, but not below the memory in use.
+    fn move_cap(&mut self, max_bytes: usize) -> Result<()>;
     /// An independent copy.
     fn try_clone(&self) -> Result<Box<dyn FrameDensity>>;
     /// Writes what [`load_frame_density`] reads.

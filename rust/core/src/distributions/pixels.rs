@@ -10,7 +10,7 @@ use crate::estimators::odds::Odds;
 use crate::estimators::tree::{Context, Rule, Settings, Switching, Trail, Tree};
 use crate::estimators::undo::{Undo, atomically, try_out};
 use crate::estimators::wire::{Reader, Writer};
-use crate::memory::try_filled;
+use crate::memory::{check_new_cap, try_filled};
 use crate::{Error, Poll, Result};
 
 const NEIGHBOURS: u32 = 4;
@@ -234,6 +234,18 @@ impl<T: PixelTally> FrameDensity for Pixels<T> {
 
     fn nbytes(&self) -> usize {
         self.tree.nbytes()
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.tree.settings().max_bytes
+    }
+
+    fn move_cap(&mut self, max_bytes: usize) -> Result<()> {
+        check_new_cap(max_bytes, self.nbytes())?;
+        self.tree.set_max_bytes(max_bytes);
+        // A patch that stood for a nearby context may now get its own.
+        self.patches.fill(NO_PATCH);
+        Ok(())
     }
 
     fn try_clone(&self) -> Result<Box<dyn FrameDensity>> {

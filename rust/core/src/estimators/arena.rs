@@ -16,7 +16,7 @@ struct Mark {
 /// An array that logs the old value of each item that a transaction overwrites.
 ///
 /// Once a transaction has logged about a quarter of the array, the whole array is logged and
-/// logging stops. So undoing costs in proportion to the work, and never much more than a copy.
+/// logging stops. So undoing costs in proportion to the work, and never more than a few copies.
 #[derive(Debug, Default)]
 pub struct Arena<T> {
     items: Vec<T>,
@@ -126,6 +126,10 @@ impl<T: Copy> Undo for Arena<T> {
         self.guarded = mark.outer_guarded;
         if self.guarded == 0 {
             self.log.truncate(mark.logged);
+        } else {
+            // The enclosing transaction inherits this log, and may now be due to copy the array.
+            // Without the memory for that, it goes on logging.
+            drop(self.reserve_log(0));
         }
         if self.marks.is_empty() {
             self.log.shrink_to(1024);
@@ -148,6 +152,21 @@ impl<T: Copy> Undo for Arena<T> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn many_inner_transactions_leave_a_bounded_log() {
+        let mut arena = Arena::new(vec![0; 100]);
+        arena.begin();
+        for turn in 0..10_000 {
+            arena.begin();
+            arena.reserve(0, 1).unwrap();
+            *arena.edit(turn % 100) = turn;
+            arena.commit();
+        }
+        assert!(arena.log.len() < 200);
+        arena.undo();
+        assert_eq!(arena[..], [0; 100]);
+    }
 
     #[test]
     fn nested_transactions_match_snapshots() {

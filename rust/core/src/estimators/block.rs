@@ -22,8 +22,9 @@ const BLOCK_BITS: u64 = 8 << 18;
 /// No block is longer: a symbol takes at most 31 decisions of 32 bits.
 const MAX_BLOCK_BYTES: u64 = BLOCK_BITS / 8 + 1024;
 
+/// Rounding favours the rarer answer, to which one unit matters most.
 fn quantized(chance: f64) -> u32 {
-    ((chance * 4294967296.0 + 0.5) as u32).max(1)
+    ((chance * 4294967296.0) as u32 + u32::from(chance < 0.5)).max(1)
 }
 
 fn mismatch() -> Error {

@@ -5,10 +5,9 @@ use std::fmt::Debug;
 
 use super::channel::{Channel, bisect};
 use super::symbols::Symbols;
-use super::tree::over_cap;
 use super::undo::Undo;
 use super::wire::{Reader, Writer};
-use crate::memory::try_filled;
+use crate::memory::{over_cap, try_filled};
 use crate::{Poll, Result};
 
 /// A sequential distribution over the symbols `0..alphabet`. Callers pass no others.

@@ -7,9 +7,9 @@ use super::cost::{Bill, Sum, cost};
 use super::estimator::{Estimator, distribution_space};
 use super::recipe::{Recipe, partition};
 use super::symbols::{SymbolVec, Symbols, not_in_alphabet};
-use super::tree::over_cap;
 use super::undo::{Undo, atomically, try_out};
 use super::wire::{Reader, Writer};
+use crate::memory::{check_new_cap, over_cap};
 use crate::polling::{LONGEST_PIECE, in_pieces};
 use crate::{Error, Poll, Result};
 
@@ -104,10 +104,7 @@ impl Model {
 
     /// Moves the memory cap, but not below the memory in use.
     pub fn set_max_bytes(&mut self, max_bytes: usize) -> Result<()> {
-        let nbytes = self.estimator.nbytes();
-        if max_bytes < nbytes {
-            return Err(Error::Argument(format!("max_bytes is below the {nbytes} bytes in use")));
-        }
+        check_new_cap(max_bytes, self.estimator.nbytes())?;
         (self.max_bytes, self.twin) = (max_bytes, None);
         self.estimator.set_max_bytes(max_bytes);
         Ok(())

@@ -7,10 +7,10 @@
 use super::estimator::{Estimator, distribution_space};
 use super::kt::Kt;
 use super::odds::Odds;
-use super::tree::{Rule, Weighting, over_cap};
+use super::tree::{Rule, Weighting};
 use super::undo::Undo;
 use super::wire::{Reader, Writer, damaged};
-use crate::memory::try_filled;
+use crate::memory::{over_cap, try_filled};
 use crate::{Error, Poll, Result};
 
 /// The deepest partition tree.

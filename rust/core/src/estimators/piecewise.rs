@@ -3,9 +3,9 @@
 use super::arena::Arena;
 use super::estimator::Estimator;
 use super::odds::Odds;
-use super::tree::over_cap;
 use super::undo::Undo;
 use super::wire::{Reader, Writer, damaged};
+use crate::memory::over_cap;
 use crate::{Poll, Result};
 
 /// The chance that a new piece starts.

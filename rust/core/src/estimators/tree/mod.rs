@@ -30,6 +30,7 @@ pub use tally::{Binary, Dense, Entry, Sparse, Tally};
 
 use super::arena::Arena;
 use super::undo::Undo;
+use crate::memory::over_cap;
 use crate::vector::prefetch_whole;
 use crate::{Error, Result};
 
@@ -53,12 +54,6 @@ impl Settings {
     pub fn binary(max_bytes: usize) -> Self {
         Self { alphabet: 2, width: 1, alpha: 0.5, discount: 0.0, max_bytes }
     }
-}
-
-/// The error for a model that would pass its memory cap.
-#[cold]
-pub fn over_cap(max_bytes: usize) -> Error {
-    Error::Memory(format!("the model would grow past max_bytes={max_bytes}; raise max_bytes"))
 }
 
 /// A run of levels that never branch, and the branch or the full context at its end.

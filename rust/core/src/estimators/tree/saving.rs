@@ -99,7 +99,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
                 self.locate(&mut trail, root, context);
                 self.complete(&mut trail, root, context)?;
                 if self.nbytes() > max_bytes {
-                    return Err(super::over_cap(max_bytes));
+                    return Err(crate::memory::over_cap(max_bytes));
                 }
             }
             for (at, index) in self.order(root, poll)?.into_iter().enumerate() {

@@ -1,0 +1,39 @@
+"""Ways to interrupt a call, as Ctrl-C or another signal's handler does."""
+
+import signal
+import sys
+from contextlib import contextmanager
+
+import pytest
+
+
+@contextmanager
+def alarm(seconds=0.02, handler=signal.default_int_handler):
+    if not hasattr(signal, "setitimer"):
+        pytest.skip("needs a timer signal")
+    previous = signal.signal(signal.SIGALRM, handler)
+    try:
+        signal.setitimer(signal.ITIMER_REAL, seconds)
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
+
+
+def lose_the_result(method, *arguments, error=KeyboardInterrupt):
+    """Raises `error` as the core returns, which is when a handler runs after a short call."""
+
+    def profile(frame, event, function):
+        if event == "c_return":
+            is_read = (
+                function.__name__ == "read" and "_native" in type(function.__self__).__module__
+            )
+            if is_read or (frame.f_code.co_name, function.__name__) == ("guarded", "extend"):
+                raise error
+
+    with pytest.raises(error):
+        sys.setprofile(profile)
+        try:
+            method(*arguments)
+        finally:
+            sys.setprofile(None)
