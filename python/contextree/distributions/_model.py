@@ -1,21 +1,19 @@
 """Copying, pickling and sizes, for classes whose learning lives in the extension."""
 
-import copy
-from typing import Any, ClassVar, Generic, Self, TypeVar
+from typing import Any, Generic, Self, TypeVar
 
 from contextree._arguments import UNLIMITED, amount
+from contextree._copying import Copyable
 from contextree._native.distributions import Agent, Density, Frames
 from contextree._pickles import reduced
 
 Native = TypeVar("Native", Agent, Density, Frames)
 
 
-class Model(Generic[Native]):
+class Model(Copyable, Generic[Native]):
     """An object whose attributes, apart from `_native`, never change."""
 
     _native: Native
-    # The attributes that `_from_saved` makes. A user's or a subclass's are pickled as they are.
-    _made: ClassVar[tuple[str, ...]]
 
     def copy(self) -> Self:
         """An independent model that has learned the same.
@@ -69,20 +67,9 @@ class Model(Generic[Native]):
     def max_bytes(self, max_bytes: int | None) -> None:
         self._native.move_cap(amount("max_bytes", max_bytes))
 
-    def __copy__(self) -> Self:
-        return self.copy()
-
-    def __deepcopy__(self, memo: dict[int, object]) -> Self:
-        twin = memo[id(self)] = self.copy()
-        vars(twin).update(copy.deepcopy(self._own_attributes(), memo))
-        return twin
-
     def __reduce__(self) -> tuple[Any, ...]:
         others = self._own_attributes() or None
         return *reduced(self, self._saved_settings(), self._native.save()), others
-
-    def _own_attributes(self) -> dict[str, object]:
-        return {name: value for name, value in vars(self).items() if name not in self._made}
 
     def _saved_settings(self) -> tuple[Any, ...]:
         """The arguments of `_from_saved` before the learned bytes, as plain values."""

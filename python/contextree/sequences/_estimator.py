@@ -1,19 +1,19 @@
 """The protocol that all sequence estimators share."""
 
-import copy
 from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 from numpy.typing import NDArray
 
 from contextree._arguments import UNLIMITED, amount, whole
+from contextree._copying import Copyable
 from contextree._native.sequences import Model
 from contextree._pickles import reduced
 from contextree._random import Seed, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 
 
-class Estimator(Model):
+class Estimator(Model, Copyable):
     """The base of the sequence estimators, which predict each symbol from those before it.
 
     An `alphabet` is a size, or the symbols themselves, such as "ACGT" or ["up", "down"]. Methods
@@ -31,6 +31,7 @@ class Estimator(Model):
     _alphabet: Alphabet
     _recipe: tuple[str, object]
     _settings: Mapping[str, object]
+    _made = ("_alphabet", "_recipe", "_settings")
 
     def __new__(cls) -> Self:
         raise TypeError("Estimator is a base class; make a KT, a CTW or another estimator")
@@ -100,14 +101,6 @@ class Estimator(Model):
         vars(twin).update(vars(self))
         return twin
 
-    def __copy__(self) -> Self:
-        return self.copy()
-
-    def __deepcopy__(self, memo: dict[int, object]) -> Self:
-        twin = memo[id(self)] = self.copy()
-        vars(twin).update(copy.deepcopy(self._own_attributes(), memo))
-        return twin
-
     def __reduce__(self) -> tuple[object, ...]:
         saved = (self._recipe, self._alphabet.given, self.max_bytes, tuple(self._settings.items()))
         return *reduced(self, saved, self._save()), self._own_attributes() or None
@@ -130,10 +123,3 @@ class Estimator(Model):
         arguments = ", ".join(f"{name}={value!r}" for name, value in self._settings.items())
         learned = f"{self.count} symbols, {self.total_bits:.6g} bits"
         return f"<{type(self).__name__}({arguments}): {learned}>"
-
-    def _own_attributes(self) -> dict[str, object]:
-        """What a user or a subclass has set."""
-        return {name: value for name, value in vars(self).items() if name not in _ATTRIBUTES}
-
-
-_ATTRIBUTES = frozenset(Estimator.__annotations__)
