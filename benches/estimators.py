@@ -21,7 +21,7 @@ from yardstick import Yardstick, parser
 
 import contextree as ct
 
-REPEATS = 3
+REPEATS = 5
 Row = tuple[str, str, str]
 
 # Prints the kibibytes that learning the file adds to the process's peak memory.
@@ -107,24 +107,18 @@ def flatness_row(name: str, make: Callable[[], ct.Estimator], n: int) -> tuple[s
     random = np.random.default_rng(0).integers(2, size=10 * n, dtype=np.uint8)
     periodic = np.resize(np.array([0, 1, 1, 0, 1, 0, 0], np.uint8), 10 * n)
 
-    def per_symbol(symbols: np.ndarray, pieces: int = 1, repeats: int = REPEATS) -> str:
-        def run() -> object:
-            models = [make() for _ in range(pieces)]
-            return [m.surprisal(x) for m, x in zip(models, np.split(symbols, pieces), strict=True)]
+    def per_symbol(pieces: list[np.ndarray]) -> float:
+        models = [make() for _ in pieces]
+        seconds = cpu_seconds(lambda: list(map(ct.Estimator.surprisal, models, pieces)))
+        return 1e9 * seconds / sum(map(len, pieces))
 
-        seconds = statistics.median(cpu_seconds(run) for _ in range(repeats))
-        return f"{1e9 * seconds / len(symbols):.0f}"
+    def by_turns(*cases: list[np.ndarray]) -> list[str]:
+        rounds = [list(map(per_symbol, cases)) for _ in range(REPEATS)]
+        return [f"{statistics.median(times):.0f}" for times in zip(*rounds, strict=True)]
 
-    return (
-        f"`{name}`",
-        f"{n:,}",
-        *(
-            f"{per_symbol(x[:n])} → {per_symbol(x, repeats=1)}"
-            for x in (np.ones_like(random), periodic)
-        ),
-        f"{per_symbol(random[:n])} → {per_symbol(random)}",
-        per_symbol(random, pieces=10),
-    )
+    regular = [by_turns([x[:n]], [x]) for x in (np.ones_like(random), periodic)]
+    *irregular, apart = by_turns([random[:n]], [random], np.split(random, 10))
+    return f"`{name}`", f"{n:,}", *map(" → ".join, [*regular, irregular]), apart
 
 
 def yardstick_flatness_row(program: Path, n: int) -> tuple[str, ...]:

@@ -7,6 +7,8 @@ use crate::Result;
 
 const BAND_BITS: u32 = 7;
 const BAND: f64 = (1 << BAND_BITS) as f64;
+/// 2⁻³¹⁹, where the lowest band that `value` is kept in starts.
+const LOWEST: f64 = f64::from_bits((1023 - 319) << 52);
 
 /// The number `value · 2^(128 · scale)`.
 ///
@@ -75,10 +77,14 @@ impl Odds {
     #[inline(always)]
     pub fn multiply(&mut self, factor: f64) {
         // A tiny number's band is known, which shortens the loops that have tested for one.
-        let old_band = if self.is_tiny() { -2 } else { band(self.value) };
-        let new = self.value * factor;
+        let (old, new) = (self.value, self.value * factor);
         self.value = new;
-        if band(new) != old_band {
+        let has_left = if self.is_tiny() {
+            new.to_bits().wrapping_sub(LOWEST.to_bits()) >= 1 << (52 + BAND_BITS)
+        } else {
+            band(new) != band(old)
+        };
+        if has_left {
             // Inline, since a call would make the loops around this spill their registers.
             cold_path();
             *self = Self::scaled(new, self.scale.into());

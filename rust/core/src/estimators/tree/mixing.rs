@@ -96,7 +96,10 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         let (nodes, mut learner) = self.learner(path);
         learner.learn_leaf(&mut nodes[trail.leaf as usize], symbol);
         for (index, deeper) in mixed {
-            learner.learn(&mut nodes[*index as usize], symbol, T::lane(deeper, symbol));
+            let node = &mut nodes[*index as usize];
+            if node.levels > 0 {
+                learner.learn(node, symbol, T::lane(deeper, symbol));
+            }
         }
     }
 

@@ -111,8 +111,13 @@ impl<R: Rule> Learner<'_, R> {
         let mut lanes = if T::DENSE { prior.own(&before, &[], 0) } else { T::Lanes::default() };
         for index in above.take_while(|_| R::MIXES) {
             let node = &mut nodes[index as usize];
-            if node.levels == 0 || self.rule.is_negligible(node.weight) {
+            // A node without levels may learn into inline counts, which then go unread. That spares
+            // the commonest case a test.
+            if self.rule.is_negligible(node.weight) && (T::DENSE || node.levels > 0) {
                 self.learn(node, symbol, came);
+                continue;
+            }
+            if node.levels == 0 {
                 continue;
             }
             let shares = self.rule.shares(node.weight, node.levels, self.spill);
@@ -141,9 +146,6 @@ impl<R: Rule> Learner<'_, R> {
         symbol: u32,
         deeper: f64,
     ) -> f64 {
-        if node.levels == 0 {
-            return 0.0;
-        }
         let total = node.tally.total() + self.prior.total;
         let count = self.count(&mut node.tally, symbol);
         let seen = Outcome { own: count + self.prior.each, total, deeper };

@@ -103,15 +103,16 @@ impl Shortcuts {
         }
         Ok(())
     }
+}
 
-    #[inline(always)]
-    fn above(&self, leaf: u32) -> impl Iterator<Item = u32> + Clone {
-        let (parents, mut index) = (&self.parents[..], leaf);
-        std::iter::from_fn(move || {
-            index = *parents.get(index as usize)?;
-            (index != NO_NODE).then_some(index)
-        })
-    }
+/// The nodes above a leaf, upwards. The one test that ends it also proves each index in bounds.
+#[inline(always)]
+fn above(parents: &[u32], leaf: u32) -> impl Iterator<Item = u32> + Clone {
+    let mut next = parents[leaf as usize];
+    std::iter::from_fn(move || {
+        let parent = *parents.get(next as usize)?;
+        Some(std::mem::replace(&mut next, parent))
+    })
 }
 
 impl<T: Tally, R: Rule> Tree<T, R> {
@@ -135,14 +136,15 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         mut record: impl FnMut(usize, Prediction<T>),
     ) -> Result<()> {
         self.reserve_climbs(leaves.len())?;
-        let paths = leaves.iter().flat_map(|&leaf| shortcuts.above(leaf).chain([leaf]));
+        let paths = leaves.iter().flat_map(|&leaf| above(&shortcuts.parents, leaf).chain([leaf]));
         let (nodes, learner) = self.learner(paths);
+        let parents = &shortcuts.parents[..nodes.len()];
         learner.specialised(
             #[inline(always)]
             |mut learner| {
                 for (at, (&leaf, &symbol)) in leaves.iter().zip(symbols).enumerate() {
                     learner.rule.set_time(time + at as u64);
-                    record(at, learner.climb(nodes, leaf, shortcuts.above(leaf), symbol));
+                    record(at, learner.climb(nodes, leaf, above(parents, leaf), symbol));
                 }
             },
         );
@@ -162,7 +164,7 @@ impl<T: Tally, R: Rule> Tree<T, R> {
         trail.leaf = leaf;
         Ok(self.forecast_upwards(
             leaf,
-            shortcuts.above(leaf),
+            above(&shortcuts.parents, leaf),
             0,
             &mut trail.mixed,
             &mut trail.inner,
