@@ -25,10 +25,9 @@ def lose_the_result(method, *arguments, error=KeyboardInterrupt):
 
     def profile(frame, event, function):
         if event == "c_return":
-            is_read = (
-                function.__name__ == "read" and "_native" in type(function.__self__).__module__
-            )
-            if is_read or (frame.f_code.co_name, function.__name__) == ("guarded", "extend"):
+            is_native = "_native" in type(function.__self__).__module__
+            is_direct = is_native and function.__name__ in ("compress", "read")
+            if is_direct or (frame.f_code.co_name, function.__name__) == ("guarded", "extend"):
                 raise error
 
     with pytest.raises(error):

@@ -14,11 +14,13 @@ __all__ = [
     "Survey",
     "decompress",
     "model_memory",
+    "size_of",
 ]
 
 BACKEND: str
 DEFAULT_LEVEL: int
 
+def size_of(data: Buffer) -> int: ...
 def model_memory(level: int) -> int: ...
 def decompress(
     data: Buffer, dictionary: Dictionary | None, threads: int, max_output: int, memory_limit: int

@@ -8,7 +8,6 @@ import threading
 from typing import IO, TYPE_CHECKING, Any, Final, TypeAlias
 
 from contextree._errors import DataError
-from contextree._guard import guarded
 from contextree._native import compression as native
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
@@ -109,20 +108,18 @@ class CompressedFile(io.BufferedIOBase):
         file = self._open_file()
         if self._compressor is None:
             raise io.UnsupportedOperation("the file is not open for writing")
-        output = None
         try:
-            if output := guarded(self._compressor, self._compressor.compress, data, mode):
+            if output := self._compressor.compress(data, mode):
                 write_all(file, output)
         except BaseException:
-            # A frame must never be finished over a gap.
-            if output:
-                self._compressor.abandon()
+            # Output may be missing, and a frame must never be finished over a gap.
+            self._compressor.abandon()
             raise
         self._flushed = mode
 
     def write(self, data: Buffer, /) -> int:
         """Compress `data`, and return its size in bytes."""
-        size = memoryview(data).nbytes
+        size = native.size_of(data)  # refuses bad data now, while that costs the frame nothing
         with self._lock:
             self._send(data, Compressor.CONTINUE)
             self._written += size

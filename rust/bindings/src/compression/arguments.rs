@@ -58,3 +58,9 @@ impl Deref for Data {
         }
     }
 }
+
+/// The size in bytes of what [`Data`] accepts.
+#[pyfunction]
+pub fn size_of(data: Data) -> usize {
+    data.len()
+}

@@ -10,6 +10,7 @@ mod messages;
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(frames::decompress, module)?)?;
     module.add_function(wrap_pyfunction!(frames::model_memory, module)?)?;
+    module.add_function(wrap_pyfunction!(arguments::size_of, module)?)?;
     module.add_class::<frames::Compressor>()?;
     module.add_class::<frames::Reader>()?;
     module.add_class::<frames::Survey>()?;
