@@ -7,7 +7,8 @@ use contextree_fuzz::{Choices, go};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 fn varint(value: usize) -> impl Iterator<Item = u8> {
-    contextree::varint::bytes(value as u64)
+    let more = value.max(1).ilog2() / 7;
+    (0..=more).map(move |at| (value >> (7 * at)) as u8 & 0x7f | u8::from(at < more) << 7)
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {

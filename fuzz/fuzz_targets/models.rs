@@ -2,13 +2,10 @@
 
 #![no_main]
 
-use contextree::distributions::{
-    BinarizedCtw, CompressAndControl, Density, Frequency, Network, Space, Step, frame_density,
-    load_density, load_frame_density,
-};
-use contextree::estimators::wire::{Reader, Writer};
-use contextree::estimators::{Symbols, encode};
-use contextree::{Poll, Result};
+use contextree::distributions::{BinarizedCtw, Density, Frequency, Network, Space, load_density};
+use contextree::rl::{CompressAndControl, Step, frame_density, load_frame_density};
+use contextree::sequences::{Symbols, encode};
+use contextree::{Poll, Reader, Result, Writer};
 use contextree_fuzz::{CAP, Choices, go};
 
 fn sequences(choices: &mut Choices) -> Result<()> {

@@ -2,10 +2,8 @@
 
 #![no_main]
 
-use contextree::Result;
-use contextree::estimators::{
-    Model, SymbolDecoder, SymbolEncoder, SymbolVec, Symbols, Undo, decode,
-};
+use contextree::sequences::{Model, SymbolDecoder, SymbolEncoder, SymbolVec, Symbols, decode};
+use contextree::{Result, Undo};
 use contextree_fuzz::{Choices, go};
 
 fn piece(choices: &mut Choices, model: &Model) -> Vec<u8> {

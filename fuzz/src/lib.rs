@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use contextree::Result;
 use contextree::compression::{CheckBits, Dictionary};
-use contextree::estimators::{ChangePrior, Model, Recipe, TreeRecipe};
+use contextree::sequences::{ChangePrior, Model, Recipe, TreeRecipe};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub const LEVELS: [u8; 4] = [1, 3, 5, 9];

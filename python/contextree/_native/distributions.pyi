@@ -1,16 +1,14 @@
-from collections.abc import Callable
 from typing import Self, TypeAlias, final, type_check_only
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["MAX_BITS", "Agent", "Density", "Frames"]
+__all__ = ["MAX_BITS", "Density"]
 
 _Codes: TypeAlias = NDArray[np.uint64]
 _Floats: TypeAlias = NDArray[np.float64]
 _States: TypeAlias = int | list[int] | _Codes
 _Network: TypeAlias = list[tuple[int, list[int]]]
-_Bucket: TypeAlias = Callable[[float], float] | float | None
 
 MAX_BITS: int
 
@@ -44,31 +42,3 @@ class Density(_Saved):
     def total_bits(self) -> float: ...
     @staticmethod
     def load(data: bytes) -> Density: ...
-
-@final
-class Agent(_Saved):
-    def __new__(cls, model: Density, actions: int, horizon: int) -> Self: ...
-    def step(
-        self, state: _States, step: tuple[int, float, bool, bool, int], bucket: _Bucket
-    ) -> None: ...
-    def update(
-        self,
-        states: _States,
-        columns: tuple[_Codes, _Floats, _Codes, _Codes, _Codes],
-        bucket: _Bucket,
-    ) -> None: ...
-    def values(self, states: _States) -> _Floats: ...
-    def return_distribution(self, state: _States, action: int) -> tuple[_Floats, _Floats]: ...
-    def act(self, state: _States, epsilon: float, draw: float) -> int: ...
-    def act_all(self, states: _States, epsilon: float, draws: _Floats) -> NDArray[np.uintp]: ...
-    @staticmethod
-    def load(data: bytes) -> Agent: ...
-
-@final
-class Frames(_Saved):
-    def __new__(cls, height: int, width: int, levels: int, max_bytes: int) -> Self: ...
-    def update(self, pixels: NDArray[np.uint8]) -> _Floats: ...
-    def pseudo_count(self, pixels: NDArray[np.uint8]) -> _Floats: ...
-    def log2_prob(self, pixels: NDArray[np.uint8]) -> _Floats: ...
-    @staticmethod
-    def load(data: bytes) -> Frames: ...

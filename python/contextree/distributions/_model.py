@@ -4,7 +4,8 @@ from typing import Any, Generic, Self, TypeVar
 
 from contextree._arguments import UNLIMITED, amount
 from contextree._copying import Copyable
-from contextree._native.distributions import Agent, Density, Frames
+from contextree._native.distributions import Density
+from contextree._native.rl import Agent, Frames
 from contextree._pickles import reduced
 
 Native = TypeVar("Native", Agent, Density, Frames)

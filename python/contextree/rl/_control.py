@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import real, whole
-from contextree._native.distributions import Agent
+from contextree._native.rl import Agent
 from contextree._random import Seed
 from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import (

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import amount, whole
-from contextree._native.distributions import Frames
+from contextree._native.rl import Frames
 from contextree.distributions._base import shaped
 from contextree.distributions._fields import as_array, make_field
 from contextree.distributions._model import Model

@@ -6,6 +6,8 @@ mod analysis;
 mod calls;
 mod compression;
 mod distributions;
+mod memory;
+mod rl;
 mod sequences;
 
 type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
@@ -13,10 +15,11 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
-    let parts: [(&str, Register); 4] = [
+    let parts: [(&str, Register); 5] = [
         ("analysis", analysis::register),
         ("compression", compression::register),
         ("distributions", distributions::register),
+        ("rl", rl::register),
         ("sequences", sequences::register),
     ];
     for (name, register) in parts {

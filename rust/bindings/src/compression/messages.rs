@@ -3,12 +3,12 @@
 use std::sync::Mutex;
 
 use contextree::compression::{self as core, CheckBits};
-use contextree::memory::append;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::arguments::Data;
 use crate::calls::{detached, lock, raise, to_bytes};
+use crate::memory::append;
 
 #[pyclass(frozen, module = "contextree._native.compression")]
 pub struct Dictionary(core::Dictionary);

@@ -2,13 +2,13 @@
 
 use contextree::Poll;
 use contextree::distributions::{Space, States};
-use contextree::estimators::wire::{Reader, Writer};
-use contextree::memory::try_copy;
+use contextree::{Reader, Writer};
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyInt, PyList};
 
 use crate::calls::{detached, raise, to_bytes};
+use crate::memory::try_copy;
 
 /// Packs one state (an integer or a list of codes) or an array of either, and says if it was one.
 pub fn states(space: &Space, given: &Bound<'_, PyAny>) -> PyResult<(States, bool)> {

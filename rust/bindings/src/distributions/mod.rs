@@ -1,15 +1,14 @@
-//! Bindings for distributions and reinforcement learning.
+//! Bindings for distributions .
 
 use pyo3::prelude::*;
 
-mod agent;
-mod convert;
+pub mod convert;
 mod density;
-mod frames;
+
+pub use density::Density;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_class::<agent::Agent>()?;
-    module.add_class::<density::Density>()?;
-    module.add_class::<frames::Frames>()?;
+    module.add_class::<Density>()?;
+
     module.add("MAX_BITS", contextree::distributions::MAX_BITS)
 }

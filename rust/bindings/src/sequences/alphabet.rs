@@ -1,7 +1,7 @@
 //! Symbols in and out of Python. The common forms are read here; the Python `Alphabet` converts
 //! the others, and words the error for any that is wrong.
 
-use contextree::estimators::{SymbolVec, Symbols};
+use contextree::sequences::{SymbolVec, Symbols};
 use numpy::{
     IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
 };

@@ -2,7 +2,7 @@
 
 use std::sync::Mutex;
 
-use contextree::estimators::{self, SymbolDecoder, SymbolEncoder};
+use contextree::sequences::{self, SymbolDecoder, SymbolEncoder};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
@@ -15,7 +15,7 @@ pub fn encode<'py>(symbols: &Bound<'py, PyAny>, model: &Model) -> PyResult<Bound
     let (py, salt) = (symbols.py(), &model.alphabet.salt(symbols.py())?);
     let input = model.alphabet.many(symbols)?;
     let symbols = input.symbols()?;
-    to_bytes(py, &model.run(py, |model, poll| estimators::encode(model, salt, symbols, poll))?)
+    to_bytes(py, &model.run(py, |model, poll| sequences::encode(model, salt, symbols, poll))?)
 }
 
 #[pyfunction]
@@ -27,7 +27,7 @@ pub fn decode<'py>(
 ) -> PyResult<Bound<'py, PyAny>> {
     let salt = &model.alphabet.salt(py)?;
     let symbols =
-        model.run(py, |model, poll| estimators::decode(model, salt, data, max_symbols, poll))?;
+        model.run(py, |model, poll| sequences::decode(model, salt, data, max_symbols, poll))?;
     model.alphabet.output(py, symbols)
 }
 

@@ -4,7 +4,7 @@
 use std::sync::{Mutex, MutexGuard};
 
 use contextree::Poll;
-use contextree::estimators;
+use contextree::sequences;
 use numpy::{PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
@@ -19,7 +19,7 @@ use crate::calls::{detached, lock, raise, to_bytes};
 const SMALL_ALPHABET: u32 = 1024;
 
 pub struct State {
-    pub model: estimators::Model,
+    pub model: sequences::Model,
     /// The open `rollback` blocks, outermost first.
     pub rollbacks: Vec<u64>,
 }
@@ -40,7 +40,7 @@ impl Model {
     pub fn run<T: Send>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&mut estimators::Model, Poll<'_>) -> contextree::Result<T> + Send,
+        work: impl FnOnce(&mut sequences::Model, Poll<'_>) -> contextree::Result<T> + Send,
     ) -> PyResult<T> {
         let model = &mut self.state(py)?.model;
         detached(py, |poll| work(model, poll))

@@ -1,6 +1,6 @@
 //! Makes a model from the name and settings that a Python class passes.
 
-use contextree::estimators::{ChangePrior, Model, Recipe, TreeRecipe};
+use contextree::sequences::{ChangePrior, Model, Recipe, TreeRecipe};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 

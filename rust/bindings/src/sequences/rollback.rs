@@ -2,7 +2,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use contextree::estimators::Undo;
+use contextree::Undo;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 

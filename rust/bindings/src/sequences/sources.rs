@@ -1,6 +1,6 @@
 //! Sampling from a tree source.
 
-use contextree::estimators;
+use contextree::sequences;
 use numpy::PyReadonlyArray2;
 use pyo3::prelude::*;
 
@@ -18,7 +18,7 @@ pub fn draw_from_contexts<'py>(
     let (py, alphabet) = (children.py(), children.as_array().ncols() as u32);
     let (children, distributions) = (children.as_slice()?, distributions.as_slice()?);
     let drawn = detached(py, |poll| {
-        estimators::draw_from_contexts(children, distributions, alphabet, n, seed, poll)
+        sequences::draw_from_contexts(children, distributions, alphabet, n, seed, poll)
     })?;
     Ok(index_array(py, drawn))
 }

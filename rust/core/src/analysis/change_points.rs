@@ -5,8 +5,8 @@
 //! of symbols before they lead. So the past is cut into cells that widen with age, and a start
 //! competes only within its cell.
 
-use crate::memory::try_filled;
-use crate::polling::Effort;
+use crate::support::memory::try_filled;
+use crate::support::polling::Effort;
 use crate::{Error, Poll, Result};
 
 /// The cells for each doubling of age.

@@ -1,7 +1,7 @@
 //! Directed information (Jiao, Permuter, Zhao, Kim and Weissman, 2013).
 
-use crate::estimators::{Model, Symbols};
-use crate::memory::try_filled;
+use crate::sequences::{Model, Symbols};
+use crate::support::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 /// The probabilities that are held at once.

@@ -2,9 +2,8 @@
 
 mod change_points;
 mod directed;
-mod maximum;
-mod ranking;
+mod trees;
 
 pub use change_points::change_points;
 pub use directed::{Formula, directed_information};
-pub use ranking::{RankedTree, top_trees};
+pub use trees::ranking::{RankedTree, top_trees};

@@ -3,7 +3,7 @@
 use super::Dictionary;
 use super::message::{Cap, MessageModel};
 use super::settings::{CheckBits, Settings};
-use crate::engine::{Chance, MIN_MEMORY_LOG};
+use crate::compression::engine::{Chance, MIN_MEMORY_LOG};
 use crate::{Error, Poll, Result};
 
 /// Both ends' state once the connection has begun.

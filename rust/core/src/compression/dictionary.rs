@@ -7,8 +7,8 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::message::{Cap, MessageModel};
 use super::settings::{CheckBits, Settings};
 use crate::coder::{Decoder, Encoder};
-use crate::engine::{Chance, Model, Profile};
-use crate::memory::try_copy;
+use crate::compression::engine::{Chance, Model, Profile};
+use crate::support::memory::try_copy;
 use crate::{Error, Poll, Result};
 
 const MAGIC: [u8; 4] = *b"\x89CTD";

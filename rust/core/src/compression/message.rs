@@ -8,8 +8,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 use super::settings::CheckBits;
 use super::within_limit;
 use crate::coder::{Decoder, Encoder};
-use crate::engine::{Chance, MOST_BYTES_PER_BYTE, Model, STEP};
-use crate::memory::append;
+use crate::compression::engine::{Chance, MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::support::memory::append;
 use crate::{Error, Poll, Result};
 
 /// UTF-8 never uses this byte.

@@ -12,6 +12,7 @@
 
 mod connection;
 mod dictionary;
+mod engine;
 mod frame;
 mod message;
 mod settings;
@@ -24,22 +25,13 @@ pub use frame::{
 };
 pub use settings::CheckBits;
 
-pub use crate::engine::DEFAULT_LEVEL;
 pub use crate::vector::Backend;
+pub use engine::DEFAULT_LEVEL;
 
-use crate::{Error, Result};
+use crate::Result;
+use crate::support::error::within_limit;
 
 /// The most memory that one model takes at `level`, and so the least `memory_limit` to read it.
 pub fn model_memory(level: u8) -> Result<u64> {
     Ok(settings::Settings::for_level(Some(level), None)?.memory())
-}
-
-/// Refuses `needed` bytes of `subject` if they are more than `argument` allows.
-fn within_limit(
-    subject: &'static str,
-    needed: u64,
-    argument: &'static str,
-    limit: u64,
-) -> Result<()> {
-    if needed > limit { Err(Error::Limit { subject, needed, limit, argument }) } else { Ok(()) }
 }

@@ -3,7 +3,7 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::{Dictionary, within_limit};
-use crate::engine::{MIN_MEMORY_LOG, Model, Profile};
+use crate::compression::engine::{MIN_MEMORY_LOG, Model, Profile};
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;

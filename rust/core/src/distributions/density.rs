@@ -3,14 +3,14 @@
 use std::any::Any;
 
 use super::{BinarizedCtw, Frequency, Space, States};
-use crate::estimators::undo::{Undo, atomically};
-use crate::estimators::wire::{MAX_COUNT, Reader, Writer};
-use crate::memory::{check_new_cap, try_filled};
-use crate::polling::pace;
+use crate::support::memory::{check_new_cap, try_filled};
+use crate::support::polling::pace;
+use crate::support::saving::{MAX_COUNT, Reader, Writer};
+use crate::support::undo::{Undo, atomically};
 use crate::{Error, Poll, Result};
 
-pub(super) const BINARIZED: u8 = 0;
-pub(super) const FREQUENCY: u8 = 1;
+pub(crate) const BINARIZED: u8 = 0;
+pub(crate) const FREQUENCY: u8 = 1;
 
 /// An estimate of a distribution over a [`Space`]. States must have been packed by that space.
 ///
@@ -102,7 +102,7 @@ impl dyn Density {
         Ok(answers)
     }
 
-    pub(super) fn check_room(&self, more: u64) -> Result<()> {
+    pub(crate) fn check_room(&self, more: u64) -> Result<()> {
         if self.count().saturating_add(more) < MAX_COUNT as u64 {
             return Ok(());
         }
@@ -118,6 +118,6 @@ pub fn load_density(input: &mut Reader<'_>, poll: Poll<'_>) -> Result<Box<dyn De
     })
 }
 
-pub(super) fn unlike(what: &str) -> Error {
+pub(crate) fn unlike(what: &str) -> Error {
     Error::Argument(format!("cannot merge estimators with different {what}"))
 }

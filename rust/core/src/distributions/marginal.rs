@@ -1,8 +1,8 @@
 //! Marginals by enumerating the fields that they depend on.
 
 use super::{Network, Space};
-use crate::memory::try_filled;
-use crate::polling::pace;
+use crate::support::memory::try_filled;
+use crate::support::polling::pace;
 use crate::{Error, Poll, Result};
 
 const MAX_STATES: f64 = (1 << 24) as f64;

@@ -7,7 +7,7 @@ use super::meter::Meter;
 use super::scanner::{Block, Scanner};
 use super::{block, parallel};
 use crate::compression::Dictionary;
-use crate::engine::Model;
+use crate::compression::engine::Model;
 use crate::{Error, Poll, Result};
 
 pub struct Batch<'a> {

@@ -6,8 +6,8 @@ use super::calls;
 use super::layout::{Form, Header, Kind};
 use crate::Result;
 use crate::coder::{Decoder, Encoder};
-use crate::engine::{MOST_BYTES_PER_BYTE, Model, STEP};
-use crate::memory::try_copy;
+use crate::compression::engine::{MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::support::memory::try_copy;
 
 /// Codes the block that is `offset` bytes into its frame. The payload is empty unless coded.
 pub fn encode(model: &mut Model, content: &[u8], offset: u64) -> Result<(Form, Vec<u8>)> {

@@ -6,8 +6,9 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use crate::compression::settings::Settings;
-use crate::memory::append;
-use crate::{Error, Result, varint};
+use crate::support::memory::append;
+use crate::support::varint;
+use crate::{Error, Result};
 
 const MAGIC: [u8; 4] = *b"\x89CTW";
 

@@ -5,9 +5,9 @@ use super::layout::SEGMENT;
 use super::meter::Meter;
 use super::parallel;
 use super::scanner::{Block, Frames, Scanner};
+use crate::compression::engine::Model;
 use crate::compression::{Dictionary, within_limit};
-use crate::engine::Model;
-use crate::memory::append;
+use crate::support::memory::append;
 use crate::{Error, Poll, Result};
 
 /// What a thread holds beside its model: its segments, coded and decoded.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use super::layout::{Header, Kind, Place};
 use crate::compression::settings::Settings;
-use crate::memory::append;
+use crate::support::memory::append;
 use crate::{Error, Result};
 
 /// Segment starts are remembered for seeking, but no closer than this many bytes of content.

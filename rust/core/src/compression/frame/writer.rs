@@ -4,9 +4,9 @@ use super::layout::{BLOCK, Form, Place, SEGMENT};
 use super::meter::Meter;
 use super::{block, parallel};
 use crate::compression::Dictionary;
+use crate::compression::engine::Model;
 use crate::compression::settings::Settings;
-use crate::engine::Model;
-use crate::memory::append;
+use crate::support::memory::append;
 use crate::{Error, Poll, Result};
 
 /// How to compress.

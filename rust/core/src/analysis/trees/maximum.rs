@@ -1,0 +1,154 @@
+//! The best subtree below every context of a CTW: its recursion, with a maximum for the sum.
+//!
+//! A score is log₂ of a subtree's prior times the probability that it gives the data.
+
+use crate::Result;
+use crate::support::memory::try_filled;
+use crate::support::polling::Effort;
+use crate::tree::{Node, Rule, Tally, Tree, Weighting};
+
+/// The work of scoring one node, for an [`Effort`].
+pub(super) const NODE_WORK: usize = 64;
+
+/// A context of `level` symbols, with the node that stands for it if it has occurred.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Place {
+    pub node: Option<u32>,
+    pub level: u32,
+}
+
+/// The best scores of a context as a leaf and as a branch.
+#[derive(Debug, Clone, Copy)]
+pub(super) struct Choice {
+    pub stop: f64,
+    pub split: f64,
+}
+
+impl Choice {
+    /// Ties are common, and go to the smaller tree whatever their rounding.
+    pub fn splits(self) -> bool {
+        self.split > self.stop + 1e-14 * (100.0 - self.stop)
+    }
+
+    pub fn best(self) -> f64 {
+        if self.splits() { self.split } else { self.stop }
+    }
+}
+
+/// A tree with what it takes to make any context's [`Choice`] in constant time.
+pub(super) struct Maximum<'a, T: Tally> {
+    pub tree: &'a Tree<T, Weighting>,
+    depth: u32,
+    /// The prior of one decision.
+    pub prior: Choice,
+    /// By level, the choice at a context that never occurred.
+    unseen: Vec<Choice>,
+    /// By level, the score of the splits down one path to it, with unseen contexts on all sides.
+    descent: Vec<f64>,
+    /// By inner node, the best score of a split at its last level.
+    splits: Vec<f64>,
+}
+
+impl<'a, T: Tally> Maximum<'a, T> {
+    /// Scores a tree whose contexts have `depth` symbols.
+    pub fn new(tree: &'a Tree<T, Weighting>, depth: u32, effort: &mut Effort) -> Result<Self> {
+        let (odds, alphabet) = (tree.rule.prior(1), f64::from(tree.settings().alphabet));
+        let split = -odds.plus_one().log2();
+        let prior = Choice { stop: odds.log2() + split, split };
+        let mut unseen = vec![Choice { stop: 0.0, split: f64::NEG_INFINITY }; depth as usize + 1];
+        for level in (0..depth as usize).rev() {
+            unseen[level] = Choice { split: split + alphabet * unseen[level + 1].best(), ..prior };
+        }
+        let mut descent = vec![0.0];
+        for (level, beside) in unseen[1..].iter().enumerate() {
+            descent.push(descent[level] + split + (alphabet - 1.0) * beside.best());
+        }
+        let splits = try_filled(0.0, tree.nodes().len())?;
+        let mut maximum = Self { tree, depth, prior, unseen, descent, splits };
+        maximum.score_splits(effort).map(|()| maximum)
+    }
+
+    fn score_splits(&mut self, effort: &mut Effort) -> Result<()> {
+        let mut pending = Vec::from_iter(self.tree.root(0).map(|root| (root.node, false)));
+        let mut children = Vec::new();
+        while let Some((index, children_done)) = pending.pop() {
+            let level = self.last_level(index) + 1;
+            if level > self.depth {
+                continue;
+            }
+            self.seen_children(index, &mut children);
+            if !children_done {
+                pending.push((index, true));
+                pending.extend(children.iter().map(|&child| (child, false)));
+                continue;
+            }
+            effort.add(NODE_WORK * children.len())?;
+            let missing = f64::from(self.tree.settings().alphabet) - children.len() as f64;
+            let best = |&child: &u32| self.choice(Place { node: Some(child), level }).best();
+            self.splits[index as usize] = self.prior.split
+                + missing * self.unseen[level as usize].best()
+                + children.iter().map(best).sum::<f64>();
+        }
+        Ok(())
+    }
+
+    pub fn node(&self, index: u32) -> &'a Node<T, <Weighting as Rule>::Weight> {
+        &self.tree.nodes()[index as usize]
+    }
+
+    fn last_level(&self, index: u32) -> u32 {
+        u32::from(self.node(index).depth) / self.tree.settings().width
+    }
+
+    /// Replaces `found` with the nodes of the contexts one symbol longer than an inner node's last.
+    fn seen_children(&self, index: u32, found: &mut Vec<u32>) {
+        found.clear();
+        found.extend(self.node(index).children);
+        let mut at = 0;
+        while let Some(node) = found.get(at).map(|&index| self.node(index)) {
+            if node.levels > 0 {
+                at += 1;
+            } else {
+                found[at] = node.children[0];
+                found.push(node.children[1]);
+            }
+        }
+    }
+
+    pub fn choice(&self, Place { node, level }: Place) -> Choice {
+        let Some(index) = node else { return self.unseen[level as usize] };
+        let (own, last) = (self.tree.log2_own(&self.node(index).tally), self.last_level(index));
+        if level == self.depth {
+            return Choice { stop: own, split: f64::NEG_INFINITY };
+        }
+        // A node's levels share their counts, so a split stops at the next level or passes all.
+        let descend = |to: u32| self.descent[to as usize] - self.descent[level as usize];
+        let stop = self.prior.stop + own;
+        let past = if last == self.depth { own } else { self.splits[index as usize] };
+        let next = if level < last { descend(level + 1) + stop } else { f64::NEG_INFINITY };
+        Choice { stop, split: next.max(descend(last) + past) }
+    }
+
+    /// Fills `children`, by symbol, with the contexts that are one symbol longer than `place`.
+    pub fn children(&self, Place { node, level }: Place, children: &mut [Place]) {
+        children.fill(Place { node: None, level: level + 1 });
+        let Some(index) = node else { return };
+        let (mut seen, mut words) = (vec![index], Vec::new());
+        if level == self.last_level(index) {
+            self.seen_children(index, &mut seen);
+        }
+        let width = self.tree.settings().width;
+        for child in seen {
+            let mut leaf = child;
+            while self.last_level(leaf) < self.depth {
+                leaf = self.node(leaf).children[0];
+            }
+            self.tree.leaf_context(leaf, &mut words);
+            let bit = |at: u32| (words[at as usize / 64] >> (at % 64)) as usize & 1;
+            let symbol: usize = (0..width).map(|at| bit(level * width + at) << at).sum();
+            if let Some(place) = children.get_mut(symbol) {
+                place.node = Some(child);
+            }
+        }
+    }
+}

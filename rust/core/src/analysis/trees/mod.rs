@@ -1,0 +1,4 @@
+//! The posterior over a CTW's context trees.
+
+mod maximum;
+pub mod ranking;

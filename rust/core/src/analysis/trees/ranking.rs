@@ -1,0 +1,169 @@
+//! The most probable trees of a CTW, in order.
+//!
+//! Any tree is the best one with some decisions reversed, and each reversal has a fixed cost. A
+//! tree's successors reverse one more decision, later in preorder than all of its own. So each tree
+//! has one predecessor, which is no worse, and the next tree is always among those in waiting.
+
+use std::any::Any;
+use std::collections::BTreeSet;
+
+use super::maximum::{Maximum, NODE_WORK, Place};
+use crate::sequences::{Model, TreeModel};
+use crate::support::polling::Effort;
+use crate::tree::{Binary, Dense, Sparse, Tally, Tree, Weighting};
+use crate::{Error, Poll, Result};
+
+/// What a leaf counts towards the memory cap beside its arrays: its share of the search, and the
+/// objects that a caller makes of it.
+const LEAF_BYTES: usize = 256;
+
+/// One tree source. Its leaves are in order of their latest symbol, then the one before, and so on.
+#[derive(Debug, Default)]
+pub struct RankedTree {
+    /// The leaves' contexts, end to end, each with its oldest symbol first.
+    pub symbols: Vec<u32>,
+    /// The length of each context.
+    pub lengths: Vec<u32>,
+    /// For each leaf, how often each symbol followed it.
+    pub counts: Vec<f64>,
+    /// log₂ of the prior probability.
+    pub log2_prior: f64,
+    /// log₂ of the posterior probability.
+    pub log2_posterior: f64,
+}
+
+/// The `k` most probable trees of an undiscounted CTW, or all if there are fewer. Together they may
+/// take the model's `max_bytes`.
+pub fn top_trees(model: &Model, k: usize, poll: Poll<'_>) -> Result<Vec<RankedTree>> {
+    let estimator: &dyn Any = model.estimator();
+    if let Some(ctw) = estimator.downcast_ref::<TreeModel<Binary, Weighting>>() {
+        rank(ctw.tree(), model, k, poll)
+    } else if let Some(ctw) = estimator.downcast_ref::<TreeModel<Dense<4>, Weighting>>() {
+        rank(ctw.tree(), model, k, poll)
+    } else if let Some(ctw) = estimator.downcast_ref::<TreeModel<Sparse, Weighting>>() {
+        rank(ctw.tree(), model, k, poll)
+    } else {
+        Err(Error::Argument("only a CTW has a posterior over trees".into()))
+    }
+}
+
+fn rank<T: Tally>(
+    tree: &Tree<T, Weighting>,
+    model: &Model,
+    k: usize,
+    poll: Poll<'_>,
+) -> Result<Vec<RankedTree>> {
+    if tree.settings().discount > 0.0 {
+        let why = "a CTW that forgets has no posterior over trees; use discount=0";
+        return Err(Error::Argument(why.into()));
+    }
+    let Some(root) = tree.root(0) else {
+        return Err(Error::Argument("the model has learned nothing; call update first".into()));
+    };
+    let mut effort = Effort::new(poll);
+    let maximum = Maximum::new(tree, root.len / tree.settings().width, &mut effort)?;
+    let root = Place { node: Some(root.node), level: 0 };
+    let best = (maximum.choice(root).best() + model.total_bits()).min(0.0);
+    let mut search =
+        Search { maximum, effort, root, waiting: BTreeSet::new(), room: model.max_bytes() };
+    let (mut trees, mut next) = (Vec::new(), Some(Variant::default()));
+    while let Some(variant) = next.filter(|_| trees.len() < k) {
+        let tree = search.build(&variant, k - trees.len() - 1)?;
+        trees.try_reserve(1)?;
+        trees.push(RankedTree { log2_posterior: best - f64::from_bits(variant.loss), ..tree });
+        next = search.waiting.pop_first();
+    }
+    Ok(trees)
+}
+
+/// A tree, by how it differs from the best.
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct Variant {
+    /// The bits of the score lost. Floats that are not negative sort as their bits do.
+    loss: u64,
+    /// The preorder positions of the reversed decisions, rising.
+    reversed: Vec<usize>,
+}
+
+struct Search<'a, T: Tally> {
+    maximum: Maximum<'a, T>,
+    effort: Effort<'a>,
+    root: Place,
+    waiting: BTreeSet<Variant>,
+    /// The bytes left under the cap.
+    room: usize,
+}
+
+impl<T: Tally> Search<'_, T> {
+    /// Lists a variant's leaves, and offers its successors for the `wanted` trees still to come.
+    fn build(&mut self, variant: &Variant, wanted: usize) -> Result<RankedTree> {
+        let alphabet = self.maximum.tree.settings().alphabet as usize;
+        let (mut tree, mut path) = (RankedTree::default(), Vec::new());
+        let (mut pending, mut children) = (vec![(self.root, 0)], Vec::new());
+        let (mut reversed, mut position) = (variant.reversed.iter().peekable(), 0);
+        self.charge(1, 0)?;
+        while let Some((place, symbol)) = pending.pop() {
+            self.effort.add(NODE_WORK + alphabet + path.len())?;
+            path.truncate((place.level as usize).saturating_sub(1));
+            path.extend((place.level > 0).then_some(symbol));
+            let choice = self.maximum.choice(place);
+            let is_free = choice.split.is_finite();
+            if is_free && reversed.peek().is_none() {
+                self.offer(variant, position, (choice.stop - choice.split).abs(), wanted);
+            }
+            let splits = choice.splits() != reversed.next_if_eq(&&position).is_some();
+            position += 1;
+            if is_free {
+                let prior = self.maximum.prior;
+                tree.log2_prior += if splits { prior.split } else { prior.stop };
+            }
+            if splits {
+                self.charge(alphabet - 1, place.level + 1)?;
+                children.resize(alphabet, place);
+                self.maximum.children(place, &mut children);
+                pending.extend(children.iter().copied().zip(0..alphabet as u32).rev());
+            } else {
+                self.add_leaf(&mut tree, place, &path)?;
+            }
+        }
+        Ok(tree)
+    }
+
+    fn offer(&mut self, variant: &Variant, position: usize, cost: f64, wanted: usize) {
+        let loss = (f64::from_bits(variant.loss) + cost).to_bits();
+        if self.waiting.len() >= wanted {
+            if self.waiting.last().is_none_or(|worst| worst.loss <= loss) {
+                return;
+            }
+            self.waiting.pop_last();
+        }
+        self.waiting
+            .insert(Variant { loss, reversed: [&variant.reversed[..], &[position]].concat() });
+    }
+
+    /// Counts leaves against the cap before they are made.
+    fn charge(&mut self, leaves: usize, level: u32) -> Result<()> {
+        // A count becomes a probability as well, and a symbol a reference.
+        let each = LEAF_BYTES + 16 * (self.maximum.tree.settings().alphabet + level) as usize;
+        let why = "the trees would take more than max_bytes; ask for fewer, or raise max_bytes";
+        let left = self.room.checked_sub(leaves.saturating_mul(each));
+        self.room = left.ok_or_else(|| Error::Memory(why.into()))?;
+        Ok(())
+    }
+
+    fn add_leaf(&self, tree: &mut RankedTree, place: Place, path: &[u32]) -> Result<()> {
+        let (source, row) = (self.maximum.tree, tree.counts.len());
+        let alphabet = source.settings().alphabet as usize;
+        tree.symbols.try_reserve(path.len())?;
+        tree.lengths.try_reserve(1)?;
+        tree.counts.try_reserve(alphabet)?;
+        tree.symbols.extend(path.iter().rev());
+        tree.lengths.push(place.level);
+        tree.counts.resize(row + alphabet, 0.0);
+        if let Some(index) = place.node {
+            let mut write = |symbol, count| tree.counts[row + symbol as usize] = count;
+            self.maximum.node(index).tally.for_each(source.entries(), &mut write);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,160 @@
+//! Binarized CTW under one network: a context tree for each bit of a state.
+
+use super::bit::Bit;
+use super::forest::Forest;
+use crate::distributions::novelty::Novelty;
+use crate::distributions::states::batch::Batch;
+use crate::distributions::states::bits::{read, write};
+use crate::distributions::states::space::MAX_BITS;
+use crate::distributions::{Network, Space};
+use crate::support::odds::Odds;
+use crate::support::polling::pace;
+use crate::tree::Context;
+use crate::{Poll, Result};
+
+/// A network's bits in order. Its states are packed in that order too, which makes a context of
+/// all earlier bits one stretch.
+#[derive(Debug)]
+pub struct Component {
+    pub network: Network,
+    pub space: Space,
+    pub bits: Vec<Bit>,
+}
+
+impl Component {
+    /// The component whose trees are the roots from `first_root` on.
+    pub fn new(space: &Space, network: Network, first_root: usize) -> Self {
+        let space = space.clone().arranged(network.order());
+        let mut bits = Vec::new();
+        for (field, parents) in &network.0 {
+            let slot = space.slots[*field];
+            for place in (0..slot.width).rev() {
+                let parents = parents.iter().map(|&parent| space.slots[parent]);
+                bits.push(Bit::new(first_root + bits.len(), slot, place, parents));
+            }
+        }
+        Self { network, space, bits }
+    }
+
+    /// The bits that `state` does not force, and their values.
+    #[inline(always)]
+    fn free_bits(&self, state: &[u64]) -> impl Iterator<Item = (&Bit, u32)> {
+        self.bits.iter().filter_map(|bit| Some((bit, bit.value(state)?)))
+    }
+
+    pub fn log2_prob(&self, forest: &mut Forest, state: &[u64]) -> f64 {
+        let mut probability = Odds::ONE;
+        for (bit, value) in self.free_bits(state) {
+            probability.multiply(forest.predict(bit, state)[value as usize]);
+        }
+        probability.log2()
+    }
+
+    /// log₂ of the state's probability, and what a sight of it would do.
+    pub fn novelty(&self, forest: &mut Forest, state: &[u64]) -> (f64, Novelty) {
+        let (mut probability, mut novelty) = (Odds::ONE, Novelty::default());
+        for (bit, value) in self.free_bits(state) {
+            let (hit, factor) = forest.novelty(bit, state, value as usize);
+            probability.multiply(hit);
+            novelty.include(factor);
+        }
+        (probability.log2(), novelty)
+    }
+
+    /// Learns one state, and returns log₂ of its probability.
+    pub fn learn(&self, forest: &mut Forest, state: &[u64]) -> Result<f64> {
+        let mut probability = Odds::ONE;
+        for (bit, value) in self.free_bits(state) {
+            probability.multiply(forest.learn(bit, state, value)?);
+        }
+        Ok(probability.log2())
+    }
+
+    /// Learns a batch, and returns what [`Forest::count`] does for all of it.
+    pub fn count(&self, forest: &mut Forest, batch: &Batch, bulk: bool, poll: Poll) -> Result<f64> {
+        let (mut log2, mut words) = (0.0, [0; MAX_BITS / 64]);
+        for bit in &self.bits {
+            // Sorting has brought together the states that share their leading bits.
+            let mut start = 0;
+            while start < batch.counts.len() {
+                let (first, mut counts) = (batch.states.get(start), [0; 2]);
+                let run = batch.states.iter().zip(&batch.counts).skip(start);
+                for (state, count) in run.take_while(|(state, _)| bit.same_context(first, state)) {
+                    counts[read(state, bit.slot.shift + bit.place, 1) as usize] += count;
+                    start += 1;
+                    pace(start, poll)?;
+                }
+                if bit.value(first).is_some() {
+                    let (context, counts) =
+                        (bit.context(first, &mut words), counts.map(|c| c as f64));
+                    log2 += forest.count(bit.root, context, counts, bulk)?;
+                }
+            }
+            poll()?;
+        }
+        Ok(log2)
+    }
+
+    /// Learns the counts in `other`, and returns what [`Forest::count`] does for all of them.
+    pub fn merge(
+        &self,
+        forest: &mut Forest,
+        other: &Forest,
+        bulk: bool,
+        poll: Poll,
+    ) -> Result<f64> {
+        let (mut log2, mut words) = (0.0, Vec::new());
+        for bit in &self.bits {
+            for (turn, index) in other.tree.walk(bit.root).enumerate() {
+                pace(turn, poll)?;
+                let node = &other.tree.nodes()[index as usize];
+                if u32::from(node.depth) == bit.context_len {
+                    other.tree.leaf_context(index, &mut words);
+                    let context = Context::long(&words, bit.context_len);
+                    log2 += forest.count(bit.root, context, node.tally.0, bulk)?;
+                }
+            }
+        }
+        Ok(log2)
+    }
+
+    /// Sets the weights from the counts, and returns log₂ of the block probability.
+    pub fn reweigh(&self, forest: &mut Forest, poll: Poll<'_>) -> Result<f64> {
+        self.bits.iter().map(|bit| poll().and_then(|()| forest.tree.reweigh(bit.root, poll))).sum()
+    }
+
+    /// Fills `out` with a field's distribution, given its parents in `state`.
+    pub fn conditional(
+        &self,
+        forest: &mut Forest,
+        field: usize,
+        state: &mut [u64],
+        out: &mut [f64],
+        poll: Poll<'_>,
+    ) -> Result<()> {
+        let slot = self.space.slots[field];
+        let first = (self.space.bits - slot.shift - slot.width) as usize;
+        // Each prefix's mass waits at the lowest code that has the prefix.
+        out[0] = 1.0;
+        for bit in &self.bits[first..][..slot.width as usize] {
+            let half = 1 << bit.place;
+            for (turn, code) in (0..out.len() - half).step_by(2 * half).enumerate() {
+                pace(turn, poll)?;
+                slot.set(state, code as u64);
+                let mass = out[code];
+                [out[code], out[code + half]] = forest.predict(bit, state).map(|p| mass * p);
+            }
+        }
+        Ok(())
+    }
+
+    pub fn sample(&self, forest: &mut Forest, rng: &mut fastrand::Rng, state: &mut [u64]) {
+        state.fill(0);
+        for bit in &self.bits {
+            if bit.value(state).is_some() {
+                let one = rng.f64() < forest.predict(bit, state)[1];
+                write(state, bit.slot.shift + bit.place, 1, one.into());
+            }
+        }
+    }
+}

@@ -1,0 +1,288 @@
+//! The pixels' trees, and one frame's pass over them.
+
+use std::hint::black_box;
+
+use super::FrameDensity;
+use super::counts::PixelTally;
+use crate::distributions::Novelty;
+use crate::support::memory::{check_new_cap, try_filled};
+use crate::support::odds::Odds;
+use crate::support::saving::{Reader, Writer};
+use crate::support::undo::{Undo, atomically, try_out};
+use crate::tree::Probe;
+use crate::tree::{Context, Rule, Settings, Switching, Trail, Tree};
+use crate::{Error, Poll, Result};
+
+const NEIGHBOURS: u32 = 4;
+/// More than the bytes that one new context takes.
+const CONTEXT_BYTES: usize = 192;
+/// More than the bytes that one step reserves and may not use.
+const SLACK_BYTES: usize = 1024;
+const MAX_FRAMES: u64 = u32::MAX as u64;
+const NO_PATCH: u64 = u64::MAX;
+/// The pixels whose nodes are fetched together. Each pixel's work waits on the cache at every
+/// node, whereas a loop that only loads lets those waits overlap.
+const GROUP: usize = 32;
+
+/// A pixel's path and prediction for its latest patch. Most patches stay the same from frame to
+/// frame, and then the prediction that ended one frame starts the next.
+#[derive(Clone)]
+struct Latest<T: PixelTally> {
+    trail: Trail<T>,
+    lanes: T::Lanes,
+}
+
+/// A CTS for each pixel. A patch is a pixel's value in the low byte, and its context above.
+pub struct Pixels<T: PixelTally> {
+    width: usize,
+    count: u64,
+    tree: Tree<T, Switching>,
+    probe: Probe<T>,
+    patches: Vec<u64>,
+    latest: Vec<Latest<T>>,
+    changed: Vec<usize>,
+    /// The count at each open transaction.
+    marks: Vec<u64>,
+}
+
+/// A neighbour as a context symbol: a bit that says if it differs from the `nearer` one, and if
+/// so its value. That names the same contexts, but in a flat area takes one branch of the tree
+/// for each neighbour, not one for each of its bits.
+#[inline(always)]
+fn symbol(value: u64, nearer: u64) -> u64 {
+    u64::from(value != nearer) * (2 * value + 1)
+}
+
+/// Each pixel's patch, for symbols of `bits` bits.
+#[inline(always)]
+fn for_each_patch(frame: &[u8], width: usize, bits: u32, mut visit: impl FnMut(usize, u64)) {
+    let mut above: &[u8] = &[];
+    for (y, row) in frame.chunks_exact(width).enumerate() {
+        let upper = |x: usize| u64::from(above.get(x).copied().unwrap_or(0));
+        let (mut left, mut up_left, mut up) = (0, 0, upper(0));
+        for (x, &value) in row.iter().enumerate() {
+            let up_right = upper(x + 1);
+            let far = symbol(up_left, up) | symbol(up_right, up) << bits;
+            let context = symbol(left, 0) | symbol(up, left) << bits | far << (2 * bits);
+            visit(y * width + x, context << 8 | u64::from(value));
+            (left, up_left, up) = (value.into(), up, up_right);
+        }
+        above = row;
+    }
+}
+
+impl<T: PixelTally> Pixels<T> {
+    pub fn boxed(height: usize, width: usize, settings: Settings) -> Result<Box<dyn FrameDensity>> {
+        Ok(Box::new(Self::over(Tree::new(settings, Switching::new(0.5)?)?, height * width, width)?))
+    }
+
+    fn over(tree: Tree<T, Switching>, pixels: usize, width: usize) -> Result<Self> {
+        let blank = Latest { trail: Trail::default(), lanes: T::Lanes::default() };
+        let (patches, latest) = (try_filled(NO_PATCH, pixels)?, try_filled(blank, pixels)?);
+        Ok(Self {
+            width,
+            count: 0,
+            tree,
+            probe: Probe::default(),
+            patches,
+            latest,
+            changed: try_filled(0, pixels)?,
+            marks: Vec::new(),
+        })
+    }
+
+    /// Runs `visit` on each frame, after checking them all.
+    fn each(
+        &mut self,
+        pixels: &[u8],
+        poll: Poll<'_>,
+        mut visit: impl FnMut(&mut Self, &[u8]) -> Result<f64>,
+    ) -> Result<Vec<f64>> {
+        let frames = pixels.chunks_exact(self.patches.len());
+        let levels = self.tree.settings().alphabet;
+        let brightest = pixels.iter().fold(0, |a, &b| b.max(a));
+        if !frames.remainder().is_empty() || u32::from(brightest) >= levels {
+            return Err(Error::Argument(format!("expected whole frames of pixels below {levels}")));
+        }
+        let mut results = try_filled(0.0, frames.len())?;
+        for (result, frame) in results.iter_mut().zip(frames) {
+            poll()?;
+            *result = visit(self, frame)?;
+        }
+        Ok(results)
+    }
+
+    /// Whether a frame of new contexts might not fit.
+    fn is_full(&self) -> bool {
+        let room = self.tree.settings().max_bytes / if T::INLINE { 1 } else { 2 };
+        self.tree.nbytes() + self.patches.len() * CONTEXT_BYTES + SLACK_BYTES > room
+    }
+
+    /// A patch's context or, in a `full` tree, the nearest that the pixel knows.
+    #[inline(always)]
+    fn context(&mut self, pixel: usize, patch: u64, full: bool) -> Context<'static> {
+        let (context, len) = (patch >> 8, NEIGHBOURS * self.tree.settings().width);
+        let replaced = full && self.probe.find(&self.tree, pixel, &[context], len).is_some();
+        Context::short(if replaced { self.probe.nearest[0] } else { context }, len)
+    }
+
+    /// Finds the path and the prediction of each pixel whose patch has changed.
+    fn prepare(&mut self, frame: &[u8]) -> Result<()> {
+        let (full, mut changes) = (self.is_full(), 0);
+        for_each_patch(frame, self.width, self.tree.settings().width, |pixel, patch| {
+            self.changed[changes] = pixel;
+            changes += usize::from(std::mem::replace(&mut self.patches[pixel], patch) != patch);
+        });
+        for at in 0..changes {
+            if at % GROUP == 0 {
+                self.fetch_new_paths(&self.changed[at..changes.min(at + GROUP)]);
+            }
+            let pixel = self.changed[at];
+            let patch = self.patches[pixel];
+            let context = self.context(pixel, patch, full);
+            let Latest { trail, lanes } = &mut self.latest[pixel];
+            self.tree.locate(trail, pixel, context);
+            self.tree.complete(trail, pixel, context)?;
+            *lanes = self.tree.forecast(trail, patch as u32 & 0xff);
+        }
+        Ok(())
+    }
+
+    /// Brings into the cache the nodes that these pixels' patches lead to, descending side by side.
+    fn fetch_new_paths(&self, pixels: &[usize]) {
+        let (nodes, len) = (self.tree.nodes(), NEIGHBOURS * self.tree.settings().width);
+        let (mut descents, mut active) = ([(0, 0); GROUP], 0);
+        for &pixel in pixels {
+            if let Some(root) = self.tree.root(pixel) {
+                descents[active] = (root.node, self.patches[pixel] >> 8);
+                active += 1;
+            }
+        }
+        while active > 0 {
+            for at in 0..std::mem::take(&mut active) {
+                let (node, context) = (&nodes[descents[at].0 as usize], descents[at].1);
+                descents[active] = (node.children[(context >> node.depth) as usize & 1], context);
+                active += usize::from(u32::from(node.depth) < len);
+            }
+        }
+        black_box(descents);
+    }
+
+    /// Learns one frame, and returns its pseudo-count. Only inline counts may do without a
+    /// transaction, since for them nothing can fail once the frame is prepared.
+    fn learn(&mut self, frame: &[u8]) -> Result<f64> {
+        if self.count >= MAX_FRAMES {
+            return Err(Error::Argument(format!("a model learns at most {MAX_FRAMES} frames")));
+        }
+        atomically(self, |model| model.prepare(frame))?;
+        let Self { tree, latest, patches, marks, .. } = self;
+        let len = NEIGHBOURS * tree.settings().width;
+        tree.rule.set_time(self.count);
+        let mut novelty = Novelty::default();
+        for (pixel, &patch) in patches.iter().enumerate() {
+            if pixel % GROUP == 0 {
+                for &index in latest[pixel..].iter().take(GROUP).flat_map(|next| next.trail.path())
+                {
+                    black_box(tree.nodes()[index as usize].levels);
+                }
+            }
+            let Latest { trail, lanes } = &mut latest[pixel];
+            if !marks.is_empty() {
+                // The path is complete, so this only makes room for the counts and their undoing.
+                tree.complete(trail, pixel, Context::short(patch >> 8, len))?;
+            }
+            let ([hit, miss], value) = (T::chances(lanes), patch as u32 & 0xff);
+            tree.absorb(trail, value);
+            *lanes = tree.forecast(trail, value);
+            let after = T::chances(lanes);
+            let rise = if hit < 0.5 { after[0] - hit } else { miss - after[1] };
+            novelty.include(Novelty { gain: rise / hit, miss: after[1] });
+        }
+        self.count += 1;
+        Ok(novelty.pseudo_count())
+    }
+}
+
+impl<T: PixelTally> FrameDensity for Pixels<T> {
+    fn update(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
+        if T::INLINE && pixels.len() == self.patches.len() {
+            return self.each(pixels, poll, Self::learn);
+        }
+        atomically(self, |model| model.each(pixels, poll, Self::learn))
+    }
+
+    fn pseudo_count(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
+        self.each(pixels, poll, |model, frame| try_out(model, |model| model.learn(frame)))
+    }
+
+    fn log2_prob(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
+        let full = self.is_full();
+        self.each(pixels, poll, |model, frame| {
+            let mut probability = Odds::ONE;
+            for_each_patch(frame, model.width, model.tree.settings().width, |pixel, patch| {
+                let (context, value) = (model.context(pixel, patch, full), patch as u32 & 0xff);
+                let lanes = model.tree.predict(&mut model.probe.trail, pixel, context, value);
+                probability.multiply(T::chances(&lanes)[0]);
+            });
+            Ok(probability.log2())
+        })
+    }
+
+    fn count(&self) -> u64 {
+        self.count
+    }
+
+    fn nbytes(&self) -> usize {
+        self.tree.nbytes()
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.tree.settings().max_bytes
+    }
+
+    fn move_cap(&mut self, max_bytes: usize) -> Result<()> {
+        check_new_cap(max_bytes, self.nbytes())?;
+        self.tree.set_max_bytes(max_bytes);
+        // A patch that stood for a nearby context may now get its own.
+        self.patches.fill(NO_PATCH);
+        Ok(())
+    }
+
+    fn try_clone(&self) -> Result<Box<dyn FrameDensity>> {
+        let copy = Self::over(self.tree.try_clone()?, self.patches.len(), self.width)?;
+        Ok(Box::new(Self { count: self.count, ..copy }))
+    }
+
+    fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()> {
+        let Settings { alphabet, max_bytes, .. } = *self.tree.settings();
+        for size in [self.patches.len() / self.width, self.width, alphabet as usize, max_bytes] {
+            out.integer(size as u64);
+        }
+        out.integer(self.count);
+        self.tree.save(out, poll)
+    }
+
+    fn restore(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()> {
+        self.count = input.integer(MAX_FRAMES)?;
+        let (pixels, len) = (self.patches.len(), NEIGHBOURS * self.tree.settings().width);
+        self.tree.load(input, |root| (root < pixels).then_some(len), poll)
+    }
+}
+
+impl<T: PixelTally> Undo for Pixels<T> {
+    fn begin(&mut self) {
+        self.marks.push(self.count);
+        self.tree.begin();
+    }
+
+    fn commit(&mut self) {
+        self.marks.pop();
+        self.tree.commit();
+    }
+
+    fn undo(&mut self) {
+        self.count = self.marks.pop().unwrap_or(self.count);
+        self.patches.fill(NO_PATCH);
+        self.tree.undo();
+    }
+}

@@ -1,0 +1,112 @@
+//! What every sequence estimator does.
+
+use std::any::Any;
+use std::fmt::Debug;
+
+use super::channel::{Channel, bisect};
+use super::symbols::Symbols;
+use crate::support::memory::{over_cap, try_filled};
+use crate::support::saving::{Reader, Writer};
+use crate::support::undo::Undo;
+use crate::{Poll, Result};
+
+/// A sequential distribution over the symbols `0..alphabet`. Callers pass no others.
+///
+/// Queries take `&mut self` only for scratch space. A call that fails may leave the estimator half
+/// changed, so it belongs in a transaction.
+pub trait Estimator: Undo + Any + Debug + Send + Sync {
+    /// The probability that `symbol` comes next.
+    fn prob(&mut self, symbol: u32) -> f64;
+    /// Fills `out` with each symbol's probability.
+    fn predict(&mut self, out: &mut [f64]);
+    /// Learns a symbol, and returns the probability that it had.
+    fn learn(&mut self, symbol: u32) -> Result<f64>;
+    /// The bytes that count towards the memory cap.
+    fn nbytes(&self) -> usize;
+    /// A copy with no open transaction.
+    fn try_clone(&self) -> Result<Box<dyn Estimator>>;
+    /// Writes all that has been learned, exactly.
+    fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()>;
+    /// Replaces the state with what [`save`](Self::save) wrote.
+    fn load(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()>;
+
+    /// Enters a symbol in the context without learning it.
+    fn observe(&mut self, _symbol: u32) -> Result<()> {
+        Ok(())
+    }
+
+    /// Moves the memory cap of an estimator that grows.
+    fn set_max_bytes(&mut self, _max_bytes: usize) {}
+
+    /// Whether a failed [`learn`](Self::learn) changes nothing, and so needs no transaction.
+    fn learns_atomically(&self) -> bool {
+        false
+    }
+
+    /// Learns symbols, and writes the probability that each had.
+    fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
+        for (&symbol, probability) in symbols.iter().zip(probabilities) {
+            *probability = self.learn(symbol)?;
+        }
+        Ok(())
+    }
+
+    /// Learns symbols, and writes the distribution before each as one of `rows`.
+    fn trace(&mut self, symbols: &[u32], rows: &mut [f64]) -> Result<()> {
+        trace_by_steps(self, symbols, rows)
+    }
+
+    /// Learns symbols from their counts alone and returns their cost in bits, if that is possible
+    /// and quicker than single steps.
+    fn learn_by_counting(&mut self, _: Symbols<'_>, _: Poll<'_>) -> Result<Option<f64>> {
+        Ok(None)
+    }
+
+    /// Settles the next symbol through `channel`, learns it and returns it. `scratch` has a place
+    /// for each symbol.
+    fn transmit(&mut self, channel: &mut dyn Channel, scratch: &mut [f64]) -> Result<u32> {
+        transmit_by_steps(self, channel, scratch)
+    }
+
+    /// Whether the state is the same, bit for bit, as after any other way of learning the data.
+    fn is_canonical(&self) -> bool {
+        true
+    }
+
+    /// Makes the state canonical, which changes predictions only in their rounding.
+    fn make_canonical(&mut self, _poll: Poll<'_>) -> Result<()> {
+        Ok(())
+    }
+}
+
+/// Room for one distribution, unless that alone would pass the memory cap.
+pub(super) fn distribution_space(alphabet: u32, max_bytes: usize) -> Result<Vec<f64>> {
+    if alphabet as usize > max_bytes / size_of::<f64>() {
+        return Err(over_cap(max_bytes));
+    }
+    try_filled(0.0, alphabet as usize)
+}
+
+pub(super) fn trace_by_steps(
+    estimator: &mut (impl Estimator + ?Sized),
+    symbols: &[u32],
+    rows: &mut [f64],
+) -> Result<()> {
+    let alphabet = rows.len() / symbols.len().max(1);
+    for (&symbol, row) in symbols.iter().zip(rows.chunks_exact_mut(alphabet.max(1))) {
+        estimator.predict(row);
+        estimator.learn(symbol)?;
+    }
+    Ok(())
+}
+
+pub(super) fn transmit_by_steps(
+    estimator: &mut (impl Estimator + ?Sized),
+    channel: &mut dyn Channel,
+    scratch: &mut [f64],
+) -> Result<u32> {
+    estimator.predict(scratch);
+    let symbol = bisect(channel, scratch);
+    estimator.learn(symbol)?;
+    Ok(symbol)
+}

@@ -1,0 +1,81 @@
+//! The KT estimator for small alphabets, light enough to start afresh at every symbol.
+
+use crate::sequences::estimator::Estimator;
+use crate::support::saving::{Reader, Writer};
+use crate::support::undo::Undo;
+use crate::{Poll, Result};
+
+/// The add-half estimator for `N` symbols.
+#[derive(Debug)]
+pub struct Kt<const N: usize> {
+    counts: [f64; N],
+    marks: Vec<[f64; N]>,
+}
+
+impl<const N: usize> Kt<N> {
+    pub fn new() -> Self {
+        Self { counts: [0.0; N], marks: Vec::new() }
+    }
+
+    pub fn copy(&self) -> Self {
+        Self { counts: self.counts, marks: Vec::new() }
+    }
+}
+
+impl<const N: usize> Estimator for Kt<N> {
+    #[inline(always)]
+    fn prob(&mut self, symbol: u32) -> f64 {
+        let total = self.counts.iter().fold(N as f64 / 2.0, |sum, count| sum + count);
+        (self.counts[symbol as usize % N] + 0.5) / total
+    }
+
+    #[inline(always)]
+    fn predict(&mut self, out: &mut [f64]) {
+        (0..).zip(&mut out[..N]).for_each(|(symbol, out)| *out = self.prob(symbol));
+    }
+
+    #[inline(always)]
+    fn learn(&mut self, symbol: u32) -> Result<f64> {
+        let probability = self.prob(symbol);
+        self.counts[symbol as usize % N] += 1.0;
+        Ok(probability)
+    }
+
+    fn learns_atomically(&self) -> bool {
+        true
+    }
+
+    fn nbytes(&self) -> usize {
+        size_of_val(&self.counts)
+    }
+
+    fn try_clone(&self) -> Result<Box<dyn Estimator>> {
+        Ok(Box::new(self.copy()))
+    }
+
+    fn save(&self, out: &mut Writer, _: Poll<'_>) -> Result<()> {
+        self.counts.iter().for_each(|&count| out.count(count));
+        Ok(())
+    }
+
+    fn load(&mut self, input: &mut Reader<'_>, _: Poll<'_>) -> Result<()> {
+        for count in &mut self.counts {
+            *count = input.count()?;
+        }
+        Ok(())
+    }
+}
+
+impl<const N: usize> Undo for Kt<N> {
+    fn begin(&mut self) {
+        self.marks.push(self.counts);
+    }
+
+    fn commit(&mut self) {
+        self.marks.pop();
+    }
+
+    fn undo(&mut self) {
+        self.counts = self.marks.pop().unwrap_or(self.counts);
+    }
+}

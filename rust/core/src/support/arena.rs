@@ -1,0 +1,195 @@
+//! A growing array whose changes can be undone.
+
+use std::ops::Deref;
+
+use super::memory::try_copy;
+use super::undo::Undo;
+use crate::Result;
+
+#[derive(Debug, Clone, Copy)]
+struct Mark {
+    items: usize,
+    logged: usize,
+    outer_guarded: usize,
+}
+
+/// An array that logs the old value of each item that a transaction overwrites.
+///
+/// Once a transaction has logged about a quarter of the array, the whole array is logged and
+/// logging stops. So undoing costs in proportion to the work, and never more than a few copies.
+#[derive(Debug, Default)]
+pub struct Arena<T> {
+    items: Vec<T>,
+    /// Writes below this index are logged.
+    guarded: usize,
+    log: Vec<(u32, T)>,
+    marks: Vec<Mark>,
+}
+
+impl<T: Copy> Arena<T> {
+    /// An arena of these items, with no open transaction.
+    pub fn new(items: Vec<T>) -> Self {
+        Self { items, guarded: 0, log: Vec::new(), marks: Vec::new() }
+    }
+
+    /// A copy of the items, with no open transaction.
+    pub fn try_clone(&self) -> Result<Self> {
+        try_copy(&self.items).map(Self::new)
+    }
+
+    /// The bytes that the items take.
+    pub fn nbytes(&self) -> usize {
+        size_of_val(&self.items[..])
+    }
+
+    /// Makes room, so that the next `pushes` pushes and `writes` writes do not allocate.
+    #[inline(always)]
+    pub fn reserve(&mut self, pushes: usize, writes: usize) -> Result<()> {
+        if pushes > self.items.capacity() - self.items.len() {
+            self.grow(pushes)?;
+        }
+        if self.guarded > 0 { self.reserve_log(writes) } else { Ok(()) }
+    }
+
+    #[cold]
+    fn grow(&mut self, pushes: usize) -> Result<()> {
+        if self.items.len().saturating_add(pushes) >= u32::MAX as usize {
+            return Err(crate::Error::Memory("a model cannot hold more than 2^32 nodes".into()));
+        }
+        Ok(self.items.try_reserve(pushes)?)
+    }
+
+    fn reserve_log(&mut self, writes: usize) -> Result<()> {
+        let logged = self.log.len() - self.marks.last().map_or(0, |mark| mark.logged);
+        if logged + writes <= self.guarded / 4 {
+            return Ok(self.log.try_reserve(writes)?);
+        }
+        self.log.try_reserve(self.guarded)?;
+        self.log.extend((0..).zip(self.items[..self.guarded].iter().copied()));
+        self.guarded = 0;
+        Ok(())
+    }
+
+    /// Appends an item and returns its index.
+    #[inline(always)]
+    pub fn push(&mut self, item: T) -> u32 {
+        self.items.push(item);
+        (self.items.len() - 1) as u32
+    }
+
+    /// An item to overwrite.
+    #[inline(always)]
+    pub fn edit(&mut self, index: u32) -> &mut T {
+        let item = &mut self.items[index as usize];
+        if (index as usize) < self.guarded {
+            self.log.push((index, *item));
+        }
+        item
+    }
+
+    /// All items, of which the caller overwrites only those at `indices`.
+    #[inline(always)]
+    pub fn edit_many(&mut self, indices: impl IntoIterator<Item = u32>) -> &mut [T] {
+        if self.guarded > 0 {
+            self.log_all(indices);
+        }
+        &mut self.items
+    }
+
+    /// Out of line, so that the loops that call [`edit_many`](Self::edit_many) keep their registers.
+    #[inline(never)]
+    fn log_all(&mut self, indices: impl IntoIterator<Item = u32>) {
+        for index in indices {
+            self.edit(index);
+        }
+    }
+}
+
+impl<T> Deref for Arena<T> {
+    type Target = [T];
+
+    #[inline(always)]
+    fn deref(&self) -> &[T] {
+        &self.items
+    }
+}
+
+impl<T: Copy> Undo for Arena<T> {
+    fn begin(&mut self) {
+        let (items, logged) = (self.items.len(), self.log.len());
+        self.marks.push(Mark { items, logged, outer_guarded: self.guarded });
+        self.guarded = items;
+    }
+
+    fn commit(&mut self) {
+        let Some(mark) = self.marks.pop() else { return };
+        self.guarded = mark.outer_guarded;
+        if self.guarded == 0 {
+            self.log.truncate(mark.logged);
+        } else {
+            // The enclosing transaction inherits this log, and may now be due to copy the array.
+            // Without the memory for that, it goes on logging.
+            drop(self.reserve_log(0));
+        }
+        if self.marks.is_empty() {
+            self.log.shrink_to(1024);
+        }
+    }
+
+    fn undo(&mut self) {
+        let Some(&mark) = self.marks.last() else { return };
+        for (index, item) in self.log.drain(mark.logged..).rev() {
+            self.items[index as usize] = item;
+        }
+        self.items.truncate(mark.items);
+        if self.items.capacity() > 4 * mark.items + (1 << 16) {
+            self.items.shrink_to_fit();
+        }
+        self.commit();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn many_inner_transactions_leave_a_bounded_log() {
+        let mut arena = Arena::new(vec![0; 100]);
+        arena.begin();
+        for turn in 0..10_000 {
+            arena.begin();
+            arena.reserve(0, 1).unwrap();
+            *arena.edit(turn % 100) = turn;
+            arena.commit();
+        }
+        assert!(arena.log.len() < 200);
+        arena.undo();
+        assert_eq!(arena[..], [0; 100]);
+    }
+
+    #[test]
+    fn nested_transactions_match_snapshots() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        for _ in 0..300 {
+            let mut arena = Arena::new(vec![0; rng.usize(1..80)]);
+            let mut snapshots = Vec::new();
+            for _ in 0..400 {
+                arena.reserve(1, 1).unwrap();
+                match rng.u8(..20) {
+                    0 | 1 => {
+                        snapshots.push(arena.to_vec());
+                        arena.begin();
+                    }
+                    2 if snapshots.pop().is_some() => arena.commit(),
+                    3 if !snapshots.is_empty() => {
+                        arena.undo();
+                        assert_eq!(arena.to_vec(), snapshots.pop().unwrap());
+                    }
+                    4..8 => drop(arena.push(rng.u32(..))),
+                    _ => *arena.edit(rng.u32(..arena.len() as u32)) = rng.u32(..),
+                }
+            }
+        }
+    }
+}

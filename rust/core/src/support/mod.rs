@@ -1,0 +1,12 @@
+//! What every other module shares: errors, memory, polling, undoing and saving.
+
+pub mod arena;
+pub mod error;
+pub mod memory;
+pub mod odds;
+pub mod polling;
+#[cfg(test)]
+pub mod samples;
+pub mod saving;
+pub mod undo;
+pub mod varint;

@@ -1,0 +1,4 @@
+//! What one node holds and computes.
+
+pub mod tally;
+pub mod update;

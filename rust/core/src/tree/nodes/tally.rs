@@ -1,0 +1,231 @@
+//! A node's symbol counts: inline for small alphabets, and a search tree for large ones.
+
+use std::fmt::Debug;
+
+use crate::support::arena::Arena;
+
+/// One count of a [`Sparse`] tally. Links are indices plus one, and zero is no link.
+#[derive(Debug, Clone, Copy)]
+pub struct Entry {
+    count: f64,
+    symbol: u32,
+    links: [u32; 2],
+}
+
+/// How often each symbol has followed a context.
+pub trait Tally: Copy + Debug + Send + Sync + 'static {
+    /// The values that one pass over a path works out: one for each symbol if [`DENSE`], or else
+    /// one for the symbol asked about.
+    ///
+    /// [`DENSE`]: Self::DENSE
+    type Lanes: Copy + Debug + Default + Send + Sync + AsRef<[f64]> + AsMut<[f64]>;
+    /// Whether the counts are inline.
+    const DENSE: bool;
+    /// No counts.
+    const EMPTY: Self;
+
+    /// The sum of the counts.
+    fn total(&self) -> f64;
+    /// The counts for a pass that asks about `symbol`.
+    fn lanes(&self, entries: &[Entry], symbol: u32) -> Self::Lanes;
+    /// Adds to a count, and returns what it was.
+    fn add(&mut self, entries: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64;
+    /// Multiplies every count.
+    fn scale(&mut self, entries: &mut Arena<Entry>, factor: f64);
+    /// Visits each symbol seen and its count. The order is arbitrary.
+    fn for_each(&self, entries: &[Entry], visit: &mut impl FnMut(u32, f64));
+
+    /// One symbol's count.
+    #[inline(always)]
+    fn count(&self, entries: &[Entry], symbol: u32) -> f64 {
+        Self::lane(&self.lanes(entries, symbol), symbol)
+    }
+
+    /// A copy that shares nothing.
+    fn duplicate(&self, _entries: &mut Arena<Entry>) -> Self {
+        *self
+    }
+
+    /// How many entries hold the counts.
+    fn entries(&self) -> usize {
+        0
+    }
+
+    /// Overwrites a total that discounting has rounded differently from the counts' sum.
+    fn restore_total(&mut self, _total: f64) {}
+
+    /// The lane of `symbol` in a pass that asked about it.
+    #[inline(always)]
+    fn lane(lanes: &Self::Lanes, symbol: u32) -> f64 {
+        let lanes = lanes.as_ref();
+        lanes[symbol as usize % lanes.len()]
+    }
+}
+
+/// Counts of up to `N` symbols.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Dense<const N: usize>(pub [f64; N]);
+
+/// Counts of zeros and ones.
+pub type Binary = Dense<2>;
+
+impl<const N: usize> Dense<N> {
+    /// One sight of each symbol.
+    const UNITS: &[[f64; N]; N] = &{
+        let (mut units, mut symbol) = ([[0.0; N]; N], 0);
+        while symbol < N {
+            units[symbol][symbol] = 1.0;
+            symbol += 1;
+        }
+        units
+    };
+}
+
+impl<const N: usize> Tally for Dense<N>
+where
+    [f64; N]: Default,
+{
+    type Lanes = [f64; N];
+    const DENSE: bool = true;
+    const EMPTY: Self = Self([0.0; N]);
+
+    #[inline(always)]
+    fn total(&self) -> f64 {
+        self.0[1..].iter().fold(self.0[0], |sum, count| sum + count)
+    }
+
+    #[inline(always)]
+    fn lanes(&self, _: &[Entry], _: u32) -> [f64; N] {
+        self.0
+    }
+
+    #[inline(always)]
+    fn count(&self, _: &[Entry], symbol: u32) -> f64 {
+        self.0[symbol as usize % N]
+    }
+
+    #[inline(always)]
+    fn add(&mut self, _: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64 {
+        // A table spares a branch on the symbol, and storing all lanes at once lets the next load of
+        // them be forwarded from the store.
+        let (old, unit) = (self.0[symbol as usize % N], Self::UNITS[symbol as usize % N]);
+        self.0 = std::array::from_fn(|at| self.0[at] + amount * unit[at]);
+        old
+    }
+
+    #[inline(always)]
+    fn scale(&mut self, _: &mut Arena<Entry>, factor: f64) {
+        self.0 = self.0.map(|count| decayed(count, factor));
+    }
+
+    fn for_each(&self, _: &[Entry], visit: &mut impl FnMut(u32, f64)) {
+        (0..)
+            .zip(self.0)
+            .filter(|&(_, count)| count > 0.0)
+            .for_each(|(at, count)| visit(at, count));
+    }
+}
+
+/// A count this small is lost in rounding beside any pseudo-count. Dropping it keeps counts from
+/// becoming subnormal, which is slow.
+#[inline(always)]
+fn decayed(count: f64, factor: f64) -> f64 {
+    if count > 1e-200 { count * factor } else { 0.0 }
+}
+
+/// Counts in a digital search tree over the symbols' bits, in memory that follows the data.
+#[derive(Debug, Clone, Copy)]
+pub struct Sparse {
+    total: f64,
+    top: u32,
+    distinct: u32,
+}
+
+/// The link to `symbol`'s entry, or zero, and the link and side from which that hangs.
+#[inline(always)]
+fn search(entries: &[Entry], top: u32, symbol: u32) -> (u32, u32, usize) {
+    let (mut link, mut parent, mut side, mut rest) = (top, 0, 0, symbol);
+    while link != 0 && entries[link as usize - 1].symbol != symbol {
+        (parent, side, rest) = (link, rest as usize & 1, rest >> 1);
+        link = entries[link as usize - 1].links[side];
+    }
+    (link, parent, side)
+}
+
+fn visit_from(entries: &[Entry], link: u32, visit: &mut impl FnMut(u32, f64)) {
+    if link != 0 {
+        let entry = entries[link as usize - 1];
+        visit(entry.symbol, entry.count);
+        entry.links.into_iter().for_each(|link| visit_from(entries, link, visit));
+    }
+}
+
+fn scale_from(entries: &mut Arena<Entry>, link: u32, factor: f64) {
+    if link != 0 {
+        let entry = entries.edit(link - 1);
+        entry.count = decayed(entry.count, factor);
+        entry.links.into_iter().for_each(|link| scale_from(entries, link, factor));
+    }
+}
+
+fn copy_from(entries: &mut Arena<Entry>, link: u32) -> u32 {
+    if link == 0 {
+        return 0;
+    }
+    let entry = entries[link as usize - 1];
+    let links = entry.links.map(|link| copy_from(entries, link));
+    entries.push(Entry { links, ..entry }) + 1
+}
+
+impl Tally for Sparse {
+    type Lanes = [f64; 1];
+    const DENSE: bool = false;
+    const EMPTY: Self = Self { total: 0.0, top: 0, distinct: 0 };
+
+    #[inline(always)]
+    fn total(&self) -> f64 {
+        self.total
+    }
+
+    #[inline(always)]
+    fn lanes(&self, entries: &[Entry], symbol: u32) -> [f64; 1] {
+        let (link, ..) = search(entries, self.top, symbol);
+        [if link == 0 { 0.0 } else { entries[link as usize - 1].count }]
+    }
+
+    #[inline]
+    fn add(&mut self, entries: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64 {
+        self.total += amount;
+        let (link, parent, side) = search(entries, self.top, symbol);
+        if link != 0 {
+            let count = &mut entries.edit(link - 1).count;
+            return std::mem::replace(count, *count + amount);
+        }
+        let link = entries.push(Entry { count: amount, symbol, links: [0; 2] }) + 1;
+        *(if parent == 0 { &mut self.top } else { &mut entries.edit(parent - 1).links[side] }) =
+            link;
+        self.distinct += 1;
+        0.0
+    }
+
+    fn scale(&mut self, entries: &mut Arena<Entry>, factor: f64) {
+        self.total *= factor;
+        scale_from(entries, self.top, factor);
+    }
+
+    fn for_each(&self, entries: &[Entry], visit: &mut impl FnMut(u32, f64)) {
+        visit_from(entries, self.top, visit);
+    }
+
+    fn duplicate(&self, entries: &mut Arena<Entry>) -> Self {
+        Self { top: copy_from(entries, self.top), ..*self }
+    }
+
+    fn entries(&self) -> usize {
+        self.distinct as usize
+    }
+
+    fn restore_total(&mut self, total: f64) {
+        self.total = total;
+    }
+}

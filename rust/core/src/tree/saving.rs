@@ -1,0 +1,144 @@
+//! A tree's saved form: its contexts, then each node's counts and weight.
+//!
+//! Loading inserts the contexts afresh, so no data can make a malformed tree.
+
+use super::{Context, Rule, Tally, Trail, Tree};
+use crate::support::polling::pace;
+use crate::support::saving::{Reader, Writer, damaged};
+use crate::{Poll, Result};
+
+/// A key of up to 64 bits is saved as its difference from the one before, which shares its start.
+fn key_difference(key: u64, previous: u64, len: u32) -> u64 {
+    if len > 64 { key } else { (key ^ previous).reverse_bits().unbounded_shr(64 - len) }
+}
+
+fn key_from_difference(difference: u64, previous: u64, len: u32) -> u64 {
+    if len > 64 { difference } else { difference.unbounded_shl(64 - len).reverse_bits() ^ previous }
+}
+
+impl<T: Tally, R: Rule> Tree<T, R> {
+    /// Writes all that the tree has learned, exactly. The settings and the rule are the caller's.
+    pub fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()> {
+        out.integer(self.keys.len() as u64);
+        self.keys.iter().for_each(|word| out.bytes(&word.to_le_bytes()));
+        out.integer(self.roots.len() as u64);
+        for root in 0..self.roots.len() {
+            let len = self.roots[root].len;
+            let order = self.order(root, poll)?;
+            let nodes = || order.iter().map(|&index| &self.nodes[index as usize]);
+            out.integer(order.len().div_ceil(2) as u64);
+            let mut previous = 0;
+            for leaf in nodes().filter(|node| u32::from(node.depth) == len) {
+                out.integer(key_difference(leaf.key(), previous, len));
+                previous = leaf.key();
+            }
+            for (at, node) in nodes().filter(|node| node.levels > 0).enumerate() {
+                pace(at, poll)?;
+                self.save_tally(&node.tally, out);
+                let levels = (u32::from(node.depth) < len).then_some(node.levels);
+                self.rule.save(node.weight, levels, &self.spill, out);
+            }
+        }
+        Ok(())
+    }
+
+    fn order(&self, root: usize, poll: Poll<'_>) -> Result<Vec<u32>> {
+        let mut order = Vec::new();
+        for index in self.walk(root) {
+            order.try_reserve(1)?;
+            order.push(index);
+            pace(order.len(), poll)?;
+        }
+        Ok(order)
+    }
+
+    fn save_tally(&self, tally: &T, out: &mut Writer) {
+        if T::DENSE {
+            let counts = tally.lanes(&self.entries, 0);
+            let counts = &counts.as_ref()[..self.settings.alphabet as usize];
+            return counts.iter().for_each(|&count| out.count(count));
+        }
+        let mut counts = Vec::with_capacity(tally.entries());
+        tally.for_each(&self.entries, &mut |symbol, count| counts.push((symbol, count)));
+        counts.sort_unstable_by_key(|&(symbol, _)| symbol);
+        out.integer(counts.len() as u64);
+        for (symbol, count) in counts {
+            out.integer(symbol);
+            out.count(count);
+        }
+        if self.settings.discount > 0.0 {
+            out.count(tally.total());
+        }
+    }
+
+    /// Fills an empty tree from what [`save`](Self::save) wrote.
+    ///
+    /// `context_len` gives each root's context length in bits, or `None` if there is no such root.
+    pub fn load(
+        &mut self,
+        input: &mut Reader<'_>,
+        context_len: impl Fn(usize) -> Option<u32>,
+        poll: Poll<'_>,
+    ) -> Result<()> {
+        // A step reserves a little more than it may use, so a tree at its cap could not be rebuilt.
+        let max_bytes = std::mem::replace(&mut self.settings.max_bytes, usize::MAX);
+        let words = input.length()?;
+        self.keys.reserve(words, 0)?;
+        for _ in 0..words {
+            self.keys.push(input.word()?);
+        }
+        let mut trail = Trail::default();
+        for root in 0..input.length()? {
+            let len = context_len(root).ok_or_else(damaged)?;
+            let mut key = 0;
+            for at in 0..input.length()? {
+                pace(at, poll)?;
+                let max = if len > 64 { 64 * words as u64 } else { u64::MAX };
+                key = key_from_difference(input.integer(max)?, key, len);
+                let context = Context::from_key(&self.keys, key, len);
+                self.locate(&mut trail, root, context);
+                self.complete(&mut trail, root, context)?;
+                if self.nbytes() > max_bytes {
+                    return Err(crate::support::memory::over_cap(max_bytes));
+                }
+            }
+            for (at, index) in self.order(root, poll)?.into_iter().enumerate() {
+                pace(at, poll)?;
+                if self.nodes[index as usize].levels > 0 {
+                    let tally = self.load_tally(input)?;
+                    let node = self.nodes.edit(index);
+                    node.tally = tally;
+                    let levels = (u32::from(node.depth) < len).then_some(node.levels);
+                    self.rule.load(&mut node.weight, levels, &mut self.spill, input)?;
+                }
+            }
+        }
+        self.settings.max_bytes = max_bytes;
+        Ok(())
+    }
+
+    fn load_tally(&mut self, input: &mut Reader<'_>) -> Result<T> {
+        let mut tally = T::EMPTY;
+        let alphabet = self.settings.alphabet;
+        if T::DENSE {
+            for symbol in 0..alphabet {
+                tally.add(&mut self.entries, symbol, input.count()?);
+            }
+            return Ok(tally);
+        }
+        let distinct = input.length()?;
+        self.entries.reserve(distinct, 0)?;
+        for _ in 0..distinct {
+            let symbol = input.integer(u64::from(alphabet) - 1)? as u32;
+            tally.add(&mut self.entries, symbol, input.count()?);
+        }
+        if self.settings.discount > 0.0 {
+            let (sum, total) = (tally.total(), input.count()?);
+            if (total - sum).abs() > 1e-6 * sum {
+                return Err(damaged());
+            }
+            tally.restore_total(total);
+        }
+        Ok(tally)
+    }
+}

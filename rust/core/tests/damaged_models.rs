@@ -1,0 +1,103 @@
+//! What the Python tests cannot reach: unchecked arguments, and damage behind a valid checksum.
+
+use contextree::distributions::*;
+use contextree::rl::*;
+use contextree::{Poll, Reader, Result, Writer};
+
+const LARGEST: [u64; 3] = [2, 1, 4];
+
+fn densities() -> Vec<Box<dyn Density>> {
+    let space = || Space::new(&LARGEST).unwrap();
+    let network = || Network::new(3, vec![(2, vec![]), (0, vec![2]), (1, vec![0, 2])]).unwrap();
+    vec![
+        Box::new(BinarizedCtw::new(space(), vec![network(), network()], 1 << 20).unwrap()),
+        Box::new(Frequency::new(space(), Some(network()), 1 << 20).unwrap()),
+        Box::new(Frequency::new(space(), None, 1 << 20).unwrap()),
+    ]
+}
+
+fn drive(agent: &mut CompressAndControl, poll: Poll<'_>) -> Result<()> {
+    let states = agent.space().pack(&[0, 1, 4, 2, 0, 3, 1, 1, 1])?;
+    let step =
+        |action| Step { action, reward: 1.0, terminated: false, truncated: false, stream: 0 };
+    agent.update(&states, &[0, 1, 0].map(step), &mut |_| Ok(()), poll)?;
+    agent.act(&states, 0.1, &[0.5; 3], poll).map(drop)
+}
+
+/// Changes each saved byte in turn, and seals the result anew. `try_out` may fail, but not panic.
+fn mutate(
+    save: impl FnOnce(&mut Writer, Poll<'_>) -> Result<()>,
+    try_out: impl Fn(&mut Reader<'_>, Poll<'_>) -> Result<()>,
+) {
+    let mut out = Writer::default();
+    save(&mut out, &mut || Ok(())).unwrap();
+    let saved = out.finish().unwrap();
+    try_out(&mut Reader::new(&saved).unwrap(), &mut || Ok(())).unwrap();
+    let (body, mut refused) = (&saved[1..saved.len() - 8], 0);
+    for at in 0..body.len() {
+        for flip in [1, 2, 7, 0x40, 0x80, 0xff] {
+            let mut out = Writer::default();
+            out.bytes(&[&body[..at], &[body[at] ^ flip], &body[at + 1..]].concat());
+            let sealed = out.finish().unwrap();
+            let result = try_out(&mut Reader::new(&sealed).unwrap(), &mut || Ok(()));
+            refused += usize::from(result.is_err());
+        }
+    }
+    assert!(refused > 0);
+}
+
+#[test]
+fn no_saved_density_causes_a_panic() {
+    for mut density in densities() {
+        let states = density.space().pack(&[0, 1, 4, 2, 0, 3, 1, 1, 1]).unwrap();
+        density.update(&states, Some(&[1, 300, 2]), &mut || Ok(())).unwrap();
+        mutate(
+            |out, poll| density.save(out, poll),
+            |input, poll| {
+                let mut loaded = load_density(input, poll)?;
+                let drawn = loaded.sample(5, 0, poll)?;
+                loaded.each(&drawn, |model, state| model.pseudo_count(state), poll)?;
+                loaded.marginal(&[1, 0], poll)?;
+                loaded.merge(&*loaded.try_clone()?, poll)?;
+                loaded.update(&drawn, None, poll).map(drop)
+            },
+        );
+    }
+}
+
+#[test]
+fn no_saved_agent_causes_a_panic() {
+    for density in densities() {
+        let mut agent = CompressAndControl::new(density, 2, 2).unwrap();
+        drive(&mut agent, &mut || Ok(())).unwrap();
+        mutate(
+            |out, poll| agent.save(out, poll),
+            |input, poll| drive(&mut CompressAndControl::load(input, poll)?, poll),
+        );
+    }
+}
+
+#[test]
+fn no_saved_frame_density_causes_a_panic() {
+    let pixels = [0, 1, 2, 3, 3, 3, 0, 1, 0, 1, 1, 2];
+    for levels in [4, 20] {
+        let mut model = frame_density(2, 2, levels, 1 << 20).unwrap();
+        model.update(&pixels, &mut || Ok(())).unwrap();
+        mutate(
+            |out, poll| model.save(out, poll),
+            |input, poll| load_frame_density(input, poll)?.update(&pixels, poll).map(drop),
+        );
+    }
+}
+
+#[test]
+fn bad_networks_and_states_are_refused() {
+    for second in [(0, vec![]), (1, vec![1]), (1, vec![0, 0]), (1, vec![2]), (2, vec![])] {
+        assert!(Network::new(2, vec![(0, vec![]), second]).is_err());
+    }
+    assert!(Network::new(2, vec![(0, vec![1]), (1, vec![])]).is_err());
+    let space = Space::new(&LARGEST).unwrap();
+    assert!(space.pack(&[3, 0, 0]).is_err() && space.pack(&[0, 0]).is_err());
+    assert!(space.adopt(vec![0b10_1100]).is_ok());
+    assert!(space.adopt(vec![0b10_1101]).is_err() && space.adopt(vec![1 << 6]).is_err());
+}
