@@ -1,175 +1,53 @@
-"""httpx transports for the `ctw` content coding. They need the `http` extra."""
+"""The `ctw` content coding for clients of httpx and httpx2. It needs the `http` extra."""
 
-from collections.abc import AsyncIterator, Iterator
-from contextlib import contextmanager
+from __future__ import annotations
 
-import httpx
+from types import TracebackType
+from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from contextree._arguments import amount
-from contextree._errors import Error
-from contextree._http import (
-    BYTE_HEADERS,
-    CODING,
-    DICTIONARY_HEADER,
-    BodyDecoder,
-    encode,
-    encode_async,
-    inner_codings,
-    items,
+from contextree._http.client import Batch, ClientCoding, describe_coded, describe_decoded
+from contextree._http.fields import CODING
+from contextree._http.httpx_bodies import (
+    CodedUpload,
+    Download,
+    Upload,
+    as_decoding_error,
+    installed_library,
+    library_of,
+    response_class,
+    stream_class,
 )
+from contextree._http.threads import off_loop
 from contextree.compression._dictionary import Dictionary
-from contextree.compression._frames import Compressor
 
-__all__ = ["AsyncTransport", "Transport"]
+if TYPE_CHECKING:
+    import httpx
+else:
+    httpx = installed_library()
 
-_Stream = httpx.SyncByteStream | httpx.AsyncByteStream
+__all__ = ["AsyncTransport", "Transport", "wrap"]
 
-
-class _Coded(httpx.SyncByteStream, httpx.AsyncByteStream):
-    """A request's body, coded chunk by chunk."""
-
-    def __init__(self, plain: _Stream, compressor: Compressor) -> None:
-        self._plain, self._compressor = plain, compressor
-
-    def __iter__(self) -> Iterator[bytes]:
-        assert isinstance(self._plain, httpx.SyncByteStream)
-        for chunk in self._plain:
-            yield encode(self._compressor, chunk, more=True)
-        yield self._compressor.flush()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        assert isinstance(self._plain, httpx.AsyncByteStream)
-        async for chunk in self._plain:
-            yield await encode_async(self._compressor, chunk, more=True)
-        yield self._compressor.flush()
+_Client = TypeVar("_Client")
 
 
-@contextmanager
-def _as_decoding_error() -> Iterator[None]:
-    try:
-        yield
-    except Error as error:
-        raise httpx.DecodingError(str(error)) from error
+def wrap(
+    client: _Client,
+    *,
+    level: int | None = None,
+    dictionary: Dictionary | None = None,
+    compress_requests: bool = False,
+    max_response: int | None = 2**30,
+    memory_limit: int | None = 2**30,
+) -> _Client:
+    """Make a client ask for `ctw` responses and decode them, and return it.
 
-
-class _Decoded(httpx.SyncByteStream, httpx.AsyncByteStream):
-    """A response's body, decoded as it arrives."""
-
-    def __init__(self, coded: _Stream, decoder: BodyDecoder) -> None:
-        self._coded, self._decoder = coded, decoder
-
-    def __iter__(self) -> Iterator[bytes]:
-        assert isinstance(self._coded, httpx.SyncByteStream)
-        chunks = iter(self._coded)
-        with _as_decoding_error():
-            while not self._decoder.at_end:
-                if self._decoder.needs_input:
-                    chunk = next(chunks, None)
-                    self._decoder.push(chunk or b"", more=chunk is not None)
-                else:
-                    yield self._decoder.read()
-
-    async def __aiter__(self) -> AsyncIterator[bytes]:
-        assert isinstance(self._coded, httpx.AsyncByteStream)
-        chunks = aiter(self._coded)
-        with _as_decoding_error():
-            while not self._decoder.at_end:
-                if self._decoder.needs_input:
-                    chunk = await anext(chunks, None)
-                    self._decoder.push(chunk or b"", more=chunk is not None)
-                else:
-                    yield await self._decoder.read_async()
-
-    def close(self) -> None:
-        assert isinstance(self._coded, httpx.SyncByteStream)
-        self._coded.close()
-
-    async def aclose(self) -> None:
-        assert isinstance(self._coded, httpx.AsyncByteStream)
-        await self._coded.aclose()
-
-
-class _Coding:
-    """What the two transports do, apart from waiting."""
-
-    def __init__(
-        self,
-        level: int | None,
-        dictionary: Dictionary | None,
-        compress_requests: bool,
-        max_response: int | None,
-        memory_limit: int | None,
-    ) -> None:
-        self._level, self._dictionary = level, dictionary
-        self._compress_requests = compress_requests
-        self._max_response = amount("max_response", max_response)
-        self._memory_limit = amount("memory_limit", memory_limit)
-        Compressor(level, dictionary=dictionary)  # refuses bad arguments now, not at each request
-
-    def compressor(self, request: httpx.Request) -> Compressor | None:
-        """A compressor for the request's body, if it has one that is to be coded."""
-        headers = request.headers
-        has_body = "transfer-encoding" in headers or headers.get("content-length", "0") != "0"
-        if self._compress_requests and has_body and "content-encoding" not in headers:
-            return Compressor(self._level, dictionary=self._dictionary)
-        return None
-
-    def outgoing(self, request: httpx.Request, coded: bytes | _Coded | None) -> httpx.Request:
-        """A copy that asks for `ctw`. The original stays plain, for redirects and retries."""
-        headers, stream = request.headers.copy(), request.stream
-        accepted = items(headers.get("accept-encoding", ""))
-        if accepted != ["identity"]:
-            if not any(item.startswith(CODING) for item in accepted):
-                headers["accept-encoding"] = ", ".join([CODING, *accepted])
-            if self._dictionary:
-                headers[DICTIONARY_HEADER] = str(self._dictionary.id)
-        if coded is not None:
-            _drop(headers, "transfer-encoding", *BYTE_HEADERS)
-            headers["content-encoding"] = CODING
-            if isinstance(coded, bytes):
-                headers["content-length"], stream = str(len(coded)), httpx.ByteStream(coded)
-            else:
-                headers["transfer-encoding"], stream = "chunked", coded
-        return httpx.Request(
-            request.method,
-            request.url,
-            headers=headers,
-            stream=stream,
-            extensions=request.extensions,
-        )
-
-    def incoming(self, request: httpx.Request, response: httpx.Response) -> httpx.Response:
-        inner = inner_codings(response.headers.get("content-encoding", ""))
-        if inner is None or request.method == "HEAD" or response.status_code in (204, 206, 304):
-            return response
-        headers = response.headers.copy()
-        _drop(headers, "content-encoding", *BYTE_HEADERS)
-        if inner:
-            headers["content-encoding"] = inner
-        decoder = BodyDecoder(
-            self._dictionary, self._max_response, "max_response", self._memory_limit
-        )
-        return httpx.Response(
-            response.status_code,
-            headers=headers,
-            stream=_Decoded(response.stream, decoder),
-            extensions=response.extensions,
-        )
-
-
-def _drop(headers: httpx.Headers, *names: str) -> None:
-    for name in names:
-        headers.pop(name, None)
-
-
-class Transport(httpx.BaseTransport):
-    """Ask for `ctw` responses and decode them. A bad one raises `httpx.DecodingError`.
+    The client keeps all its settings: proxies, those from the environment too, mounts, TLS and
+    pools. A response that cannot be decoded raises its library's `DecodingError`.
 
     Parameters
     ----------
-    transport
-        What makes the requests; a new `httpx.HTTPTransport` by default. TLS, proxy and pool
-        settings go to it, because a client ignores its own once it is given a transport.
+    client
+        A `Client` or an `AsyncClient`, of httpx or httpx2.
     level
         The level of requests.
     dictionary
@@ -178,6 +56,122 @@ class Transport(httpx.BaseTransport):
         Code request bodies too. The server must accept `ctw` and have the dictionary.
     max_response, memory_limit
         Caps on a response's decoded size and on its model. None lifts one.
+
+    Example
+    -------
+    >>> import httpx, contextree.httpx
+    >>> client = contextree.httpx.wrap(httpx.Client(timeout=10), compress_requests=True)
+    """
+    library, routes = library_of(client), vars(client)
+    if not isinstance(client, library.Client | library.AsyncClient):
+        raise TypeError(f"client must be a Client or an AsyncClient, not {type(client).__name__}")
+    kind: Any = Transport if isinstance(client, library.Client) else AsyncTransport
+
+    def coding(transport: object) -> object:
+        return kind(
+            transport._given if isinstance(transport, kind) else transport,
+            level=level,
+            dictionary=dictionary,
+            compress_requests=compress_requests,
+            max_response=max_response,
+            memory_limit=memory_limit,
+        )
+
+    # A client makes a transport for each proxy, and has no public way to reach them.
+    routes["_transport"] = coding(routes["_transport"])
+    routes["_mounts"] = {
+        pattern: None if transport is None else coding(transport)
+        for pattern, transport in routes["_mounts"].items()
+    }
+    return client
+
+
+class _CodingTransport:
+    """What the two transports do, apart from waiting."""
+
+    def __init__(self, transport: object, coding: ClientCoding) -> None:
+        self._given: Any = transport
+        self._coding = coding
+        # Which library's transport is wanted is known only once a request comes.
+        self._defaults: dict[Any, Any] = {}
+
+    def _inner(self, request: httpx.Request, default: str) -> Any:
+        if self._given is not None:
+            return self._given
+        library = library_of(request)
+        if library not in self._defaults:
+            self._defaults.setdefault(library, getattr(library, default)())
+        return self._defaults[library]
+
+    def _inners(self) -> list[Any]:
+        return list(self._defaults.values()) if self._given is None else [self._given]
+
+    def _upload(self, request: httpx.Request) -> Upload | None:
+        """A streamed body. It replaces the request's, so that a look at it takes nothing away."""
+        library = library_of(request)
+        stream: Any = request.stream
+        if isinstance(stream, library.ByteStream):
+            return None
+        if not isinstance(stream, Upload):
+            request.stream = stream = stream_class(Upload, library)(request)
+        upload: Upload = stream
+        return upload
+
+    def _outgoing(
+        self, request: httpx.Request, first: Batch | None, coded: bytes | None
+    ) -> httpx.Request:
+        """A copy that asks for `ctw`. The original stays plain, for redirects and retries."""
+        library, headers = library_of(request), request.headers.copy()
+        self._coding.offer(request.method, headers)
+        stream = request.stream
+        if first and coded:
+            _, more = first
+            describe_coded(headers, None if more else len(coded))
+            if more:
+                stream = stream_class(CodedUpload, library)(stream, self._coding)
+            else:
+                stream = library.ByteStream(coded)
+        copy: httpx.Request = library.Request(
+            request.method,
+            request.url,
+            headers=headers,
+            stream=stream,
+            extensions=request.extensions,
+        )
+        return copy
+
+    def _incoming(self, request: httpx.Request, response: httpx.Response) -> httpx.Response:
+        library, status = library_of(request), response.status_code
+        headers = response.headers.copy()
+        with as_decoding_error(library):
+            layers = describe_decoded(request.method, status, headers)
+        if not layers:
+            response.headers = headers
+            return response
+        stream, sources = response.stream, []
+        for coding in layers:
+            left = {} if coding == CODING else {"content-encoding": coding}
+            sources.append(library.Response(status, headers=left, stream=stream))
+            decoder = self._coding.decoder() if coding == CODING else None
+            stream = stream_class(Download, library)(sources[-1], decoder)
+        result = response_class(library)(
+            status, headers=headers, stream=stream, extensions=response.extensions
+        )
+        result.wire = sources[0]
+        decoded: httpx.Response = result
+        return decoded
+
+
+class Transport(_CodingTransport, httpx.BaseTransport):
+    """What `wrap` puts around each of a client's transports, for building a stack by hand.
+
+    Parameters
+    ----------
+    transport
+        What makes the requests, with its own TLS, proxy and pool settings. By default it is a new
+        `HTTPTransport` of the client's library.
+    level, dictionary, compress_requests, max_response, memory_limit
+        As for `wrap`.
 
     Example
     -------
@@ -200,25 +194,44 @@ class Transport(httpx.BaseTransport):
         max_response: int | None = 2**30,
         memory_limit: int | None = 2**30,
     ) -> None:
-        self._coding = _Coding(level, dictionary, compress_requests, max_response, memory_limit)
-        self._transport = transport or httpx.HTTPTransport()
+        coding = ClientCoding(level, dictionary, compress_requests, max_response, memory_limit)
+        super().__init__(transport, coding)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
-        coded: bytes | _Coded | None = None
-        if compressor := self._coding.compressor(request):
-            if isinstance(request.stream, httpx.ByteStream):
-                coded = encode(compressor, request.read(), more=False)
-            else:
-                coded = _Coded(request.stream, compressor)
-        response = self._transport.handle_request(self._coding.outgoing(request, coded))
-        return self._coding.incoming(request, response)
+        first = coded = None
+        if self._coding.may_code(request.headers):
+            upload = self._upload(request)
+            first = upload.peek() if upload else (request.read(), False)
+            coded = self._coding.trial(first)
+        inner = self._inner(request, "HTTPTransport")
+        response = inner.handle_request(self._outgoing(request, first, coded))
+        try:
+            return self._incoming(request, response)
+        except BaseException:
+            response.close()
+            raise
 
     def close(self) -> None:
-        self._transport.close()
+        for inner in self._inners():
+            inner.close()
+
+    def __enter__(self) -> Self:
+        for inner in self._inners():
+            inner.__enter__()
+        return self
+
+    def __exit__(
+        self,
+        exc_type: type[BaseException] | None = None,
+        exc_value: BaseException | None = None,
+        traceback: TracebackType | None = None,
+    ) -> None:
+        for inner in self._inners():
+            inner.__exit__(exc_type, exc_value, traceback)
 
 
-class AsyncTransport(httpx.AsyncBaseTransport):
-    """`Transport` for `httpx.AsyncClient`. It codes large bodies in a worker thread.
+class AsyncTransport(_CodingTransport, httpx.AsyncBaseTransport):
+    """`Transport` for an `AsyncClient`. It codes large bodies in a worker thread.
 
     >>> import httpx, contextree.httpx
     >>> client = httpx.AsyncClient(transport=contextree.httpx.AsyncTransport())
@@ -234,18 +247,37 @@ class AsyncTransport(httpx.AsyncBaseTransport):
         max_response: int | None = 2**30,
         memory_limit: int | None = 2**30,
     ) -> None:
-        self._coding = _Coding(level, dictionary, compress_requests, max_response, memory_limit)
-        self._transport = transport or httpx.AsyncHTTPTransport()
+        coding = ClientCoding(level, dictionary, compress_requests, max_response, memory_limit)
+        super().__init__(transport, coding)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
-        coded: bytes | _Coded | None = None
-        if compressor := self._coding.compressor(request):
-            if isinstance(request.stream, httpx.ByteStream):
-                coded = await encode_async(compressor, await request.aread(), more=False)
-            else:
-                coded = _Coded(request.stream, compressor)
-        response = await self._transport.handle_async_request(self._coding.outgoing(request, coded))
-        return self._coding.incoming(request, response)
+        first = coded = None
+        if self._coding.may_code(request.headers):
+            upload = self._upload(request)
+            first = batch = await upload.apeek() if upload else (await request.aread(), False)
+            coded = await off_loop(len(batch[0]), lambda: self._coding.trial(batch))
+        inner = self._inner(request, "AsyncHTTPTransport")
+        response = await inner.handle_async_request(self._outgoing(request, first, coded))
+        try:
+            return self._incoming(request, response)
+        except BaseException:
+            await response.aclose()
+            raise
 
     async def aclose(self) -> None:
-        await self._transport.aclose()
+        for inner in self._inners():
+            await inner.aclose()
+
+    async def __aenter__(self) -> Self:
+        for inner in self._inners():
+            await inner.__aenter__()
+        return self
+
+    async def __aexit__(
+        self,
+        exc_type: type[BaseException] | None = None,
+        exc_value: BaseException | None = None,
+        traceback: TracebackType | None = None,
+    ) -> None:
+        for inner in self._inners():
+            await inner.__aexit__(exc_type, exc_value, traceback)

@@ -1,17 +1,14 @@
 """The middleware and the transports, against a real server on loopback."""
 
 import asyncio
-import contextlib
 import gzip
 import json
-import socket
 import threading
-import time
 
 import httpx
 import pytest
-import uvicorn
 from generated import log_lines, noise, prose
+from serving import serving
 
 import contextree as ct
 from contextree.asgi import CompressionMiddleware
@@ -48,15 +45,8 @@ async def app(scope, receive, send):
 @pytest.fixture(scope="module")
 def url(dictionary):
     wrapped = CompressionMiddleware(app, dictionary=dictionary, max_request=CAP)
-    server = uvicorn.Server(uvicorn.Config(wrapped, lifespan="off", log_level="critical"))
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        thread = threading.Thread(target=server.run, args=([listener],))
-        thread.start()
-        while not server.started and thread.is_alive():
-            time.sleep(0.01)
-        yield f"http://127.0.0.1:{listener.getsockname()[1]}"
-        server.should_exit = True
-        thread.join()
+    with serving(wrapped) as url:
+        yield url
 
 
 @pytest.fixture(scope="module")
@@ -85,7 +75,7 @@ def test_a_client_that_asks_gets_the_coding(plain, accepted):
     assert response.headers["content-encoding"] == "ctw"
     assert response.headers["content-length"] == str(len(body))
     assert response.headers["vary"] == "Origin, Accept-Encoding, Ctw-Dictionary"
-    assert response.headers["etag"] == 'W/"1"' and "accept-ranges" not in response.headers
+    assert response.headers["etag"] == '"1+ctw"' and "accept-ranges" not in response.headers
 
 
 @pytest.mark.parametrize("accepted", ["gzip", "*", "ctw;q=0", "ctw;q=0.000", "ctwx", "ctw;q=x", ""])
@@ -111,9 +101,7 @@ def test_some_responses_are_left_alone(plain, status, reply):
     assert response.headers.get("content-encoding") == reply.get("content-encoding")
 
 
-def test_head_and_bodies_that_would_grow_stay_plain(plain):
-    response, _ = ask(plain, {"content-length": "77"}, method="HEAD")
-    assert response.headers["content-length"] == "77" and "content-encoding" not in response.headers
+def test_a_body_that_would_grow_stays_plain(plain):
     assert ask(plain, method="POST", content=noise(999))[1] == noise(999)
 
 
@@ -220,30 +208,22 @@ def call(application, content):
     return client.post("http://localhost/", content=content)
 
 
-def test_a_frameworks_own_500_does_not_hide_the_cause():
-    async def forgiving(scope, receive, send):
-        with contextlib.suppress(Exception):
-            await receive()
-        await send({"type": "http.response.start", "status": 500})
-        await send({"type": "http.response.body"})
-
-    assert asyncio.run(call(forgiving, b"junk")).status_code == 400
-
-
 def test_long_work_leaves_the_event_loop_free():
     turns = []
 
     async def watching(scope, receive, send):
-        loop = asyncio.get_running_loop()
-        loop.call_soon(turns.append, "decoding")
-        body = (await receive())["body"]
         assert turns == ["decoding"]
-        loop.call_soon(turns.append, "coding")
+        body = (await receive())["body"]
+        asyncio.get_running_loop().call_soon(turns.append, "coding")
         await send({"type": "http.response.start", "status": 200})
         await send({"type": "http.response.body", "body": body})
         assert turns == ["decoding", "coding"]
 
-    assert asyncio.run(call(watching, ct.compress(prose(50_000)))).status_code == 200
+    async def talk():
+        asyncio.get_running_loop().call_soon(turns.append, "decoding")
+        return await call(watching, ct.compress(prose(50_000)))
+
+    assert asyncio.run(talk()).status_code == 200
 
 
 def test_a_cancelled_receive_loses_nothing():
@@ -251,10 +231,9 @@ def test_a_cancelled_receive_loses_nothing():
         body, more = b"", True
         while more:
             attempt = asyncio.ensure_future(receive())
-            await asyncio.sleep(0.001)
-            if not body and attempt.cancel():
-                attempt = receive()
-            message = await attempt
+            await asyncio.sleep(0)
+            assert attempt.cancel()
+            message = await receive()
             body, more = body + message["body"], message["more_body"]
         await send({"type": "http.response.start", "status": 200})
         await send({"type": "http.response.body", "body": body})

@@ -1,11 +1,15 @@
 """ASGI middleware for the `ctw` content coding. It needs the `http` extra."""
 
+from tempfile import SpooledTemporaryFile
+
 from contextree._arguments import amount
-from contextree._http import BYTE_HEADERS, DICTIONARY_HEADER, BodyDecoder, inner_codings
-from contextree._native.compression import DEFAULT_LEVEL, model_memory
+from contextree._errors import Error
+from contextree._http.fields import BYTE_HEADERS, split_codings
+from contextree._native.compression import DEFAULT_LEVEL
 from contextree.asgi._headers import App, Headers, Receive, Scope, Send
-from contextree.asgi._requests import serve_coded_request
-from contextree.asgi._responses import Responder, accepts_coding
+from contextree.asgi._negotiation import Negotiation
+from contextree.asgi._requests import SPOOL_BYTES, Disconnected, RequestDecoder, replay
+from contextree.asgi._responses import Responder, only_vary
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor
 
@@ -31,6 +35,10 @@ class CompressionMiddleware:
         a request whose frame names it.
     max_request
         A request that decodes to more bytes gets status 413. None lifts the cap.
+    compress_private
+        Also code responses that are for one user: those that are `private` or `no-store`, set a
+        cookie, or answer a request with credentials. Set it if no response holds both a secret
+        and text that an outsider chooses, since the coded size of such a one reveals the secret.
 
     Example
     -------
@@ -48,40 +56,49 @@ class CompressionMiddleware:
         level: int | None = None,
         dictionary: Dictionary | None = None,
         max_request: int | None = 16 << 20,
+        compress_private: bool = False,
     ) -> None:
         self.app = app
         Compressor(level, dictionary=dictionary)  # refuses bad arguments now, not at each request
         self._level = level or (dictionary.level if dictionary else DEFAULT_LEVEL)
-        self._memory = model_memory(self._level)
-        self._dictionary = dictionary
-        self._max_request = amount("max_request", max_request)
+        self._dictionary, self._compress_private = dictionary, compress_private
+        self._requests = RequestDecoder(self._level, dictionary, amount("max_request", max_request))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self.app(scope, receive, send)
         headers = Headers(scope["headers"])
-        dictionary = self._dictionary
-        vary = ["Accept-Encoding"] + ([DICTIONARY_HEADER.title()] if dictionary else [])
-        if dictionary and headers.get(DICTIONARY_HEADER) != str(dictionary.id):
-            dictionary = None
-        compressor = None
-        if scope["method"] != "HEAD" and accepts_coding(headers.get("accept-encoding")):
-            compressor = Compressor(self._level, dictionary=dictionary)
-            if extensions := scope.get("extensions"):
-                kept = {name: value for name, value in extensions.items() if name not in _BYPASSES}
-                scope["extensions"] = kept
-        send = Responder(send, compressor, vary)
+        inner, layers = split_codings(headers.get("content-encoding"))
+        if not layers:
+            return await self._serve(scope, headers, receive, send)
+        with SpooledTemporaryFile(SPOOL_BYTES) as body:
+            try:
+                await self._requests.decode(receive, layers, body)
+            except Disconnected:
+                return
+            except Error as fault:
+                return await self._requests.refuse(fault, send)
+            headers.drop("content-encoding", "transfer-encoding", *BYTE_HEADERS)
+            headers.set("content-length", str(body.tell()))
+            if inner:
+                headers.set("content-encoding", inner)
+            await self._serve(scope, headers, replay(body, receive), send)
 
-        inner = inner_codings(headers.get("content-encoding"))
-        if inner is None:
-            return await self.app(scope, receive, send)
-        headers.drop("content-encoding", *BYTE_HEADERS)
-        headers.set("transfer-encoding", "chunked")
-        if inner:
-            headers.set("content-encoding", inner)
-        decoder = BodyDecoder(
-            self._dictionary, self._max_request, "max_request", self._memory, self._level
+    async def _serve(self, scope: Scope, headers: Headers, receive: Receive, send: Send) -> None:
+        negotiation = Negotiation(
+            scope["method"], headers, self._dictionary, self._compress_private
         )
-        await serve_coded_request(
-            self.app, {**scope, "headers": headers.raw}, decoder, receive, send
-        )
+        negotiation.prepare(headers)
+        changes: Scope = {} if headers.raw == scope["headers"] else {"headers": headers.raw}
+        if negotiation.accepted and (extensions := scope.get("extensions")):
+            changes["extensions"] = {k: v for k, v in extensions.items() if k not in _BYPASSES}
+        # A copy of the scope would hide from outer middleware what a router adds to it.
+        original = {key: scope[key] for key in changes}
+        scope.update(changes)
+        try:
+            if negotiation.accepted:
+                await Responder(send, negotiation, self._level).serve(self.app, scope, receive)
+            else:
+                await self.app(scope, receive, only_vary(send, negotiation))
+        finally:
+            scope.update(original)

@@ -1,0 +1,1 @@
+"""The `ctw` content coding: what the middleware and the clients share."""
