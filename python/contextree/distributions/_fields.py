@@ -56,6 +56,9 @@ class Field:
 
     def encode(self, column: NDArray[Any]) -> Codes:
         values = column.ravel().tolist()
+        if values and isinstance(values[0], bytes) and values[0] not in self.table:
+            # Record arrays and HDF5 hold text as bytes.
+            values = [v.decode(errors="replace") if isinstance(v, bytes) else v for v in values]
         try:
             codes = [self.table[value] for value in values]
         except KeyError as missing:

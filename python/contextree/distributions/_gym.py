@@ -46,12 +46,15 @@ class NestedSpace(Space):
     def __init__(self, fields: list[Field], parts: list[Part]) -> None:
         super().__init__(fields, (len(fields),))
         self.parts = parts
+        self._has_names = any(isinstance(key, str) for part in parts for key, _ in part.path)
 
     def _encode_batch(self, x: Any) -> Codes:
         if self._is_nested(x):
             arrays = [part.pick(x) for part in self.parts]
         elif isinstance(x, list | tuple) and x and self._is_nested(x[0]):
             arrays = [[part.pick(state) for state in x] for part in self.parts]
+        elif self._has_names and (codes := self._encode_named(x)) is not None:
+            return codes
         else:
             return super()._encode_batch(x)
         columns = []
@@ -64,6 +67,8 @@ class NestedSpace(Space):
         if not isinstance(x, tuple):
             return isinstance(x, Mapping)
         first = self.parts[0]
+        if isinstance(first.path[0][0], str):  # a Dict's observation is never a tuple
+            return False
         try:
             value = first.pick(x)
             if isinstance(value, np.ndarray):
@@ -88,7 +93,8 @@ def _gym_space(space: Any, bins: Any) -> Space:
     count = sum(math.prod(part.shape) for part, _ in leaves)
     if count > MAX_BITS:
         raise ValueError(
-            f"a state has at most {MAX_BITS} fields, not {count}; for images use rl.FrameDensity"
+            f"a state has at most {MAX_BITS} fields, not {count}; shrink an image first, as with "
+            "rl.FrameDensity((10, 10)).quantize, and give the space of the result"
         )
     bounds = [
         (part.name(index), low[index].item(), high[index].item())

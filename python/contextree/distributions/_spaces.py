@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from contextree._arguments import whole
 from contextree._native.distributions import MAX_BITS
+from contextree.distributions._columns import columns_named
 from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
 
 FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
@@ -89,6 +90,13 @@ class Space:
                 pass  # column by column, the error will name the right field
         return self._encode_columns([rows[..., i] for i in range(len(self.fields))])
 
+    def _encode_named(self, x: Any) -> Codes | None:
+        """The codes of a table or of records, if their columns have names."""
+        if (columns := columns_named(x, list(self.positions))) is None:
+            return None
+        pairs = zip(self.fields, columns, strict=True)
+        return self._encode_columns([field.gather(column) for field, column in pairs])
+
     def _encode_columns(self, columns: Sequence[NDArray[Any]]) -> Codes:
         codes = np.empty((*columns[0].shape, len(columns)), np.uint64)
         for i, (field, column) in enumerate(zip(self.fields, columns, strict=True)):
@@ -102,7 +110,7 @@ class Space:
 
 
 class NamedSpace(Space):
-    """States that are rows, or anything with the fields' names as keys: a dict, a DataFrame."""
+    """States that are plain rows, or tables and records, which are read by name."""
 
     def __init__(self, fields: FieldSpecs) -> None:
         if not isinstance(fields, Mapping):
@@ -110,22 +118,15 @@ class NamedSpace(Space):
         super().__init__([make_field(*item) for item in fields.items()], (len(fields),))
 
     def _encode_batch(self, x: Any) -> Codes:
-        try:
-            if isinstance(x, Mapping) or self._has_labelled_columns(x):
-                columns = [x[name] for name in self.positions]
-            elif isinstance(x, list | tuple) and x and isinstance(x[0], Mapping):
-                columns = [[row[name] for row in x] for name in self.positions]
-            else:
-                return super()._encode_batch(x)
-        except KeyError as missing:
-            raise ValueError(f"the state lacks field {missing.args[0]!r}") from None
-        pairs = zip(self.fields, columns, strict=True)
-        return self._encode_columns([field.gather(column) for field, column in pairs])
-
-    def _has_labelled_columns(self, x: Any) -> bool:
-        if isinstance(x, np.ndarray | np.void):
-            return x.dtype.names is not None
-        return hasattr(x, "keys") and not self.positions.keys().isdisjoint(x.keys())
+        is_single = len(self.fields) == 1
+        # A pandas Series is a record if its index names the field, and otherwise a column.
+        is_column = is_single and getattr(x, "ndim", 0) == 1 and hasattr(x, "iloc")
+        is_column = is_column and self.fields[0].name not in x
+        if not is_column and (codes := self._encode_named(x)) is not None:
+            return codes
+        if is_single and (values := self.fields[0].gather(x)).shape[-1:] != (1,):
+            return self._encode_columns([values])  # a lone field's values need no rows around them
+        return super()._encode_batch(x)
 
 
 class IntegerSpace(Space):

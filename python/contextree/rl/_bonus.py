@@ -127,7 +127,8 @@ class ExplorationBonus(
         count = self._visit(observation)
         bonus = self.beta / math.sqrt(count + _COUNT_FLOOR)
         info = {**info, "pseudo_count": count, "exploration_bonus": bonus}
-        info["extrinsic_reward"] = reward
+        # A vector environment gives the whole column the type of its first entry.
+        info["extrinsic_reward"] = float(reward)
         return observation, float(reward) + bonus, terminated, truncated, info
 
     def _visit(self, observation: Any) -> float:

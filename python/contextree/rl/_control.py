@@ -87,7 +87,10 @@ class CompressAndControl(Model[Agent]):
             raise TypeError("state_model must be a BinarizedCTW or a FrequencyEstimator")
         self._space = model._space
         if state_model is not None:
-            _check_covers(self._space, observation_space(states, self._space.bins))
+            wanted = observation_space(states, self._space.bins)
+            if len(self._space.fields) == 1 and not wanted.shape:
+                self._space = Space(self._space.fields, ())
+            _check_covers(self._space, wanted)
         self._set_actions(_action_field(actions))
         self._bucket = bucket if bucket is None or callable(bucket) else float(bucket)
         self._native = Agent(model._native, self._actions.size, horizon)

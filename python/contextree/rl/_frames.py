@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from contextree._arguments import amount, whole
+from contextree._arguments import amount, real, whole
 from contextree._native.rl import Frames
 from contextree.distributions._base import shaped
 from contextree.distributions._fields import as_array, make_field
@@ -99,10 +99,11 @@ class FrameDensity(Model[Frames]):
         pixels, shape = self._encode(frames)
         return shaped(self._native.log2_prob(pixels), shape)
 
-    def quantize(self, image: ArrayLike) -> NDArray[np.uint8]:
+    def quantize(self, image: ArrayLike, *, white: float | None = None) -> NDArray[np.uint8]:
         """The frame for a screen: grey, shrunk by averaging, and cut into `levels`.
 
-        `image` has values from 0 to 255, and shape (height, width) or (height, width, 1, 3 or 4).
+        `image` has shape (height, width) or (height, width, 1, 3 or 4), and values from 0 to
+        `white`. By default that is 1 for booleans and for floats that do not pass 1, and else 255.
 
         >>> import contextree as ct, numpy as np
         >>> ct.rl.FrameDensity(shape=(1, 2)).quantize(np.full((210, 160, 3), 255))
@@ -113,10 +114,16 @@ class FrameDensity(Model[Frames]):
             screen = screen[..., None]
         if screen.ndim != 3 or screen.shape[2] not in (1, 3, 4) or screen.size == 0:
             raise ValueError(f"expected a grey, RGB or RGBA image, not shape {np.shape(image)}")
-        if not 0 <= screen.min() <= screen.max() <= 255:
-            raise ValueError(f"an image runs from 0 to 255, not {screen.min()} to {screen.max()}")
+        darkest, brightest = screen.min(), screen.max()
+        if white is None:
+            white = 1 if screen.dtype.kind in "bf" and brightest <= 1 else 255
+        elif not 0 < real("white", white) < np.inf:
+            raise ValueError(f"white must be positive and finite, not {white}")
+        if not 0 <= darkest <= brightest <= white:
+            raise ValueError(f"an image runs from 0 to {white}, not {darkest} to {brightest}")
         shrunk = _resize(_resize(screen, self._shape[0]).swapaxes(0, 1), self._shape[1]).T
         grey = shrunk[0] if len(shrunk) == 1 else (shrunk[:3] * _LUMA[:, None, None]).sum(0)
+        grey *= 255 / white
         frame: NDArray[np.uint8] = (grey.round() * (self.levels / 256)).astype(np.uint8)
         return frame
 

@@ -1,6 +1,7 @@
 """Symbols as users pass them, to and from the indices that the core reads."""
 
 import itertools
+import mmap
 import numbers
 import reprlib
 from collections.abc import Hashable, Iterable, Mapping, Set
@@ -77,7 +78,7 @@ class Alphabet:
         """The index of one symbol."""
         if isinstance(symbol, np.ndarray) and symbol.ndim == 0:
             symbol = symbol[()]
-        index = self._find(symbol)
+        index = self._find(self._respelt(symbol))
         if index < 0:
             self._refuse(symbol, 0)
         return index
@@ -106,9 +107,10 @@ class Alphabet:
         """A string, list or one-dimensional array of the symbols."""
         if self._find(symbols) >= 0:
             return [symbols]
+        symbols = self._respelt(symbols)
         if isinstance(symbols, str):
             return symbols if isinstance(self.given, str) else [symbols]
-        if isinstance(symbols, bytes | bytearray):
+        if isinstance(symbols, bytes | bytearray | mmap.mmap):
             return np.frombuffer(symbols, np.uint8)
         if np.ma.is_masked(symbols):
             self._refuse(np.ma.masked, int(np.argmax(symbols.mask)))
@@ -123,12 +125,22 @@ class Alphabet:
             return symbols
         return list(symbols) if isinstance(symbols, Iterable) else [symbols]
 
+    def _respelt(self, symbols: Any) -> Any:
+        """Bytes as letters, if the alphabet is text."""
+        is_view = isinstance(symbols, memoryview) and symbols.itemsize == 1
+        is_bytes = is_view or isinstance(symbols, bytes | bytearray | mmap.mmap)
+        if is_bytes and isinstance(self.given, str):
+            return bytes(symbols).decode(errors="surrogateescape")
+        return symbols
+
     def _find(self, symbol: Any) -> int:
         """The index of a symbol, or −1."""
         if self.index is not None:
             try:
+                if isinstance(symbol, bytes) and symbol not in self.index:
+                    symbol = symbol.decode()  # record arrays and HDF5 hold text as bytes
                 return self.index.get(symbol, -1)
-            except (TypeError, ValueError):  # unhashable
+            except (TypeError, ValueError):  # unhashable, or not text
                 return -1
         symbol = _plain(symbol)
         is_inside = isinstance(symbol, int | float) and 0 <= symbol < self.size
@@ -164,6 +176,10 @@ class Alphabet:
         message = f"{name} at position {position} is not in the alphabet ({symbols})"
         if isinstance(symbol, str) and not isinstance(self.given, str):
             message += "; a str is a sequence only when the alphabet is a str"
+        elif isinstance(symbol, str) and symbol.isspace():
+            message += '; remove line ends and spaces first, as with "".join(text.split())'
+        elif isinstance(symbol, str) and self._find(symbol.swapcase()) >= 0:
+            message += f"; it has {symbol.swapcase()!r}, so change the case of the text first"
         raise ValueError(message)
 
 
