@@ -1,19 +1,24 @@
 """fsspec compression, through which pandas and Dask read and write `.ctw` files."""
 
-from typing import IO
+from functools import partial
+from typing import IO, Any
 
 from fsspec.compression import register_compression
+from fsspec.spec import AbstractBufferedFile
 
-from contextree.compression._file import CompressedFile
+from contextree.compression._text import MarkedFile
 
 __all__ = ["register"]
 
 
-def _open(file: IO[bytes], mode: str) -> CompressedFile:
-    compressed = CompressedFile(file, mode)
+class _File(MarkedFile):
     # pandas closes only the outer file, and most file systems store nothing until the inner closes.
-    compressed._owns_file = True
-    return compressed
+    _owns_file = True
+
+    def __init__(self, file: IO[bytes] | Any, mode: str) -> None:
+        if isinstance(file, AbstractBufferedFile):
+            self._reopen = partial(file.fs.open, file.path, "rb")
+        super().__init__(file, mode)
 
 
 def register() -> None:
@@ -27,4 +32,4 @@ def register() -> None:
     ...     f.write("hello")
     5
     """
-    register_compression("ctw", _open, "ctw", force=True)
+    register_compression("ctw", _File, "ctw", force=True)

@@ -4,11 +4,13 @@ import asyncio
 from dataclasses import dataclass
 from typing import Any, Self
 
+import zarr
 from zarr.abc.buffer import Buffer
 from zarr.abc.codec import BytesBytesCodec
 from zarr.core.array_spec import ArraySpec
 
 from contextree._arguments import checked_level
+from contextree._errors import LimitError
 from contextree._native.compression import DEFAULT_LEVEL
 from contextree.compression._frames import compress, decompress
 
@@ -28,6 +30,7 @@ class ContextreeCodec(BytesBytesCodec):
     """
 
     is_fixed_size = False
+    _encoded_size_is_bounded = True  # lets zarr limit a compressor that comes after this one
 
     level: int = DEFAULT_LEVEL
 
@@ -46,10 +49,19 @@ class ContextreeCodec(BytesBytesCodec):
         return chunk_spec.prototype.buffer.from_bytes(frame)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> Buffer:
-        # Codecs before this one may give a chunk any size, and whatever was written must open.
-        frame = chunk_data.as_numpy_array().data
-        content = await asyncio.to_thread(decompress, frame, max_output=None)
+        frame, limit = chunk_data.as_numpy_array().data, _decode_limit(chunk_spec)
+        try:
+            content = await asyncio.to_thread(decompress, frame, max_output=limit)
+        except LimitError as error:  # zarr's own codecs raise ValueError
+            raise ValueError(f"the chunk is larger than zarr allows, {limit} bytes") from error
         return chunk_spec.prototype.buffer.from_bytes(content)
 
     def compute_encoded_size(self, input_byte_length: int, chunk_spec: ArraySpec) -> int:
         raise NotImplementedError("the size depends on the content")
+
+
+def _decode_limit(chunk_spec: ArraySpec) -> int | None:
+    """The most that a chunk may decode to. Only zarr knows, since other codecs may come first."""
+    known = getattr(getattr(chunk_spec, "_decode_limit", None), "nbytes", None)
+    configured = zarr.config.get("codec_pipeline.max_decompressed_nbytes", None)
+    return min((limit for limit in (known, configured) if limit is not None), default=None)

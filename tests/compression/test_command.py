@@ -1,9 +1,12 @@
+import fcntl
+import io
 import os
 import pty
 import resource
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -11,6 +14,9 @@ from generated import log_lines, noise, prose
 from interfaces import COMMAND
 
 import contextree as ct
+from contextree._cli import actions
+from contextree._cli.options import parse
+from contextree._cli.terminal import is_terminal
 
 TEXT = prose(5000)
 
@@ -172,3 +178,56 @@ def test_as_tars_compressor(folder):
     subprocess.run([*tar, "-cf", "all.tar.ctw", "--remove-files", "a"], check=True)
     subprocess.run([*tar, "-xf", "all.tar.ctw"], check=True)
     assert (folder / "a").read_bytes() == TEXT
+
+
+def test_what_a_killed_writer_flushed_is_listed_and_decompressed(folder):
+    compressor = ct.Compressor()
+    (folder / "log.ctw").write_bytes(compressor.compress(TEXT, compressor.FLUSH_BLOCK))
+    row = run("-l", "log.ctw").stdout.splitlines()[1]
+    assert b"5,000" in row and row.endswith(b"(unfinished)")
+    assert b"unfinished" in run("-d", "--rm", "log.ctw", status=1).stderr
+    assert (folder / "log").read_bytes() == TEXT and (folder / "log.ctw").exists()
+
+
+def test_the_shell_appends_after_a_crash_and_not_beside_a_writer(folder):
+    (folder / "log.ctw").write_bytes(ct.compress(b"one ")[:-2])
+    with open("log.ctw", "ab") as log:
+        run("-c", "a", stdout=log)
+    with ct.open("log.ctw", "a"), open("log.ctw", "ab") as log:
+        assert b"another writer" in run("-c", "a", stdout=log, status=1).stderr
+    assert ct.decompress((folder / "log.ctw").read_bytes()) == b"one " + TEXT
+
+
+def test_a_dictionary_is_private():
+    os.chmod("a", 0o644)
+    run("--train", "a", "-o", "dict")
+    assert os.stat("dict").st_mode & 0o777 == 0o600
+
+
+@pytest.mark.parametrize("arguments", [["-"], ["a"], ["-d", "a.ctw"]])
+@pytest.mark.parametrize("mode", [0o600, 0o640])
+def test_an_overwritten_file_never_gains_readers(folder, arguments, mode):
+    os.chmod("a", 0o644)
+    run("a")
+    (folder / "out").touch(mode)
+    run("-f", "-o", "out", *arguments, input=b"secret")
+    assert os.stat("out").st_mode & 0o777 == mode
+
+
+def test_macos_is_asked_to_empty_the_drives_cache(monkeypatch):
+    asked = []
+    monkeypatch.setattr(sys, "platform", "darwin")
+    monkeypatch.setattr(fcntl, "F_FULLFSYNC", 51, raising=False)
+    monkeypatch.setattr(fcntl, "fcntl", lambda _, command: asked.append(command))
+    actions.convert(parse(["-q", "--rm", "a"]), "a")
+    assert asked == [51, 51]  # the file, then its folder
+
+
+def test_nul_is_no_terminal_on_windows(monkeypatch):
+    class Nul(io.FileIO):
+        def isatty(self):
+            return True
+
+    monkeypatch.setattr(sys, "platform", "win32")
+    with Nul(os.devnull, "w") as nul:
+        assert not is_terminal(nul)

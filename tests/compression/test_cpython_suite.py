@@ -21,6 +21,7 @@ NOT_APPLICABLE = {
     "BZ2FileTest.testReadlinesNoNewline": "it holds bzip2 data",
     "BZ2FileTest.test_read_truncated": "it cuts off the length of bzip2's end marker",
     "BZ2FileTest.testBadArgs": "a level is refused when reading with TypeError, as in lzma",
+    "BZ2FileTest.testFileno": "a descriptor would let data go around the codec",
     "BZ2FileTest.testReadBadFile": OWN_ERROR,
     "BZ2FileTest.testReadTrailingJunk": JUNK,
     "BZ2FileTest.testReadMultiStreamTrailingJunk": JUNK,

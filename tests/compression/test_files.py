@@ -1,9 +1,11 @@
 import io
 import os
 import random
+import subprocess
 import tarfile
 import threading
 
+import httpx
 import numpy as np
 import pytest
 from generated import SEGMENT, cheap_segments, noise, prose
@@ -92,8 +94,8 @@ def test_lines_come_through_a_pipe_as_they_are_flushed():
 
 
 @pytest.mark.parametrize("mode", [None, "ab", "r+b"])
-@pytest.mark.parametrize("content", [ct.compress(b"x")[:-1], b"plain text"])
-def test_appending_needs_whole_frames(path, mode, content):
+@pytest.mark.parametrize("content", [ct.compress(b"x") + b"junk", b"plain text", bytes(99)])
+def test_appending_needs_frames(path, mode, content):
     path.write_bytes(content)
     with open(path, mode or "rb") as file, pytest.raises(ct.DataError, match="cannot append"):
         ct.open(file if mode else path, "a")
@@ -238,3 +240,86 @@ def test_a_refused_write_leaves_the_file_whole():
                 file.write(refused)
         assert file.write(np.array([[1, 2], [3, 4]], "<u2")[:, 0]) == 4
     assert ct.decompress(disk.getvalue()) == b"one\1\0\3\0"
+
+
+def test_nothing_reaches_around_the_codec(path):
+    values = np.arange(500)
+    with ct.open(path, "w") as file:
+        with pytest.raises(OSError):
+            values.tofile(file)
+        np.save(file, values)
+    with ct.open(path) as file:
+        with pytest.raises(OSError):
+            np.fromfile(file, "i8")
+        with pytest.raises(io.UnsupportedOperation):
+            subprocess.run(["cat"], stdin=file)
+        assert (np.load(file) == values).all()
+        upload = httpx.Request("PUT", "http://localhost", content=file)
+        assert int(upload.headers["content-length"]) == file.seek(0, io.SEEK_END)
+    with ct.open(path, "rt", encoding="latin-1") as text, pytest.raises(io.UnsupportedOperation):
+        text.fileno()
+
+
+def test_arguments_have_the_names_of_zstd():
+    with ct.open(io.BytesIO(ct.compress(b"abcdefgh"))) as file:
+        assert file.peek(size=1).startswith(b"a")
+        assert file.read(size=1) + file.readline(size=1) + file.read1(size=1) == b"abc"
+        assert file.readinto(b=bytearray(1)) == file.readinto1(b=bytearray(1)) == 1
+        assert file.seek(offset=0, whence=0) == 0
+
+
+def test_a_source_needs_only_read():
+    class Source(io.BufferedIOBase):
+        read = io.BytesIO(ct.compress(b"one")).read
+
+    assert ct.open(Source()).read() == b"one"
+
+
+@pytest.mark.parametrize("mode", ["rb", "rt"])
+def test_a_reader_reads_on_when_more_is_flushed(path, mode):
+    spelt = str.encode if mode == "rb" else str
+    with ct.open(path, "w") as writer, ct.open(path, mode) as reader:
+        for part in ("one\n", "half of ", "two\n"):
+            with pytest.raises(EOFError):
+                reader.readline()
+            writer.write(part.encode())
+            writer.flush()
+            assert reader.readline() == spelt(part)
+        writer.write(b"three\n")
+        writer.flush()
+        with pytest.raises(EOFError):
+            reader.read()
+        writer.close()
+        assert reader.read() == spelt("three\n") and not reader.read()
+        with ct.open(path, "a") as later:
+            later.write(b"four\n")
+        assert list(reader) == [spelt("four\n")]
+
+
+def test_a_reader_reads_on_after_a_torn_tail_is_replaced(path):
+    path.write_bytes(b"".join(flushed([b"one\n", prose(900)])[:2])[:-9])
+    with ct.open(path) as reader:
+        with pytest.raises(EOFError):
+            reader.read()
+        assert reader.tell() == 0
+        with ct.open(path, "a") as writer:
+            writer.write(b"two\n")
+        assert reader.read() == b"one\ntwo\n"
+        assert reader.seek(0, io.SEEK_END) == 8
+
+
+def test_a_buffer_that_changes_during_the_call_gives_a_frame_that_opens():
+    data, done = np.frombuffer(prose(1 << 20) * 5, "u1").copy(), threading.Event()
+
+    def scribble():
+        while not done.is_set():
+            data[::4096] += 1
+
+    (thread := threading.Thread(target=scribble)).start()
+    try:
+        frame = ct.compress(data, 1)
+    finally:
+        done.set()
+        thread.join()
+    assert len(ct.decompress(frame)) == len(data)
+    assert ct.compress(data, 1) == ct.compress(data.tobytes(), 1)

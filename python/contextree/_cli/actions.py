@@ -5,7 +5,7 @@ import os
 import stat
 import time
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import contextmanager, nullcontext
 from typing import BinaryIO
 
 from contextree._cli import output
@@ -15,12 +15,15 @@ from contextree._cli.terminal import (
     STANDARD_INPUT,
     STANDARD_OUTPUT,
     Refusal,
+    is_terminal,
     printable,
     progress_bar,
     say,
     size_text,
 )
+from contextree._errors import TruncatedError
 from contextree._native import compression as native
+from contextree.compression._appending import Claim
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor, new_compressor, new_reader
 from contextree.compression._streams import CHUNK, fill, read_some, survey, write_all
@@ -34,7 +37,7 @@ def _open(name: str) -> BinaryIO:
 
 
 def _check_not_terminal(stream: BinaryIO, options: Options) -> None:
-    if stream.isatty() and not options.force:
+    if is_terminal(stream) and not options.force:
         raise Refusal("compressed data does not go through a terminal; redirect it, or use -f")
 
 
@@ -61,14 +64,19 @@ def _compressed(compressor: native.Compressor, source: BinaryIO) -> Iterator[tup
 
 
 def _decompressed(reader: native.Reader, source: BinaryIO) -> Iterator[tuple[int, bytes]]:
-    while not reader.at_end:
-        yield fill(reader, source), reader.read(CHUNK)
+    """The content in parts, each with the bytes read for it. A flushed, open frame is no error."""
+    try:
+        while not reader.at_end:
+            yield fill(reader, source), reader.read(CHUNK)
+    except TruncatedError as error:
+        if not reader.unfinished:
+            raise TruncatedError(f"{error}; -dc gives all that can be verified") from None
 
 
 def _transfer(
     options: Options, name: str, source: BinaryIO, size: int | None, sink: BinaryIO
-) -> tuple[int, int]:
-    """Code all of `source`, and return the bytes read and written."""
+) -> tuple[int, int, bool]:
+    """Code all of `source`. Returns the bytes read and written, and whether it was whole."""
     if options.decoding:
         _check_not_terminal(source, options)
         reader = new_reader(options.dictionary, options.threads, options.memory, many=True)
@@ -77,7 +85,7 @@ def _transfer(
         _check_not_terminal(sink, options)
         compressor = new_compressor(options.level, options.dictionary, options.threads)
         parts, progress = _compressed(compressor, source), compressor.progress
-    shown = not options.quiet and os.isatty(STANDARD_ERROR) and not sink.isatty()
+    shown = not options.quiet and os.isatty(STANDARD_ERROR) and not is_terminal(sink)
     taken = given = 0
     with progress_bar(name, size, progress) if shown else nullcontext():
         for count, part in parts:
@@ -86,7 +94,18 @@ def _transfer(
             except OSError as error:
                 raise Refusal(f"cannot write the output: {error.strerror}") from None
             taken, given = taken + count, given + len(part)
-    return taken, given
+    return taken, given, not (options.decoding and reader.unfinished)
+
+
+@contextmanager
+def _appending(options: Options, sink: BinaryIO) -> Iterator[None]:
+    """Standard output may be a compressed file that the shell has opened with >>."""
+    claim = Claim(sink)
+    try:
+        claim.prepare(options.dictionary, options.memory, appending=False)
+        yield
+    finally:
+        claim.release()
 
 
 def convert(options: Options, name: str) -> None:
@@ -104,8 +123,14 @@ def convert(options: Options, name: str) -> None:
             needed = os.stat(options.dictionary_path)
             if _is_same_file(destination, needed) or (remove and os.path.samestat(status, needed)):
                 raise Refusal("that would destroy the dictionary")
-        with output.create(destination, attributes, force=options.force, durable=remove) as sink:
-            taken, given = _transfer(options, name, source, size, sink)
+        with (
+            output.create(destination, attributes, force=options.force, durable=remove) as sink,
+            nullcontext() if options.decoding or to_file else _appending(options, sink),
+        ):
+            taken, given, is_whole = _transfer(options, name, source, size, sink)
+    if not is_whole:
+        kept = "" if options.test else "; all that it flushed was written"
+        raise Refusal(f"unfinished: it is cut short, or its writer has not closed it{kept}")
     if remove:
         if _VERSION(os.stat(name)) != _VERSION(status):
             raise Refusal("it changed while it was being read, so it was not removed")
@@ -126,10 +151,11 @@ def _is_same_file(destination: str, source: os.stat_result) -> bool:
 def describe(options: Options, name: str) -> None:
     with _open(name) as source:
         _check_not_terminal(source, options)
-        found = survey(source)
+        found = survey(source, native.Survey())
     dictionaries = ",".join(map(str, found.dictionaries)) or "-"
     sizes = f"{found.compressed:,}", f"{found.content:,}", f"{found.content / found.compressed:.2f}"
-    _print_row(found.frames, *sizes, f"{found.memory >> 20}M", dictionaries, printable(name))
+    label = printable(name) + (" (unfinished)" if found.unfinished else "")
+    _print_row(found.frames, *sizes, f"{found.memory >> 20}M", dictionaries, label)
 
 
 def print_heading() -> None:
@@ -160,11 +186,8 @@ def train(options: Options) -> None:
     statuses = [os.stat(name) for name in options.files if name != STANDARD]
     if any(_is_same_file(options.output, status) for status in statuses):
         raise Refusal("the output is one of the samples")
-    # A dictionary reveals its samples, so it is private unless all of them are public.
-    private = STANDARD in options.files or any(
-        not status.st_mode & stat.S_IROTH for status in statuses
-    )
-    with output.create(options.output, None, private=private, force=options.force) as sink:
+    # A dictionary reveals its samples.
+    with output.create(options.output, None, private=True, force=options.force) as sink:
         _check_not_terminal(sink, options)
         dictionary = Dictionary.train(samples(), level=options.level or native.DEFAULT_LEVEL)
         write_all(sink, dictionary.to_bytes())

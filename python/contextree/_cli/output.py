@@ -50,9 +50,9 @@ def create(
         with open(descriptor, "wb", buffering=0) as file:
             yield file
             if not private:
-                _copy_attributes(source, partial)
+                _copy_attributes(source, partial, name)
             if durable:
-                os.fsync(descriptor)
+                _sync(descriptor)
         _check_free(name, force)
         os.replace(partial, name)
     except BaseException:
@@ -62,9 +62,19 @@ def create(
     if durable and os.name == "posix":
         descriptor = os.open(folder, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
+            _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def _sync(descriptor: int) -> None:
+    if sys.platform == "darwin":  # where fsync stops at the drive's cache
+        import fcntl
+
+        with suppress(OSError):  # some file systems have only fsync
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
 
 
 def _check_free(name: str, force: bool) -> None:
@@ -72,7 +82,7 @@ def _check_free(name: str, force: bool) -> None:
         raise Refusal(f"{printable(name)} already exists; use -f to overwrite it")
 
 
-def _copy_attributes(source: os.stat_result | None, path: str) -> None:
+def _copy_attributes(source: os.stat_result | None, path: str, replaced: str) -> None:
     if source is None:
         umask = os.umask(0o077)
         os.umask(umask)
@@ -86,5 +96,10 @@ def _copy_attributes(source: os.stat_result | None, path: str) -> None:
         if os.stat(path).st_gid != source.st_gid:
             mode &= ~stat.S_IRWXG  # these rights were another group's
         os.utime(path, ns=(source.st_atime_ns, source.st_mtime_ns))
+    with suppress(FileNotFoundError):  # whoever could not read the old file cannot read the new
+        old = os.stat(replaced)
+        mode &= old.st_mode | stat.S_IRWXU
+        if os.stat(path).st_gid != old.st_gid:
+            mode &= ~stat.S_IRWXG
     with suppress(PermissionError):  # some file systems have no modes
         os.chmod(path, mode)

@@ -1,11 +1,13 @@
 """What the command shows on standard error."""
 
+import io
 import os
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from typing import BinaryIO
 
 _REDRAW_SECONDS = 0.2
 _BAR_WIDTH = 20
@@ -16,6 +18,12 @@ STANDARD_INPUT, STANDARD_OUTPUT, STANDARD_ERROR = range(3)
 
 class Refusal(Exception):
     """The command will not do this with a file."""
+
+
+def is_terminal(stream: BinaryIO) -> bool:
+    # Windows calls NUL a terminal too, but Python opens only a real console as other than FileIO.
+    is_device = sys.platform == "win32" and isinstance(getattr(stream, "raw", stream), io.FileIO)
+    return stream.isatty() and not is_device
 
 
 def say(line: str, end: str = "\n") -> None:

@@ -4,16 +4,21 @@ from __future__ import annotations
 
 import io
 import os
+import sys
 import threading
 from typing import IO, TYPE_CHECKING, Any, Final, TypeAlias
 
-from contextree._errors import DataError
+from contextree._arguments import amount
 from contextree._native import compression as native
+from contextree.compression import _lifetime
+from contextree.compression._appending import Reopen
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
-from contextree.compression._streams import CHUNK, Content, survey, write_all
+from contextree.compression._streams import CHUNK, Content
+from contextree.compression._writer import Writer
 
 if TYPE_CHECKING:
+    from _typeshed import WriteableBuffer
     from typing_extensions import Buffer
 
 File: TypeAlias = "str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]"
@@ -30,6 +35,7 @@ class CompressedFile(io.BufferedIOBase):
         A path, or a binary file object, which is then not closed with this one.
     mode
         "r" to read, "w" to overwrite, "x" to create, or "a" to append; a "b" may follow.
+        A file has one writer at a time: a second raises `BlockingIOError`.
     level, dictionary, threads, memory_limit
         As for `compress` and `decompress`.
 
@@ -51,7 +57,11 @@ class CompressedFile(io.BufferedIOBase):
     # `close` runs even on an object whose construction failed.
     _file: IO[bytes] | None = None
     _content: io.BufferedReader[Content] | None = None
-    _compressor: native.Compressor | None = None
+    _writer: Writer | None = None
+    _why_closed = "I/O operation on closed file"
+    _owns_file = False
+    # How to read a file that cannot be read through itself or by its name.
+    _reopen: Reopen | None = None
 
     def __init__(
         self,
@@ -74,28 +84,38 @@ class CompressedFile(io.BufferedIOBase):
         if action == "r" and level is not None:
             raise TypeError("level is for writing only")
         compressor = None if action == "r" else new_compressor(level, dictionary, threads)
-        self._earlier_content = _appendable_content(file) if action == "a" else 0
-
-        self._owns_file = isinstance(file, _PATHS)
         if isinstance(file, _PATHS):
-            self._file = open(file, action + "b")  # noqa: SIM115
+            # Unbuffered, so that a forked child has no bytes to write again.
+            opened: IO[bytes] = open(file, action + "b", 0, opener=_open_unemptied)  # noqa: SIM115
+            self._owns_file = True
         elif isinstance(file, io.TextIOBase) or not hasattr(
             file, "write" if compressor else "read"
         ):
             raise TypeError(f"file must be a path or a binary file, not {type(file).__name__}")
         else:
-            self._file = file
+            opened = file
         self._mode = "wb" if compressor else "rb"
-        self._compressor = compressor
-        self._written = 0
-        # The strongest flush since the last write. A file never written gets an empty frame.
-        self._flushed: int = self.FLUSH_BLOCK
-        if compressor is None:
-            self._content = io.BufferedReader(Content(self._file, reader), CHUNK)
+        try:
+            if compressor is None:
+                self._content = io.BufferedReader(Content(opened, reader), CHUNK)
+            else:
+                self._writer = Writer(opened, compressor)
+                if action == "w" and isinstance(file, _PATHS):
+                    self._writer.empty()
+                limit = amount("memory_limit", memory_limit)
+                self._writer.prepare(dictionary, limit, action == "a", self._reopen)
+        except BaseException:
+            if self._writer is not None:
+                self._writer.release()
+            if self._owns_file:
+                opened.close()
+            raise
+        self._file = opened
+        _lifetime.watch(self, keep=None if compressor is None else opened)
 
     def _open_file(self) -> IO[bytes]:
         if self._file is None:
-            raise ValueError("I/O operation on closed file")
+            raise ValueError(self._why_closed)
         return self._file
 
     def _reading(self) -> io.BufferedReader[Content]:
@@ -104,99 +124,117 @@ class CompressedFile(io.BufferedIOBase):
             raise io.UnsupportedOperation("the file is not open for reading")
         return self._content
 
-    def _send(self, data: Buffer, mode: int) -> None:
-        file = self._open_file()
-        if self._compressor is None:
+    def _writing(self) -> Writer:
+        self._open_file()
+        if self._writer is None:
             raise io.UnsupportedOperation("the file is not open for writing")
-        try:
-            if output := self._compressor.compress(data, mode):
-                write_all(file, output)
-        except BaseException:
-            # Output may be missing, and a frame must never be finished over a gap.
-            self._compressor.abandon()
-            raise
-        self._flushed = mode
+        return self._writer
 
     def write(self, data: Buffer, /) -> int:
         """Compress `data`, and return its size in bytes."""
         size = native.size_of(data)  # refuses bad data now, while that costs the frame nothing
         with self._lock:
-            self._send(data, Compressor.CONTINUE)
-            self._written += size
+            self._writing().write(data, size)
         return size
 
     def flush(self, mode: int = FLUSH_BLOCK) -> None:
         """Make all that was written decodable. FLUSH_FRAME also ends the frame."""
         with self._lock:
-            file = self._open_file()
-            if self._compressor is not None:
-                if flush_mode(mode) > self._flushed:
-                    self._send(b"", mode)
-                if hasattr(file, "flush"):
-                    file.flush()
+            if self.writable():
+                self._writing().flush(flush_mode(mode))
 
     def close(self) -> None:
         """End the frame and close. After a failed write, the frame is left unfinished."""
-        with self._lock:
-            if self._file is None:
-                return
-            file = self._file
-            try:
-                if self._compressor is not None and not self._compressor.failed:
-                    self.flush(self.FLUSH_FRAME)
-                if self._content is not None:
-                    self._report()
-            finally:
-                self._file = self._content = self._compressor = None
-                if self._owns_file:
-                    file.close()
+        # A daemon thread that was stopped at exit never gives the lock back.
+        if not self._lock.acquire(blocking=not sys.is_finalizing()):
+            return
+        try:
+            if self._file is not None:
+                self._finish(self._file)
+        finally:
+            self._lock.release()
 
-    def read(self, size: int | None = -1, /) -> bytes:
+    def _finish(self, file: IO[bytes]) -> None:
+        try:
+            if self._writer is not None:
+                self._writer.close()
+            else:
+                self._report()
+        finally:
+            self._file = self._content = self._writer = None
+            _lifetime.forget(self)
+            if self._owns_file:
+                file.close()
+
+    def read(self, size: int | None = -1) -> bytes:
         """Read `size` bytes, or to the end.
 
-        Reading to the end raises at a fault. Any other read that reaches one returns the verified
-        bytes before it, and then the next read, seek or `close` raises.
+        Reading to the end raises at a fault, and does not move. Any other read that reaches one
+        returns the verified bytes before it, and then the next read, seek or `close` raises.
         """
-        content = self._reading().read(size)
-        return content if content and size is not None and size >= 0 else self._report(content)
+        with self._lock:
+            buffered = self._reading()
+            content = buffered.read(size)
+            if size is None or size < 0:
+                if buffered.raw.has_fault:
+                    buffered.raw.unread(content)
+                    buffered.tell()  # which makes the buffer ask again where it is
+                return self._report(content)
+            return content or self._report()
 
     def _report(self, content: bytes = b"") -> bytes:
         self._reading().raw.report()
         return content
 
-    def read1(self, size: int = -1, /) -> bytes:
+    def read1(self, size: int = -1) -> bytes:
         """Read up to `size` bytes, decoding no more than it takes to get one."""
-        return self._reading().read1(size) or self._report()
+        with self._lock:
+            return self._reading().read1(size) or self._report()
 
-    def readline(self, size: int | None = -1, /) -> bytes:
+    def readinto(self, b: WriteableBuffer) -> int:
+        """Fill `b`, and return the number of bytes read."""
+        return super().readinto(b)
+
+    def readinto1(self, b: WriteableBuffer) -> int:
+        """Read into `b` what `read1` would give."""
+        return super().readinto1(b)
+
+    def readline(self, size: int | None = -1) -> bytes:
         """Read through the next line feed, or `size` bytes."""
-        return self._reading().readline(size) or self._report()
+        with self._lock:
+            return self._reading().readline(size) or self._report()
 
-    def peek(self, size: int = -1, /) -> bytes:
+    def peek(self, size: int = -1) -> bytes:
         """Some of the next bytes, without moving past them."""
-        return self._reading().peek(size) or self._report()
+        with self._lock:
+            return self._reading().peek(size) or self._report()
 
-    def seek(self, offset: int, whence: int = io.SEEK_SET, /) -> int:
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
         """Move in the content of a file being read. Only the target's 16 MiB segment is decoded."""
-        self._report()
-        return self._reading().seek(offset, whence)
+        with self._lock:
+            self._report()
+            return self._reading().seek(offset, whence)
 
     def tell(self) -> int:
         """The position in the content; when writing, the bytes written through this object."""
-        return self._written if self.writable() else self._reading().tell()
+        return self._writing().written if self.writable() else self._reading().tell()
 
     def readable(self) -> bool:
         return not self.writable()
 
     def writable(self) -> bool:
         self._open_file()
-        return self._compressor is not None
+        return self._writer is not None
 
     def seekable(self) -> bool:
         return self.readable() and self._reading().seekable()
 
     def fileno(self) -> int:
-        return self._open_file().fileno()
+        """Raises `io.UnsupportedOperation`: through a descriptor, data would skip the codec."""
+        self._open_file()
+        raise io.UnsupportedOperation(
+            "a compressed file has no descriptor, as that would give the compressed bytes"
+        )
 
     @property
     def closed(self) -> bool:
@@ -210,22 +248,23 @@ class CompressedFile(io.BufferedIOBase):
     def mode(self) -> str:
         return self._mode
 
+    def _at_exit(self) -> None:
+        with self._lock:
+            if self._writer is not None:
+                self._writer.finish_every_write()
 
-def _can_read_back(file: object) -> bool:
-    return isinstance(file, io.IOBase) and file.readable() and file.seekable()
+    def _after_fork(self) -> None:
+        """In a child, gives up a writer, or a reader that another thread was in the middle of."""
+        is_idle = self._lock.acquire(blocking=False)
+        self._lock = threading.RLock()
+        if self._file is not None and (self._writer is not None or not is_idle):
+            if self._owns_file and isinstance(self._file, io.FileIO):
+                self._file.close()  # or the lock would outlive a parent that is killed
+            self._why_closed = "this file was in use in the parent process; open another here"
+            _lifetime.strand(self._file, self._content)
+            self._file = self._content = self._writer = None
 
 
-def _appendable_content(file: File) -> int:
-    """The size of the content so far. Refuses all but whole frames: nothing after could be read."""
-    try:
-        if not isinstance(file, _PATHS) and _can_read_back(file):
-            size = file.seek(0, io.SEEK_END)
-            file.seek(0)
-            return survey(file).content if size else 0
-        path = file if isinstance(file, _PATHS) else getattr(file, "name", None)
-        if isinstance(path, _PATHS) and os.path.isfile(path) and os.path.getsize(path):
-            with open(path, "rb") as existing:
-                return survey(existing).content
-    except DataError as error:
-        raise type(error)(f"cannot append, as the new data would be unreadable: {error}") from None
-    return 0
+def _open_unemptied(path: str, flags: int) -> int:
+    """Opens without emptying, which must wait until the file is known to have no other writer."""
+    return os.open(path, flags & ~os.O_TRUNC, 0o666)

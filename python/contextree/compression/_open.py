@@ -6,16 +6,7 @@ from typing import Literal, overload
 
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._file import CompressedFile, File
-
-
-class _UnderText(CompressedFile):
-    """`TextIOWrapper` puts a byte order mark in the right place only if it can ask where it is."""
-
-    def seekable(self) -> bool:
-        return self.writable() or super().seekable()
-
-    def tell(self) -> int:
-        return self._earlier_content + super().tell()
+from contextree.compression._text import TextReader, UnderText, text_writer
 
 
 @overload
@@ -85,7 +76,7 @@ def open(
         codecs.lookup_error(errors or "strict")
     elif (encoding, errors, newline) != (None, None, None):
         raise ValueError('encoding, errors and newline are for text modes, such as "rt"')
-    binary = (_UnderText if is_text else CompressedFile)(
+    binary = (UnderText if is_text else CompressedFile)(
         file,
         mode[0] if is_text else mode,
         level=level,
@@ -93,4 +84,6 @@ def open(
         threads=threads,
         memory_limit=memory_limit,
     )
-    return io.TextIOWrapper(binary, encoding, errors, newline) if is_text else binary
+    if not isinstance(binary, UnderText):
+        return binary
+    return (TextReader if mode == "rt" else text_writer)(binary, encoding, errors, newline)

@@ -18,7 +18,10 @@ CHUNK = 256 << 10
 
 def read_some(file: IO[bytes]) -> bytes:
     """The next bytes, without waiting for more than a pipe or socket has."""
-    chunk: bytes | None = getattr(file, "read1", file.read)(CHUNK)
+    try:
+        chunk: bytes | None = getattr(file, "read1", file.read)(CHUNK)
+    except io.UnsupportedOperation:  # `BufferedIOBase` has a `read1` that does only this
+        chunk = file.read(CHUNK)
     if chunk is None:
         raise BlockingIOError(errno.EAGAIN, "a compressed file must be in blocking mode")
     return chunk
@@ -40,6 +43,8 @@ def write_all(file: IO[bytes], data: bytes) -> None:
     """Write all of `data`, of which a raw file may take only part at a time."""
     if not isinstance(file, io.RawIOBase):
         file.write(data)
+        if isinstance(getattr(file, "raw", None), io.FileIO):
+            file.flush()  # or a forked child would write the buffer's bytes again
         return
     rest = memoryview(data)
     while rest:
@@ -54,29 +59,33 @@ class Summary(NamedTuple):
     content: int
     memory: int
     dictionaries: list[int]
+    unfinished: bool
     compressed: int
 
 
-def survey(file: IO[bytes]) -> Summary:
-    """Describe the rest of `file` from its headers. All but whole frames raise `DataError`."""
-    frames, size = native.Survey(), 0
+def survey(file: IO[bytes], frames: native.Survey) -> Summary:
+    """Describe the rest of `file` from its headers. All but whole blocks raise `DataError`."""
+    size = 0
     while chunk := read_some(file):
         frames.push(chunk)
         size += len(chunk)
-    return Summary(*frames.finish(), size)
+    frames.finish()
+    return Summary(*frames.summary(), size)
 
 
 class Content(io.RawIOBase):
     """The decompressed content of the frames in `file`, from its present position on.
 
     A fault reads as the end, so that the buffer above hands out the verified bytes that it has
-    gathered. `report` then raises it.
+    gathered. `report` then raises it. The end is never final, since the file may grow.
     """
 
     _fault: Error | None = None
     _position = 0
     # Whether a failed seek has left the reader away from `_position`.
     _strayed = False
+    # Content that was given back, and comes before the reader's.
+    _unread = memoryview(b"")
 
     def __init__(self, file: IO[bytes], reader: native.Reader) -> None:
         self._file, self._reader = file, reader
@@ -92,8 +101,14 @@ class Content(io.RawIOBase):
         try:
             if self._strayed:
                 self.seek(self._position)
-            fill(self._reader, self._file)
-            content = self._reader.read(len(view := memoryview(buffer)))
+            view, self._fault = memoryview(buffer), None
+            content: bytes | memoryview = self._unread[: len(view)]
+            if content:
+                self._unread = self._unread[len(content) :]
+            else:
+                self._resume()
+                fill(self._reader, self._file)
+                content = self._reader.read(len(view))
             view[: len(content)] = content
             self._position += len(content)
             return len(content)
@@ -104,6 +119,23 @@ class Content(io.RawIOBase):
             # The buffer above drops what it has gathered, so only a seek can make reading right.
             self._reader.abandon()
             raise
+
+    def _resume(self) -> None:
+        if self._origin is not None and (offset := self._reader.resume()) is not None:
+            self._file.seek(self._origin + offset)
+
+    @property
+    def has_fault(self) -> bool:
+        return self._fault is not None
+
+    def unread(self, content: bytes) -> None:
+        """Take back the last bytes read, which an error keeps from the caller."""
+        self._unread = memoryview(content)
+        self._position -= len(content)
+
+    def abandon(self) -> None:
+        """Refuse to read on without a seek, as content was lost on its way to the caller."""
+        self._reader.abandon()
 
     def report(self) -> None:
         if self._fault is not None:
@@ -120,7 +152,7 @@ class Content(io.RawIOBase):
             raise ValueError(f"whence must be 0, 1 or 2, not {whence}")
         if self._strayed:
             self._reader.abandon()  # it may have lost input; this makes it start over
-        self._strayed = True
+        self._strayed, self._unread = True, memoryview(b"")
         if whence != io.SEEK_SET:
             offset += self._position if whence == io.SEEK_CUR else self._move(UNLIMITED)
         self._position, self._strayed = self._move(min(max(offset, 0), UNLIMITED)), False
@@ -128,6 +160,7 @@ class Content(io.RawIOBase):
 
     def _move(self, target: int) -> int:
         assert self._origin is not None  # the buffer above asks `seekable` first
+        self._resume()
         if (restart := self._reader.seek(target)) is not None:
             self._file.seek(self._origin + restart)
         fill(self._reader, self._file)

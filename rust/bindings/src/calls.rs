@@ -71,7 +71,8 @@ pub fn detached<T: Send>(
             }
             checked = None;
             let outer = IN_HANDLER.replace(true);
-            let handled = Python::attach(|py| py.check_signals());
+            // At exit, a daemon thread finds no interpreter, and so no signals.
+            let handled = Python::try_attach(|py| py.check_signals()).unwrap_or(Ok(()));
             IN_HANDLER.set(outer);
             handled.map_err(|error| {
                 raised = Some(error);

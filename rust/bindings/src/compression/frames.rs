@@ -7,7 +7,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
-use super::arguments::Data;
+use super::arguments::{Data, Pieces};
 use super::messages::{Dictionary, shared};
 use crate::calls::{detached, lock, raise, to_bytes};
 
@@ -50,7 +50,7 @@ impl Compressor {
     fn compress<'py>(
         &self,
         py: Python<'py>,
-        data: Data,
+        data: Pieces<'py>,
         mode: i64,
     ) -> PyResult<Bound<'py, PyBytes>> {
         let flush = match mode {
@@ -64,12 +64,24 @@ impl Compressor {
             }
         };
         let compressor = &mut *lock(py, &self.0)?;
-        // Winning the GIL back can take milliseconds, which is too much for a call that only copies.
-        let out = if flush == Flush::Continue && data.len() < compressor.room() {
-            compressor.compress(&data, flush, &mut || Ok(())).map_err(raise)?
-        } else {
-            detached(py, |poll| compressor.compress(&data, flush, poll))?
+        let mut out = Vec::new();
+        let mut code = |piece: &[u8], flush| {
+            // Winning the GIL back can take milliseconds: too much for a call that only copies.
+            let coded = if flush == Flush::Continue && piece.len() < compressor.room() {
+                compressor.compress(piece, flush, &mut || Ok(())).map_err(raise)?
+            } else {
+                detached(py, |poll| compressor.compress(piece, flush, poll))?
+            };
+            if out.is_empty() {
+                out = coded;
+                return Ok(());
+            }
+            out.try_reserve(coded.len()).map_err(|error| raise(error.into()))?;
+            out.extend(coded);
+            Ok(())
         };
+        data.for_each(|piece, is_last| code(piece, if is_last { flush } else { Flush::Continue }))
+            .inspect_err(|_| compressor.abandon())?;
         to_bytes(py, &out)
     }
 
@@ -114,6 +126,15 @@ impl Reader {
 
     fn finish(&self, py: Python<'_>) -> PyResult<()> {
         lock(py, &self.0).map(|mut reader| reader.finish())
+    }
+
+    fn resume(&self, py: Python<'_>) -> PyResult<Option<u64>> {
+        Ok(lock(py, &self.0)?.resume())
+    }
+
+    #[getter]
+    fn unfinished(&self, py: Python<'_>) -> PyResult<bool> {
+        Ok(lock(py, &self.0)?.is_unfinished())
     }
 
     /// Up to `limit` bytes, from as few blocks as give any.
@@ -198,9 +219,34 @@ impl Survey {
         lock(py, &self.0)?.push(&data).map_err(raise)
     }
 
-    /// The number of frames, the bytes of content, the largest model and the dictionaries' ids.
-    fn finish(&self, py: Python<'_>) -> PyResult<(u64, u64, u64, Vec<u32>)> {
-        let summary = lock(py, &self.0)?.finish().map_err(raise)?;
-        Ok((summary.frames, summary.content, summary.memory, Vec::from_iter(summary.dictionaries)))
+    fn finish(&self, py: Python<'_>) -> PyResult<()> {
+        lock(py, &self.0)?.finish().map(drop).map_err(raise)
+    }
+
+    /// The frames, the bytes of content, the largest model, the dictionaries' ids, and whether the
+    /// last frame is unfinished.
+    fn summary(&self, py: Python<'_>) -> PyResult<(u64, u64, u64, Vec<u32>, bool)> {
+        let core::Summary { frames, content, memory, dictionaries, unfinished } =
+            lock(py, &self.0)?.summary();
+        Ok((frames, content, memory, Vec::from_iter(dictionaries), unfinished))
+    }
+
+    fn tail_start(&self, py: Python<'_>, size: u64) -> PyResult<u64> {
+        lock(py, &self.0)?.tail_start(size).map_err(raise)
+    }
+
+    /// The bytes to keep, the content in them, and what to write after them.
+    fn repair(
+        &self,
+        py: Python<'_>,
+        tail: Data,
+        dictionary: Option<&Dictionary>,
+        memory_limit: u64,
+    ) -> PyResult<(u64, u64, Vec<u8>)> {
+        let options =
+            DecodeOptions { dictionary: shared(dictionary), memory_limit, ..Default::default() };
+        let survey = &*lock(py, &self.0)?;
+        let repair = detached(py, |poll| survey.repair(&tail, &options, poll))?;
+        Ok((repair.keep, repair.content, repair.ending))
     }
 }

@@ -1,6 +1,6 @@
 //! Bindings for compression.
 
-use contextree::compression::{Backend, DEFAULT_LEVEL};
+use contextree::compression::{Backend, DEFAULT_LEVEL, MAGIC};
 use pyo3::prelude::*;
 
 mod arguments;
@@ -18,5 +18,6 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<messages::MessageDecoder>()?;
     module.add_class::<messages::MessageEncoder>()?;
     module.add("DEFAULT_LEVEL", DEFAULT_LEVEL)?;
+    module.add("MAGIC", MAGIC)?;
     module.add("BACKEND", Backend::chosen().name())
 }

@@ -20,8 +20,8 @@ mod settings;
 pub use connection::{MessageDecoder, MessageEncoder};
 pub use dictionary::{Dictionary, MAX_DICTIONARY_BYTES};
 pub use frame::{
-    Compressor, DecodeOptions, EncodeOptions, Flush, Frames, Meter, Reader, Summary, Survey,
-    compress, decompress,
+    Compressor, DecodeOptions, EncodeOptions, Flush, Frames, MAGIC, Meter, Reader, Repair, Summary,
+    Survey, compress, decompress,
 };
 pub use settings::CheckBits;
 

@@ -10,7 +10,8 @@ use crate::support::memory::append;
 use crate::support::varint;
 use crate::{Error, Result};
 
-const MAGIC: [u8; 4] = *b"\x89CTW";
+/// The bytes with which every frame begins.
+pub const MAGIC: [u8; 4] = *b"\x89CTW";
 
 /// No block crosses a multiple of this many bytes of a frame's content.
 pub const BLOCK: usize = 256 << 10;

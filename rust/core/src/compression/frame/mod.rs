@@ -10,10 +10,13 @@ mod parallel;
 mod reader;
 mod scanner;
 mod survey;
+mod tail;
 mod writer;
 
+pub use layout::MAGIC;
 pub use meter::Meter;
 pub use reader::{DecodeOptions, Reader, decompress};
 pub use scanner::Frames;
 pub use survey::{Summary, Survey};
+pub use tail::Repair;
 pub use writer::{Compressor, EncodeOptions, Flush, compress};

@@ -112,6 +112,23 @@ impl Reader {
         self.skip_segments();
     }
 
+    /// Takes back [`finish`](Self::finish) once all before the end has been decoded, for input
+    /// that may have grown. Returns the offset to push it from.
+    pub fn resume(&mut self) -> Option<u64> {
+        if !self.is_idle() && self.waiting() > 0 {
+            return None;
+        }
+        let offset = self.scanner.resume()?;
+        // A seek past the end stops at the end.
+        self.position = self.position.min(self.scanner.content());
+        Some(offset)
+    }
+
+    /// Whether the input ended between two blocks of a frame, as it does after a flush.
+    pub fn is_unfinished(&self) -> bool {
+        self.scanner.is_unfinished()
+    }
+
     /// The bytes that can be read without decoding.
     pub fn ready(&self) -> usize {
         (self.ready_start + self.ready.len() as u64).saturating_sub(self.position) as usize
@@ -211,8 +228,8 @@ impl Reader {
     }
 
     fn fail(&mut self, fault: Error) {
-        self.scanner.blocks.clear();
-        (self.model, self.scanner.done, self.scanner.fault) = (None, true, Some(fault));
+        self.scanner.fail(fault);
+        self.model = None;
     }
 
     /// How many threads the limit has room for, with models as large as any so far.

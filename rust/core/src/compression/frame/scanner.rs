@@ -21,13 +21,13 @@ pub enum Frames {
 
 /// A point between two headers of the input.
 #[derive(Clone, Copy, Default)]
-struct Cursor {
+pub struct Cursor {
     /// The bytes of input before it.
-    input: u64,
+    pub input: u64,
     /// The bytes of content before it, over all frames.
-    content: u64,
+    pub content: u64,
     /// Absent between frames.
-    place: Option<Place>,
+    pub place: Option<Place>,
 }
 
 /// A block whose payload has all arrived.
@@ -54,11 +54,15 @@ pub struct Scanner {
     buffer_start: u64,
     cursor: Cursor,
     marks: Vec<Cursor>,
+    /// The last point from which decoding could start.
+    pub last_start: Cursor,
     pub blocks: VecDeque<Block>,
     /// What is wrong with the input after the last block.
     pub fault: Option<Error>,
     /// Whether no more blocks can come.
     pub done: bool,
+    /// Whether that is only because the input ended.
+    ran_out: bool,
 }
 
 impl Scanner {
@@ -72,6 +76,8 @@ impl Scanner {
             blocks: VecDeque::new(),
             fault: None,
             done: false,
+            ran_out: false,
+            last_start: Cursor::default(),
         }
     }
 
@@ -133,6 +139,7 @@ impl Scanner {
             admit(place.settings)?;
             let input = before.input + (bytes.len() - rest.len()) as u64;
             self.cursor = Cursor { input, place: Some(place), ..before };
+            self.last_start = self.cursor;
             return Ok(true);
         };
         let Some((header, rest)) = place.parse_block(bytes)? else { return Ok(false) };
@@ -154,6 +161,11 @@ impl Scanner {
         if header.place.starts_segment() && before.content >= marked + MARK_SPACING {
             self.marks.push(before);
         }
+        if ends {
+            self.last_start = self.cursor;
+        } else if header.place.starts_segment() {
+            self.last_start = before;
+        }
         self.done = ends && self.frames == Frames::One;
         Ok(true)
     }
@@ -162,10 +174,40 @@ impl Scanner {
     pub fn finish(&mut self) {
         let whole =
             self.cursor.input > 0 && self.cursor.place.is_none() && self.unscanned().is_empty();
-        if !std::mem::replace(&mut self.done, true) && !whole {
+        if std::mem::replace(&mut self.done, true) {
+            return;
+        }
+        self.ran_out = true;
+        if !whole {
             let why = "the data ends before its frame does: it is cut short or still being written";
             self.fault = Some(Error::Truncated(why.into()));
         }
+    }
+
+    /// Whether the input ended between two blocks of a frame, as it does after a flush.
+    pub fn is_unfinished(&self) -> bool {
+        self.ran_out && self.cursor.place.is_some() && self.unscanned().is_empty()
+    }
+
+    /// The bytes of input in whole headers and blocks.
+    pub fn scanned(&self) -> u64 {
+        self.cursor.input
+    }
+
+    /// Takes back `finish`, and returns where in the input to go on from. A part of a block is
+    /// dropped, as a writer that appends after a crash replaces it.
+    pub fn resume(&mut self) -> Option<u64> {
+        std::mem::take(&mut self.ran_out).then(|| {
+            (self.done, self.fault) = (false, None);
+            self.buffer.truncate((self.cursor.input - self.buffer_start) as usize);
+            self.cursor.input
+        })
+    }
+
+    /// Ends the input for good.
+    pub fn fail(&mut self, fault: Error) {
+        self.blocks.clear();
+        (self.done, self.ran_out, self.fault) = (true, false, Some(fault));
     }
 
     /// The content offset of the last known segment start at or before `target`.

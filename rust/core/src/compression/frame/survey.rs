@@ -2,8 +2,13 @@
 
 use std::collections::BTreeSet;
 
+use super::reader::DecodeOptions;
 use super::scanner::{Frames, Scanner};
-use crate::Result;
+use super::tail::{self, Repair};
+use crate::{Error, Poll, Result};
+
+/// More bytes than this after the last whole block are never taken for a torn tail.
+const LONGEST_TEAR: u64 = 256 << 20;
 
 /// What a series of frames holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -16,6 +21,8 @@ pub struct Summary {
     pub memory: u64,
     /// The ids of the dictionaries that the frames need.
     pub dictionaries: BTreeSet<u32>,
+    /// Whether the last frame stops after a whole block, as a flush leaves it.
+    pub unfinished: bool,
 }
 
 /// Checks that frames are whole and sums them up. It decodes nothing, so it needs no dictionary,
@@ -44,10 +51,42 @@ impl Survey {
         self.scanner.check()
     }
 
-    /// Ends the input.
+    /// Ends the input. A part of a header or block at its end is an error.
     pub fn finish(&mut self) -> Result<Summary> {
         self.scanner.finish();
-        self.scanner.check()?;
-        Ok(Summary { content: self.scanner.content(), ..self.summary.clone() })
+        if !self.scanner.is_unfinished() {
+            self.scanner.check()?;
+        }
+        Ok(self.summary())
+    }
+
+    /// Describes the input up to its first fault.
+    pub fn summary(&self) -> Summary {
+        let (content, unfinished) = (self.scanner.content(), self.scanner.is_unfinished());
+        Summary { content, unfinished, ..self.summary.clone() }
+    }
+
+    /// For a finished survey of `size` bytes that are not whole frames: the offset of the bytes
+    /// that [`repair`](Self::repair) needs. Fails if they cannot be what a crash left.
+    pub fn tail_start(&self, size: u64) -> Result<u64> {
+        let is_foreign =
+            self.scanner.scanned() == 0 && matches!(self.scanner.fault, Some(Error::Data(_)));
+        if is_foreign || size.saturating_sub(self.scanner.scanned()) > LONGEST_TEAR {
+            self.scanner.check()?;
+        }
+        Ok(self.scanner.last_start.input)
+    }
+
+    /// Decodes the last segment, `tail`, and says how to drop what a crash tore and end the frame.
+    /// Fails if it is damaged in any other way.
+    pub fn repair(&self, tail: &[u8], options: &DecodeOptions, poll: Poll) -> Result<Repair> {
+        let start = self.scanner.last_start;
+        match (tail::repair(tail, start.place, options, poll)?, &self.scanner.fault) {
+            (Some(Repair { keep, content, ending }), _) => {
+                Ok(Repair { keep: start.input + keep, content: start.content + content, ending })
+            }
+            (None, Some(fault @ Error::Data(_))) => Err(fault.clone()),
+            (None, _) => Err(Error::Data("its last frame is damaged, not just unfinished".into())),
+        }
     }
 }

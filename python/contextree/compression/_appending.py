@@ -1,0 +1,113 @@
+"""Taking a file for writing, so that whatever is written to it can be read."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import IO, Any
+
+from contextree._errors import DataError
+from contextree._native import compression as native
+from contextree.compression._dictionary import Dictionary, unwrap
+from contextree.compression._locks import lock, unlock
+from contextree.compression._streams import Summary, survey, write_all
+
+Reopen = Callable[[], IO[bytes]]
+
+
+def _regular_descriptor(file: Any) -> int | None:
+    """The descriptor of the file on a disk that `file` writes to directly, if there is one."""
+    # A wrapper's own `fileno` may reach around what it does to the bytes, as gzip's does.
+    raw = getattr(file, "raw", file)
+    if isinstance(raw, io.FileIO) and stat.S_ISREG(os.fstat(raw.fileno()).st_mode):
+        return raw.fileno()
+    return None
+
+
+class Claim:
+    """The sole right to write to a file, until `release`."""
+
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self.descriptor = file, _regular_descriptor(file)
+        self._is_locked = self.descriptor is not None and lock(self.descriptor, file.name)
+
+    def release(self) -> None:
+        # Closing would not do, while a forked child has a copy of the descriptor.
+        if self._is_locked and self.descriptor is not None and not self._file.closed:
+            unlock(self.descriptor)
+        self._is_locked = False
+
+    def prepare(
+        self,
+        dictionary: Dictionary | None,
+        memory_limit: int,
+        *,
+        appending: bool,
+        reopen: Reopen | None = None,
+    ) -> int:
+        """Make the file end with a whole frame, and return the size of its content.
+
+        A file that was opened for appending elsewhere is treated the same if it holds frames.
+        """
+        if not appending and (self.descriptor is None or "a" not in str(self._file.mode)):
+            return 0
+        with self._read_back(reopen) as existing:
+            if existing is None or not (size := existing.seek(0, io.SEEK_END)):
+                return 0
+            existing.seek(0)
+            if not appending and existing.read(len(native.MAGIC)) != native.MAGIC:
+                existing.seek(0, io.SEEK_END)
+                return 0
+            existing.seek(0)
+            try:
+                keep, content, ending = _examine(existing, size, dictionary, memory_limit)
+            except DataError as error:
+                why = f"cannot append, as the new data would be unreadable: {error}"
+                raise type(error)(why) from None
+        if keep < size:
+            self._file.truncate(keep)
+        if existing is self._file or self.descriptor is not None:
+            self._file.seek(keep)
+        if ending:
+            write_all(self._file, ending)
+        return content
+
+    def _read_back(self, reopen: Reopen | None) -> AbstractContextManager[IO[bytes] | None]:
+        """The file, open for reading, unless it is a pipe or something else that keeps nothing."""
+        if self.descriptor is not None:
+            self._file.flush()
+            for name in (self._file.name, f"/dev/fd/{self.descriptor}"):
+                with suppress(FileNotFoundError, PermissionError):
+                    is_same = os.path.samestat(os.stat(name), os.fstat(self.descriptor))
+                    if is_same and not isinstance(name, int):
+                        return open(name, "rb")
+        if _can_read_back(self._file):
+            return nullcontext(self._file)
+        with suppress(FileNotFoundError):
+            return nullcontext() if reopen is None else reopen()
+        return nullcontext()
+
+
+def _can_read_back(file: Any) -> bool:
+    return all(getattr(file, ability, bool)() for ability in ("readable", "seekable"))
+
+
+def _examine(
+    existing: IO[bytes], size: int, dictionary: Dictionary | None, memory_limit: int
+) -> tuple[int, int, bytes]:
+    """The bytes of the file to keep, the content in them, and what ends their last frame."""
+    frames = native.Survey()
+    try:
+        is_whole = not survey(existing, frames).unfinished
+    except DataError:
+        is_whole = False
+    found = Summary(*frames.summary(), size)
+    if dictionary is not None and (others := set(found.dictionaries) - {dictionary.id}):
+        raise DataError(f"the file needs dictionary {min(others)}, not {dictionary.id}")
+    if is_whole:
+        return size, found.content, b""
+    existing.seek(frames.tail_start(size))
+    return frames.repair(existing.read(), unwrap(dictionary), memory_limit)

@@ -1,0 +1,70 @@
+"""Compressed files under `io.TextIOWrapper`."""
+
+import io
+import weakref
+from collections.abc import Callable
+from typing import Any
+
+from contextree.compression import _lifetime
+from contextree.compression._file import CompressedFile
+
+
+class MarkedFile(CompressedFile):
+    """`TextIOWrapper` puts a byte order mark in the right place only if it can ask where it is."""
+
+    def seekable(self) -> bool:
+        return self.writable() or super().seekable()
+
+    def tell(self) -> int:
+        return super().tell() + (self._writer.earlier_content if self._writer else 0)
+
+
+class UnderText(MarkedFile):
+    """The binary layer of what `open` gives in a text mode."""
+
+    _text: Callable[[], Any] | None = None
+
+    def read1(self, size: int = -1) -> bytes:
+        # An exception would cost the layer above the part of a line that it has gathered.
+        with self._lock:
+            return self._reading().read1(size)
+
+    def _after_fork(self) -> None:
+        super()._after_fork()
+        if self._text is not None and (text := self._text()) is not None:
+            text.write = self._refuse
+
+    def _refuse(self, text: str) -> int:
+        raise ValueError(self._why_closed)
+
+
+def text_writer(
+    binary: UnderText, encoding: str | None, errors: str | None, newline: str | None
+) -> io.TextIOWrapper:
+    text = io.TextIOWrapper(binary, encoding, errors, newline)
+    binary._text = weakref.ref(text)
+    _lifetime.watch(binary, keep=binary)  # the text layer must be collected first
+    return text
+
+
+class TextReader(io.TextIOWrapper):
+    """Hands out all the verified text before a fault, and then raises it."""
+
+    buffer: UnderText
+
+    def read(self, size: int | None = -1) -> str:
+        return self._checked(super().read, size)
+
+    def readline(self, size: int = -1) -> str:  # type: ignore[override]
+        return self._checked(super().readline, size)
+
+    def _checked(self, read: Callable[[Any], str], size: int | None) -> str:
+        try:
+            text = read(size)
+        except UnicodeDecodeError:
+            content = self.buffer._reading().raw
+            if content.has_fault:  # which cut a character in two
+                content.abandon()
+                content.report()
+            raise
+        return text or self.buffer._report().decode()

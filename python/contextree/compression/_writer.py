@@ -1,0 +1,74 @@
+"""The writing half of a compressed file."""
+
+from __future__ import annotations
+
+import os
+from typing import IO, TYPE_CHECKING
+
+from contextree._native import compression as native
+from contextree.compression._appending import Claim, Reopen
+from contextree.compression._dictionary import Dictionary
+from contextree.compression._frames import Compressor
+from contextree.compression._streams import write_all
+
+if TYPE_CHECKING:
+    from typing_extensions import Buffer
+
+
+class Writer:
+    """Compresses into `file`, which it holds against other writers."""
+
+    earlier_content = 0
+    written = 0
+    # The strongest flush since the last write. A file never written gets an empty frame.
+    _flushed: int = Compressor.FLUSH_BLOCK
+    _mode: int = Compressor.CONTINUE
+
+    def __init__(self, file: IO[bytes], compressor: native.Compressor) -> None:
+        self._file, self._compressor, self._claim = file, compressor, Claim(file)
+
+    def empty(self) -> None:
+        if self._claim.descriptor is not None:
+            os.ftruncate(self._claim.descriptor, 0)
+
+    def prepare(
+        self, dictionary: Dictionary | None, limit: int, appending: bool, reopen: Reopen | None
+    ) -> None:
+        self.earlier_content = self._claim.prepare(
+            dictionary, limit, appending=appending, reopen=reopen
+        )
+
+    def write(self, data: Buffer, size: int) -> None:
+        self._send(data, self._mode)
+        self.written += size
+
+    def flush(self, mode: int) -> None:
+        if mode > self._flushed:
+            self._send(b"", mode)
+        if hasattr(self._file, "flush"):
+            self._file.flush()
+
+    def finish_every_write(self) -> None:
+        """End the frame now and after each later write, as nobody may come to close the file."""
+        self._mode = Compressor.FLUSH_FRAME
+        if not self._compressor.failed:
+            self.flush(Compressor.FLUSH_FRAME)
+
+    def close(self) -> None:
+        try:
+            self.finish_every_write()
+        finally:
+            self.release()
+
+    def release(self) -> None:
+        self._claim.release()
+
+    def _send(self, data: Buffer, mode: int) -> None:
+        try:
+            if output := self._compressor.compress(data, mode):
+                write_all(self._file, output)
+        except BaseException:
+            # Output may be missing, and a frame must never be finished over a gap.
+            self._compressor.abandon()
+            raise
+        self._flushed = mode

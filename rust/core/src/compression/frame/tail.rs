@@ -1,0 +1,107 @@
+//! Tells a tail that a crash tore from damage, so that a file can be appended to again.
+//!
+//! A crash leaves the start of a header or block, and a power cut may leave zeros after that.
+//! Anything else is damage, behind which there may be data that must not be dropped.
+
+use super::block;
+use super::layout::{Form, Kind, MAGIC, Place};
+use super::reader::DecodeOptions;
+use crate::support::memory::{try_copy, try_filled};
+use crate::{Error, Poll, Result};
+
+/// The most bytes that the lengths in a block's header take.
+const LENGTH_BYTES: usize = 6;
+
+/// How to make a file end with a whole frame.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Repair {
+    /// The bytes of the file to keep.
+    pub keep: u64,
+    /// The bytes of content in them.
+    pub content: u64,
+    /// What to write after them.
+    pub ending: Vec<u8>,
+}
+
+/// The repair for `tail`, which runs from a segment's start at `place` to the end of the file, or
+/// from between two frames if there is no place. `None` means that it is damaged.
+pub fn repair(
+    tail: &[u8],
+    place: Option<Place>,
+    options: &DecodeOptions,
+    poll: Poll,
+) -> Result<Option<Repair>> {
+    let Some(start) = place else {
+        let is_torn = matches!(Place::parse_start(without_zeros(tail), false), Ok(None));
+        return Ok(is_torn.then_some(Repair { keep: 0, content: 0, ending: Vec::new() }));
+    };
+    start.settings.admit(options.dictionary.as_ref(), options.memory_limit)?;
+    let (mut end, keep) = verify(tail, start, options, poll)?;
+    let torn = without_zeros(&tail[keep..]);
+    if !matches!({ end }.parse_block(torn), Ok(None)) || holds_frame(torn) {
+        return Ok(None);
+    }
+    // A damaged length makes whole blocks look like the start of one long block.
+    let mut mended = try_copy(tail)?;
+    for at in keep..tail.len().min(keep + LENGTH_BYTES) {
+        for byte in 0..=u8::MAX {
+            mended[at] = byte;
+            if holds_blocks(&mended[keep..], end) && verify(&mended, start, options, poll)?.1 > keep
+            {
+                return Ok(None);
+            }
+        }
+        mended[at] = tail[at];
+    }
+    let (content, mut ending) = (end.offset - start.offset, Vec::new());
+    end.write_block(&mut ending, Form::END, &[], &[])?;
+    Ok(Some(Repair { keep: keep as u64, content, ending }))
+}
+
+fn without_zeros(bytes: &[u8]) -> &[u8] {
+    &bytes[..bytes.iter().rposition(|&byte| byte != 0).map_or(0, |last| last + 1)]
+}
+
+/// Decodes blocks while they pass their checks. Returns the place after them, and their bytes.
+fn verify(
+    bytes: &[u8],
+    mut place: Place,
+    options: &DecodeOptions,
+    poll: Poll,
+) -> Result<(Place, usize)> {
+    let (mut rest, mut model) = (bytes, None);
+    loop {
+        let mut next = place;
+        let Ok(Some((header, after))) = next.parse_block(rest) else { break };
+        model.take_if(|_| place.starts_segment());
+        let model = model.get_or_insert_with(|| place.settings.model(options.dictionary.as_ref()));
+        let end = rest.len() - after.len();
+        let mut content = try_filled(0, header.content)?;
+        match block::decode(model, &header, &rest[end - header.payload..end], &mut content) {
+            Ok(()) => (place, rest) = (next, after),
+            Err(Error::Data(_)) => break,
+            Err(error) => return Err(error),
+        }
+        poll()?;
+    }
+    Ok((place, bytes.len() - rest.len()))
+}
+
+/// Whether a frame starts anywhere in `bytes`.
+fn holds_frame(bytes: &[u8]) -> bool {
+    (0..bytes.len())
+        .filter(|&at| bytes[at..].starts_with(&MAGIC))
+        .any(|at| matches!(Place::parse_start(&bytes[at..], false), Ok(Some(_))))
+}
+
+/// Whether `bytes` look like two or more blocks that run to their end, or to their frame's.
+fn holds_blocks(mut bytes: &[u8], mut place: Place) -> bool {
+    let mut count = 0;
+    while let Ok(Some((header, after))) = place.parse_block(bytes) {
+        (bytes, count) = (after, count + 1);
+        if bytes.is_empty() || header.form.kind == Kind::End {
+            return count >= 2;
+        }
+    }
+    false
+}
