@@ -60,6 +60,9 @@ class CompressedFile(io.BufferedIOBase):
     _writer: Writer | None = None
     _why_closed = "I/O operation on closed file"
     _owns_file = False
+    # From the exit on, each write is finished at once, and this module may be gone by `close`.
+    _is_exiting = False
+    _is_finalizing = staticmethod(sys.is_finalizing)
     # How to read a file that cannot be read through itself or by its name.
     _reopen: Reopen | None = None
 
@@ -140,13 +143,13 @@ class CompressedFile(io.BufferedIOBase):
     def flush(self, mode: int = FLUSH_BLOCK) -> None:
         """Make all that was written decodable. FLUSH_FRAME also ends the frame."""
         with self._lock:
-            if self.writable():
+            if self.writable() and not self._is_exiting:
                 self._writing().flush(flush_mode(mode))
 
     def close(self) -> None:
         """End the frame and close. After a failed write, the frame is left unfinished."""
         # A daemon thread that was stopped at exit never gives the lock back.
-        if not self._lock.acquire(blocking=not sys.is_finalizing()):
+        if not self._lock.acquire(blocking=not self._is_finalizing()):
             return
         try:
             if self._file is not None:
@@ -156,13 +159,14 @@ class CompressedFile(io.BufferedIOBase):
 
     def _finish(self, file: IO[bytes]) -> None:
         try:
-            if self._writer is not None:
-                self._writer.close()
-            else:
+            if self._writer is None:
                 self._report()
+            elif not (self._is_exiting and self._is_finalizing()):
+                self._writer.close()
         finally:
             self._file = self._content = self._writer = None
-            _lifetime.forget(self)
+            if not self._is_finalizing():
+                _lifetime.forget(self)
             if self._owns_file:
                 file.close()
 
@@ -252,6 +256,7 @@ class CompressedFile(io.BufferedIOBase):
         with self._lock:
             if self._writer is not None:
                 self._writer.finish_every_write()
+                self._is_exiting = True
 
     def _after_fork(self) -> None:
         """In a child, gives up a writer, or a reader that another thread was in the middle of."""
