@@ -2,10 +2,10 @@
 
 #![no_main]
 
-use contextree::distributions::{BinarizedCtw, Density, Frequency, Network, Space, load_density};
-use contextree::rl::{CompressAndControl, Step, frame_density, load_frame_density};
+use contextree::distributions::{BinarizedCtw, Density, Frequency, Network, Space};
+use contextree::rl::{CompressAndControl, Step, image_density};
 use contextree::sequences::{Symbols, encode};
-use contextree::{Poll, Reader, Result, Writer};
+use contextree::{Load, ModelState, Result, TryClone};
 use contextree_fuzz::{CAP, Choices, go};
 
 fn sequences(choices: &mut Choices) -> Result<()> {
@@ -13,22 +13,18 @@ fn sequences(choices: &mut Choices) -> Result<()> {
     let symbols: Vec<u8> =
         choices.bytes(60).iter().map(|byte| byte % model.alphabet() as u8).collect();
     let given = Symbols::Narrow(&symbols);
-    model.update(given, &mut go)?;
-    model.load(&choices.forge(&model.save(&mut go)?), &mut go)?;
-    model.sample(5, 0, &mut go)?;
-    model.update(given, &mut go)?;
+    model.update(given)?;
+    model.restore(&choices.forge(&model.save()?))?;
+    model.sample(5, 0)?;
+    model.update(given)?;
     model.update_one(1)?;
-    encode(&mut model, b"", given, &mut go)?;
-    model.save(&mut go).map(drop)
+    encode(&mut model, given)?;
+    model.save().map(drop)
 }
 
-fn forged(
-    choices: &mut Choices,
-    save: impl FnOnce(&mut Writer, Poll) -> Result<()>,
-) -> Result<Vec<u8>> {
-    let mut out = Writer::default();
-    save(&mut out, &mut go)?;
-    Ok(choices.forge(&out.finish()?))
+/// The model after its saved form has been damaged.
+fn forged<M: ModelState + Load>(choices: &mut Choices, model: &M) -> Result<M> {
+    M::load(&choices.forge(&model.save()?))
 }
 
 fn distributions(choices: &mut Choices) -> Result<()> {
@@ -44,12 +40,11 @@ fn distributions(choices: &mut Choices) -> Result<()> {
         _ => Box::new(Frequency::new(space, None, CAP)?),
     };
     if choices.below(2) == 0 {
-        density.update(&states, None, &mut go)?;
-        let saved = forged(choices, |out, poll| density.save(out, poll))?;
-        let mut loaded = load_density(&mut Reader::new(&saved)?, &mut go)?;
+        density.update(&states)?;
+        let mut loaded = forged(choices, &density)?;
         let drawn = loaded.sample(5, 0, &mut go)?;
         loaded.each(&drawn, |model, state| model.pseudo_count(state), &mut go)?;
-        loaded.update(&drawn, None, &mut go)?;
+        loaded.update(&drawn)?;
         return loaded.merge(&*loaded.try_clone()?, &mut go);
     }
     let step = |&[a, b, c]: &[u8; 3]| Step {
@@ -62,24 +57,22 @@ fn distributions(choices: &mut Choices) -> Result<()> {
     let steps: Vec<_> = rows.iter().map(step).collect();
     let mut agent = CompressAndControl::new(density, 2, 3)?;
     agent.update(&states, &steps, &mut |_| Ok(()), &mut go)?;
-    let saved = forged(choices, |out, poll| agent.save(out, poll))?;
-    let mut loaded = CompressAndControl::load(&mut Reader::new(&saved)?, &mut go)?;
+    let mut loaded = forged(choices, &agent)?;
     let states = loaded.space().pack(&values)?;
     loaded.update(&states, &steps, &mut |_| Ok(()), &mut go)?;
     loaded.values(&states, &mut go).map(drop)
 }
 
-fn frames(choices: &mut Choices) -> Result<()> {
+fn images(choices: &mut Choices) -> Result<()> {
     let levels = [2, 8, 20][choices.below(3)];
     let pixels: Vec<u8> = (0..12).map(|_| choices.byte() % levels).collect();
-    let mut model = frame_density(2, 2, levels.into(), CAP)?;
+    let mut model = image_density(2, 2, levels.into(), CAP)?;
     model.update(&pixels, &mut go)?;
-    let saved = forged(choices, |out, poll| model.save(out, poll))?;
-    let mut loaded = load_frame_density(&mut Reader::new(&saved)?, &mut go)?;
+    let mut loaded = forged(choices, &model)?;
     loaded.update(&pixels, &mut go).map(drop)
 }
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut choices = Choices(input);
-    drop([sequences, sequences, distributions, frames][choices.below(4)](&mut choices));
+    drop([sequences, sequences, distributions, images][choices.below(4)](&mut choices));
 });

@@ -2,17 +2,19 @@
 
 #![no_main]
 
-use contextree::sequences::{Model, SymbolDecoder, SymbolEncoder, SymbolVec, Symbols, decode};
-use contextree::{Result, Undo};
+use contextree::sequences::{
+    SequenceModel, SymbolDecoder, SymbolEncoder, SymbolVec, Symbols, decode_with,
+};
+use contextree::{Result, TryClone, Undo};
 use contextree_fuzz::{Choices, go};
 
-fn piece(choices: &mut Choices, model: &Model) -> Vec<u8> {
+fn piece(choices: &mut Choices, model: &SequenceModel) -> Vec<u8> {
     let (pattern, length) = (choices.bytes(40), choices.below(120));
     pattern.iter().cycle().take(length).map(|byte| byte % model.alphabet() as u8).collect()
 }
 
 /// Learns some pieces, with trials between them. Batches must give what single steps do.
-fn train(choices: &mut Choices, model: &mut Model) -> Result<()> {
+fn train(choices: &mut Choices, model: &mut SequenceModel) -> Result<()> {
     let mut stepped = model.try_clone()?;
     for _ in 0..choices.below(5) {
         let (symbols, is_trial) = (piece(choices, model), choices.below(3) == 0);
@@ -20,7 +22,7 @@ fn train(choices: &mut Choices, model: &mut Model) -> Result<()> {
         for model in [&mut *model, &mut stepped] {
             model.begin();
         }
-        model.surprisal(Symbols::Narrow(&symbols), &mut costs, &mut go)?;
+        model.surprisal_with(Symbols::Narrow(&symbols), &mut costs, &mut go)?;
         for (&symbol, cost) in symbols.iter().zip(costs) {
             assert_eq!(stepped.update_one(symbol.into())?, cost);
         }
@@ -31,7 +33,7 @@ fn train(choices: &mut Choices, model: &mut Model) -> Result<()> {
     Ok(())
 }
 
-fn round_trip(choices: &mut Choices, model: &Model) -> Result<Vec<u8>> {
+fn round_trip(choices: &mut Choices, model: &SequenceModel) -> Result<Vec<u8>> {
     let mut encoder = SymbolEncoder::new(model, b"", &mut go)?;
     let (mut sent, mut coded) = (Vec::new(), Vec::new());
     for _ in 0..choices.below(4) {
@@ -65,7 +67,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     if let Some(check) = header_end.map(|end| end + 1).filter(|&check| check < coded.len()) {
         for byte in 0..=u8::MAX {
             coded[check] = byte;
-            drop(decode(&mut model, b"", &coded, 300, &mut go));
+            drop(decode_with(&mut model, b"", &coded, 300, &mut go));
         }
     }
 });

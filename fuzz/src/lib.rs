@@ -4,17 +4,13 @@ use std::sync::LazyLock;
 
 use contextree::Result;
 use contextree::compression::{CheckBits, Dictionary};
-use contextree::sequences::{ChangePrior, Model, Recipe, TreeRecipe};
+pub use contextree::no_poll as go;
+use contextree::sequences::{ChangePrior, Recipe, SequenceModel, TreeRecipe};
 use xxhash_rust::xxh3::xxh3_64;
 
 pub const LEVELS: [u8; 4] = [1, 3, 5, 9];
 /// The memory cap of every estimator.
 pub const CAP: usize = 1 << 24;
-
-/// A poll that never stops a call.
-pub fn go() -> Result<()> {
-    Ok(())
-}
 
 /// The fuzzer's bytes as a series of choices. Once they run out, every choice is zero.
 pub struct Choices<'a>(pub &'a [u8]);
@@ -64,7 +60,7 @@ impl<'a> Choices<'a> {
     }
 
     /// Any sequence estimator, with a small alphabet.
-    pub fn sequence_model(&mut self) -> Result<Model> {
+    pub fn sequence_model(&mut self) -> Result<SequenceModel> {
         let (alphabet, depth) = (2 + self.below(5) as u32, [0, 1, 3, 30, 70][self.below(5)]);
         let tree =
             TreeRecipe { depth, alpha: 0.5, split: 0.5, discount: 0.1 * self.below(2) as f64 };
@@ -75,8 +71,12 @@ impl<'a> Choices<'a> {
             Recipe::Decomposed(tree),
             Recipe::Piecewise { prior: ChangePrior::ShamirMerhav { epsilon: 0.1 }, max_starts: 4 },
         ];
-        let model = Model::new(recipes[self.below(5)], alphabet, CAP)?;
-        if self.below(4) == 0 { Model::partitioned(&model, None, CAP, &mut go) } else { Ok(model) }
+        let model = SequenceModel::new(recipes[self.below(5)], alphabet, CAP)?;
+        if self.below(4) == 0 {
+            SequenceModel::partitioned_with(&model, None, CAP, &mut go)
+        } else {
+            Ok(model)
+        }
     }
 
     /// Settings with a valid checksum and a small memory, and their dictionary.

@@ -5,7 +5,6 @@ import operator
 from typing import SupportsIndex
 
 UNLIMITED = 2**64 - 1
-DEFAULT_MAX_BYTES = 2**31
 
 
 def whole(name: str, value: SupportsIndex, least: int = 0, most: int = 2**63 - 1) -> int:

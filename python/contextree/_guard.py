@@ -18,7 +18,9 @@ def guarded(stream: Stream, method: Callable[..., _Result], *arguments: object) 
     """Call one of `stream`'s methods, and abandon it if the result may be lost.
 
     A signal's handler usually runs just as a call returns, and what it raises throws the result
-    away. No handler runs inside `extend`, so `results` tells that from a refused argument.
+    away. None runs between the call's return and `extend` storing its result, so `results` tells
+    that from a refused argument. One that runs during the call, through the core's poll, makes
+    the core abandon the stream itself.
     """
     results: list[_Result] = []
     try:

@@ -6,6 +6,7 @@ stay, and each class's `_from_saved` must go on taking what its `__reduce__` has
 
 import operator
 import zlib
+from collections.abc import Container
 from typing import Any
 
 import contextree
@@ -13,16 +14,23 @@ from contextree._errors import DataError
 
 _VERSION = 1
 _PLAIN = (str, bytes, int, float, bool, type(None))
-_HOMES = {"rl": "rl.", "sources": "sources."}
+# The public prefix of the classes that the package itself does not export, by their module.
+_PREFIXES = {"contextree.rl.": "rl.", "contextree.sequences._sources": "sources."}
 
 
 def reduced(model: object, settings: tuple[Any, ...], *data: object) -> tuple[Any, tuple[Any, ...]]:
     """The start of `model.__reduce__()`. `settings` are nested tuples, which get a checksum."""
     kind: type | str = type(model)
-    package, *path = type(model).__module__.split(".")
-    if package == "contextree":
-        kind = _HOMES.get(path[0], "") + type(model).__name__
+    module = type(model).__module__
+    if module.partition(".")[0] == "contextree":
+        prefixes = (prefix for home, prefix in _PREFIXES.items() if module.startswith(home))
+        kind = next(prefixes, "") + type(model).__name__
     return restore, (_VERSION, kind, settings, _checksum(kind, settings), *data)
+
+
+def own_attributes(model: object, made: Container[str]) -> dict[str, object]:
+    """The attributes that a user or a subclass has set, beside those `made` by the class."""
+    return {name: value for name, value in vars(model).items() if name not in made}
 
 
 def restore(

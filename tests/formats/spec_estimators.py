@@ -22,20 +22,20 @@ class Contextual:
         return self.trees[0].predict(self.context)
 
     def learn(self, symbol):
-        chance = self.teach(symbol)
+        chance = self.update_trees(symbol)
         self.time += 1
         self.observe(symbol)
         return chance
 
-    def teach(self, symbol):
+    def update_trees(self, symbol):
         return self.trees[0].learn(self.context, symbol, self.time)
 
     def for_coding(self):
-        twin = copy.deepcopy(self)
-        for tree in twin.trees:
+        canonical = copy.deepcopy(self)
+        for tree in canonical.trees:
             if isinstance(tree.rule, Weighting) and not tree.discount:
                 tree.weigh_from_counts()
-        return twin
+        return canonical
 
 
 class CTW(Contextual):
@@ -57,8 +57,8 @@ class MarkovKT(Contextual):
         self.missing -= 1
         super().observe(symbol)
 
-    def teach(self, symbol):
-        return 1 / self.size if self.missing > 0 else super().teach(symbol)
+    def update_trees(self, symbol):
+        return 1 / self.size if self.missing > 0 else super().update_trees(symbol)
 
 
 class DecomposedCTW(Contextual):
@@ -80,20 +80,22 @@ class DecomposedCTW(Contextual):
             for symbol in range(self.size)
         ]
 
-    def teach(self, symbol):
-        lessons = self.decisions(symbol)
-        return math.prod(self.trees[at].learn(self.context, bit, self.time) for at, bit in lessons)
+    def update_trees(self, symbol):
+        decisions = self.decisions(symbol)
+        return math.prod(
+            self.trees[at].learn(self.context, bit, self.time) for at, bit in decisions
+        )
 
 
 @dataclass
 class Segment:
     model: object
     start: int
-    odds: Odds | None = None
+    beta: Odds | None = None
 
-    def blend(self, own, deeper):
-        unit = 1 / (self.odds.near() + 1)
-        return self.odds.near() * unit * own + unit * deeper
+    def blend(self, pe, child_pw):
+        unit = 1 / (self.beta.clamp() + 1)
+        return self.beta.clamp() * unit * pe + unit * child_pw
 
 
 def zeros(number):
@@ -118,8 +120,8 @@ class PTW:
     def learn(self, symbol):
         chance = self.segments[-1].model.learn(symbol)
         for segment in reversed(self.segments[:-1]):
-            own = segment.model.learn(symbol)
-            chance, segment.odds = segment.blend(own, chance), segment.odds * Odds(own / chance)
+            pe = segment.model.learn(symbol)
+            chance, segment.beta = segment.blend(pe, chance), segment.beta * Odds(pe / chance)
         self.time += 1
         if self.depth is None or self.time < 2**self.depth:
             self.restart(zeros(self.time))
@@ -130,11 +132,11 @@ class PTW:
         last, rule = self.segments[-1], self.rule
         top = zeros(last.start) if last.start else dropped if self.depth is None else self.depth
         if dropped == 0:
-            last.odds = rule.prior(max(top, 1))
+            last.beta = rule.prior(max(top, 1))
         elif top == dropped:
-            last.odds = rule.cut(last.odds * rule.prior(2), 1, 1)[0]
+            last.beta = rule.cut(last.beta * rule.prior(2), 1, 1)[0]
         else:
-            last.odds = rule.cut(last.odds, top - dropped, 1)[0]
+            last.beta = rule.cut(last.beta, top - dropped, 1)[0]
         self.segments.append(Segment(copy.deepcopy(self.base), self.time))
 
     def for_coding(self):
@@ -144,7 +146,7 @@ class PTW:
 @dataclass
 class Start:
     counts: list
-    odds: Odds
+    beta: Odds
     age: int = 0
 
 
@@ -168,7 +170,7 @@ class PiecewiseKT:
         pass
 
     def predict(self):
-        units = [(it.counts, it.odds.near() / (it.age + self.size / 2)) for it in self.starts]
+        units = [(it.counts, it.beta.clamp() / (it.age + self.size / 2)) for it in self.starts]
         return [added((n[s] + 0.5) * unit for n, unit in units) for s in range(self.size)]
 
     def learn(self, symbol):
@@ -179,19 +181,19 @@ class PiecewiseKT:
             start.counts[symbol] += 1
             start.age += 1
             chance = hazard(self.time, self.epsilon) if self.epsilon else 0.5 / start.age
-            changed += start.odds.near() * gain * chance
-            start.odds *= Odds(gain * (1 - chance))
-            kept += start.odds.near()
+            changed += start.beta.clamp() * gain * chance
+            start.beta *= Odds(gain * (1 - chance))
+            kept += start.beta.clamp()
         fresh = Start([0] * self.size, Odds(changed))
         if len(self.starts) < self.max_starts:
             self.starts.append(fresh)
             return probability
-        weakest = min(range(len(self.starts)), key=lambda at: self.starts[at].odds)
-        if self.starts[weakest].odds < fresh.odds:
-            kept += changed - self.starts[weakest].odds.near()
+        weakest = min(range(len(self.starts)), key=lambda at: self.starts[at].beta)
+        if self.starts[weakest].beta < fresh.beta:
+            kept += changed - self.starts[weakest].beta.clamp()
             self.starts[weakest] = fresh
         for start in self.starts:
-            start.odds *= Odds(1 / kept)
+            start.beta *= Odds(1 / kept)
         return probability
 
     def for_coding(self):

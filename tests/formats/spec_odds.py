@@ -26,15 +26,15 @@ class Odds:
         return self if self.exponent > 100 else Odds(math.ldexp(self.fraction, self.exponent) + 1)
 
     def shift(self):
-        """The 128·j of `near`. The fraction is from a half up to one."""
+        """The 128·j of `clamp`. The fraction is from a half up to one."""
         above, below = self.exponent - 321, -318 - self.exponent
         return 128 * (max(0, -(-above // 128)) - max(0, -(-below // 128)))
 
-    def near(self):
+    def clamp(self):
         return math.ldexp(self.fraction, self.exponent - self.shift())
 
     def log2(self):
-        return math.log2(self.near()) + self.shift()
+        return math.log2(self.clamp()) + self.shift()
 
 
 def power(x):

@@ -65,7 +65,7 @@ def by_bits(coder, estimator):
     return symbol
 
 
-def stir(state, symbol):
+def hash_symbol(state, symbol):
     rotated = (state << 29 | state >> 35) % 2**64
     return ((rotated ^ symbol) * 0x9E3779B97F4A7C15 + 1) % 2**64
 
@@ -73,7 +73,7 @@ def stir(state, symbol):
 def open_symbols(data, estimator, fingerprint, salt=b""):
     """The symbols' indices. `estimator` is one from `spec_estimators`."""
     estimator = estimator.for_coding()
-    spell = by_bits if isinstance(estimator, DecomposedCTW) else by_halves
+    decode_symbol = by_bits if isinstance(estimator, DecomposedCTW) else by_halves
     fields, seed, symbols, is_last = Fields(data), digest(salt, fingerprint), [], False
     while not is_last:
         start = fields.at
@@ -87,9 +87,9 @@ def open_symbols(data, estimator, fingerprint, salt=b""):
         require(byte_check == check_of(digest(header + payload, seed), 1), mismatch)
         coder, state = Decoder(payload), seed
         for _ in range(count):
-            symbols.append(spell(coder, estimator))
+            symbols.append(decode_symbol(coder, estimator))
             estimator.learn(symbols[-1])
-            state = stir(state, symbols[-1])
+            state = hash_symbol(state, symbols[-1])
         coder.finish()
         seed = digest(header, state)
         require(symbol_check == check_of(seed, 3), mismatch)

@@ -40,19 +40,19 @@ class Weighting:
     def new_leaf(self, levels):
         return None
 
-    def is_negligible(self, odds):
-        return odds < Odds(2.0**-319)
+    def is_negligible(self, beta):
+        return beta < Odds(2.0**-319)
 
-    def shares(self, odds):
-        return odds.near(), 1.0, odds.near() + 1
+    def shares(self, beta):
+        return beta.clamp(), 1.0, beta.clamp() + 1
 
-    def update(self, odds, own, whole, deeper, time):
-        return None if deeper is None else odds * Odds(own / (whole * deeper))
+    def update(self, beta, numerator, denominator, child_pw, time):
+        return None if child_pw is None else beta * Odds(numerator / (denominator * child_pw))
 
-    def cut(self, odds, upper, lower):
-        if odds is None:
+    def cut(self, beta, upper, lower):
+        if beta is None:
             return self.prior(upper), None
-        evidence = odds / self.prior(upper + lower)
+        evidence = beta / self.prior(upper + lower)
         below = evidence * self.prior(lower)
         return self.prior(upper) * evidence * self.prior(lower).plus_one() / below.plus_one(), below
 
@@ -70,20 +70,20 @@ class Switching:
         return False
 
     def shares(self, weights):
-        stop, go = weights[0], 1 - weights[0]
+        stop, descend = weights[0], 1 - weights[0]
         for weight in weights[1:]:
-            stop, go = weight + (1 - weight) * stop, go * (1 - weight)
-        return stop, go, 1.0
+            stop, descend = weight + (1 - weight) * stop, descend * (1 - weight)
+        return stop, descend, 1.0
 
-    def update(self, weights, own, whole, deeper, time):
+    def update(self, weights, numerator, denominator, child_pw, time):
         rate = 1 / (time + 3)
-        hold = 1 - 2 * rate
-        if deeper is None:
-            return [rate + hold * weight for weight in weights]
-        mixed, updated = deeper * whole, []
+        kept = 1 - 2 * rate
+        if child_pw is None:
+            return [rate + kept * weight for weight in weights]
+        mixed, updated = child_pw * denominator, []
         for weight in weights:
-            mixed = weight * own + (1 - weight) * mixed
-            updated.append(rate + hold * (weight * own) / mixed)
+            mixed = weight * numerator + (1 - weight) * mixed
+            updated.append(rate + kept * (weight * numerator) / mixed)
         return updated
 
     def cut(self, weights, upper, lower):
@@ -113,48 +113,50 @@ class Tree:
             path.append(Run(context, level, len(context), [0.0] * self.size, 0.0, weight))
         return path, lower
 
-    def whole(self, run):
+    def denominator(self, run):
         return (added(run.counts) if self.is_dense else run.total) + self.alpha * self.size
 
     def factors(self, run):
-        stop, go, both = (1.0, 0.0, 1.0) if run.is_leaf else self.rule.shares(run.weight)
-        unit = 1 / (both * self.whole(run))
-        return stop * unit, go * self.whole(run) * unit
+        stop, descend, both = (1.0, 0.0, 1.0) if run.is_leaf else self.rule.shares(run.weight)
+        unit = 1 / (both * self.denominator(run))
+        return stop * unit, descend * self.denominator(run) * unit
 
     def climb(self, path, symbol):
         """The probability after each run, from the leaf up."""
-        chances = [(path[-1].counts[symbol] + self.alpha) / self.whole(path[-1])]
+        pws = [(path[-1].counts[symbol] + self.alpha) / self.denominator(path[-1])]
         for run in reversed(path[:-1]):
-            chance = chances[-1]
+            pw = pws[-1]
             if not (self.leaves_only or self.rule.is_negligible(run.weight)):
-                per, on = self.factors(run)
-                chance = (run.counts[symbol] + self.alpha) * per + on * chance
-            chances.append(chance)
-        return chances
+                per_count, child_share = self.factors(run)
+                pw = (run.counts[symbol] + self.alpha) * per_count + child_share * pw
+            pws.append(pw)
+        return pws
 
     def predict(self, context):
         path = self.find(context)[0][-1 if self.leaves_only else 0 :]
         if self.is_dense:
             return [self.climb(path, symbol)[-1] for symbol in range(self.size)]
-        reach, common, chances = 1.0, 0.0, [0.0] * self.size
+        reach, common, pws = 1.0, 0.0, [0.0] * self.size
         for run in path if path[-1].total else path[:-1]:
-            per, on = self.factors(run)
-            part = reach * per
-            chances = [chance + part * n for chance, n in zip(chances, run.counts, strict=True)]
-            common, reach = common + part * self.alpha, reach * on
-        return [chance + (common + reach / self.size) for chance in chances]
+            per_count, child_share = self.factors(run)
+            part = reach * per_count
+            pws = [pw + part * n for pw, n in zip(pws, run.counts, strict=True)]
+            common, reach = common + part * self.alpha, reach * child_share
+        return [pw + (common + reach / self.size) for pw in pws]
 
     def learn(self, context, symbol, time):
         path, lower = self.find(context)
         self.runs.update({run.context[: run.first]: run for run in path + lower})
-        *deepers, chance = self.climb(path, symbol)
-        for run, deeper in zip(reversed(path), [None, *deepers], strict=True):
-            own, kept = run.counts[symbol] + self.alpha, 1 - self.discount
-            run.weight = self.rule.update(run.weight, own, self.whole(run), deeper, time)
+        *child_pws, pw = self.climb(path, symbol)
+        for run, child_pw in zip(reversed(path), [None, *child_pws], strict=True):
+            numerator, kept = run.counts[symbol] + self.alpha, 1 - self.discount
+            run.weight = self.rule.update(
+                run.weight, numerator, self.denominator(run), child_pw, time
+            )
             run.counts = [n * kept if n > 1e-200 else 0.0 for n in run.counts]
             run.counts[symbol] += 1
             run.total = run.total * kept + 1
-        return chance
+        return pw
 
     def weigh_from_counts(self):
         children = defaultdict(dict)
@@ -163,24 +165,24 @@ class Tree:
 
         def join(runs, bit):
             if len(runs) == 1:
-                return block(*runs.values())
+                return log_pw(*runs.values())
             parts = ({s: run for s, run in runs.items() if s >> bit & 1 == b} for b in (0, 1))
             return added(join(part, bit + 1) for part in parts if part)
 
-        def block(run):
+        def log_pw(run):
             counts = [n for n in (run.counts if self.is_dense else sorted(run.counts)) if n]
-            own = added(rising(self.alpha, n) for n in counts)
-            own -= rising(self.alpha * self.size, run.total)
+            log_pe = added(rising(self.alpha, n) for n in counts)
+            log_pe -= rising(self.alpha * self.size, run.total)
             if run.is_leaf:
-                return own
+                return log_pe
             prior, below = self.rule.prior(run.levels), join(children[run.context[: run.last]], 0)
-            run.weight = prior * power(own - below)
-            stopped = own + prior.log2()
+            run.weight = prior * power(log_pe - below)
+            stopped = log_pe + prior.log2()
             both = max(stopped, below) + math.log1p(math.exp2(-abs(stopped - below))) * LOG2_E
             return both - prior.plus_one().log2()
 
         if self.runs:
-            block(self.runs[()])
+            log_pw(self.runs[()])
 
 
 def rising(start, steps):

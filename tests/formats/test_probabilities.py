@@ -41,7 +41,7 @@ CASES = {
 
 
 def symbols_for(model):
-    """The cycle takes odds out of the range of `near`, and the run makes counts vanish."""
+    """The cycle takes odds out of the range of `clamp`, and the run makes counts vanish."""
     text = np.frombuffer(prose(300), np.uint8)
     return (np.concatenate([text, [0, 0, 1] * 200, [1] * 520, text[:80]]) % model.alphabet).tolist()
 

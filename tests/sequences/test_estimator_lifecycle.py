@@ -12,7 +12,7 @@ import pytest
 from interrupts import alarm
 
 import contextree as ct
-from contextree._native.sequences import Model
+from contextree._native.sequences import SequenceModel as Model
 
 NOISE = np.random.default_rng(0).integers(2, size=2_000_000, dtype=np.uint8)
 

@@ -1,5 +1,5 @@
-from contextree._native import analysis, compression, distributions, rl, sequences
+from contextree._native import analysis, compression, distributions, model, rl, sequences
 
-__all__ = ["__version__", "analysis", "compression", "distributions", "rl", "sequences"]
+__all__ = ["__version__", "analysis", "compression", "distributions", "model", "rl", "sequences"]
 
 __version__: str

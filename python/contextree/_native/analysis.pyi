@@ -1,16 +1,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from contextree._native.sequences import Model
+from contextree._native.sequences import SequenceModel
 
-__all__ = ["change_points", "directed_information", "top_trees"]
+__all__ = ["change_points", "directed_information"]
 
-def top_trees(
-    model: Model, k: int
-) -> list[tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float64], float, float]]: ...
 def directed_information(
-    joint: Model,
-    alone: Model,
+    joint: SequenceModel,
+    alone: SequenceModel,
     pairs: NDArray[np.uint32],
     estimator: int,
     terms: NDArray[np.float64],

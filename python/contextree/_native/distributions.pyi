@@ -1,9 +1,11 @@
-from typing import Self, TypeAlias, final, type_check_only
+from typing import Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
-__all__ = ["MAX_BITS", "Density"]
+from contextree._native.model import Model
+
+__all__ = ["MAX_BITS", "MAX_COUNT", "Density"]
 
 _Codes: TypeAlias = NDArray[np.uint64]
 _Floats: TypeAlias = NDArray[np.float64]
@@ -11,21 +13,10 @@ _States: TypeAlias = int | list[int] | _Codes
 _Network: TypeAlias = list[tuple[int, list[int]]]
 
 MAX_BITS: int
-
-@type_check_only
-class _Saved:
-    @property
-    def count(self) -> int: ...
-    @property
-    def nbytes(self) -> int: ...
-    def copy(self) -> Self: ...
-    def save(self) -> bytes: ...
-    @property
-    def max_bytes(self) -> int: ...
-    def move_cap(self, max_bytes: int) -> None: ...
+MAX_COUNT: int
 
 @final
-class Density(_Saved):
+class Density(Model):
     @staticmethod
     def binarized(largest: list[int], networks: list[_Network], max_bytes: int) -> Density: ...
     @staticmethod
@@ -40,5 +31,6 @@ class Density(_Saved):
     def order_weights(self) -> list[tuple[list[int], float]]: ...
     @property
     def total_bits(self) -> float: ...
+    def copy(self) -> Self: ...
     @staticmethod
     def load(data: bytes) -> Density: ...

@@ -1,7 +1,7 @@
-"""Looking inside a sequence: its context trees, its information rates and its change points."""
+"""Information rates and change points of sequences."""
 
 from contextree.analysis._change_points import Segmentation, change_points
-from contextree.analysis._context_tree import ContextTree
 from contextree.analysis._rates import directed_information, entropy_rate
+from contextree.sequences._posterior import ContextTree
 
 __all__ = ["ContextTree", "Segmentation", "change_points", "directed_information", "entropy_rate"]

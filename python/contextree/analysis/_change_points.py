@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 from contextree._arguments import real
 from contextree._native import analysis as native
 from contextree._pickles import reduced
-from contextree.analysis._symbols import posterior_means, read
+from contextree.analysis._symbols import read
 from contextree.sequences._alphabet import AlphabetLike
+from contextree.sequences._posterior import posterior_means
 from contextree.sources import PiecewiseIID
 
 _MAX_ALPHABET = 2**16

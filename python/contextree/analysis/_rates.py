@@ -5,8 +5,9 @@ from typing import Any, Literal, TypeAlias, overload
 import numpy as np
 from numpy.typing import NDArray
 
-from contextree._arguments import DEFAULT_MAX_BYTES, whole
+from contextree._arguments import whole
 from contextree._native import analysis as native
+from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree.analysis._symbols import read
 from contextree.sequences._alphabet import AlphabetLike
 from contextree.sequences._trees import CTW

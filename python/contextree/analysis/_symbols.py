@@ -1,7 +1,7 @@
 """Symbols and their counts, in a sequence whose alphabet may have to be found in it."""
 
 import numbers
-from collections.abc import Hashable, Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Set
 from typing import Any
 
 import numpy as np
@@ -44,19 +44,6 @@ def read(name: str, data: Any, alphabet: AlphabetLike | None) -> tuple[NDArray[A
     if labels == list(range(len(labels))):
         return indices, Alphabet(max(len(labels), 2))
     return indices, Alphabet(labels if len(labels) > 1 else [*labels, None])
-
-
-def labels_of(alphabet: int | Iterable[Hashable]) -> list[Hashable]:
-    """The symbols of an alphabet, in order."""
-    return list(range(alphabet) if isinstance(alphabet, int) else alphabet)
-
-
-def posterior_means(counts: NDArray[np.int64], alpha: float) -> NDArray[np.float64]:
-    """A distribution for each row of counts, with `alpha` added to each count."""
-    weights = counts.astype(np.float64)
-    weights += alpha
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
 
 
 def _as_array(name: str, data: Any) -> NDArray[Any]:

@@ -7,10 +7,10 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import whole
-from contextree._native.distributions import Density
+from contextree._model import Model
+from contextree._native.distributions import MAX_COUNT, Density
 from contextree._random import Seed, native_seed
 from contextree.distributions._fields import Codes, as_array, make_field
-from contextree.distributions._model import Model
 from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import (
     IntegerSpace,
@@ -20,7 +20,7 @@ from contextree.distributions._spaces import (
 
 Floats = NDArray[np.float64]
 
-_COUNTS = make_field("counts", 2**53)
+_COUNTS = make_field("counts", MAX_COUNT)
 
 
 class DistributionEstimator(Model[Density]):

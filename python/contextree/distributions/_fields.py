@@ -50,9 +50,15 @@ class Field:
     def _is_axis(self, x: Any) -> bool:
         if not isinstance(x, tuple):
             return isinstance(x, list)
-        return x not in self.values and any(
-            isinstance(first, tuple | list) or first in self.values for first in x[:1]
+        return not self._is_label(x) and any(
+            isinstance(first, tuple | list) or self._is_label(first) for first in x[:1]
         )
+
+    def _is_label(self, x: Any) -> bool:
+        try:
+            return x in self.table
+        except TypeError:  # it holds a list or an array
+            return False
 
     def encode(self, column: NDArray[Any]) -> Codes:
         values = column.ravel().tolist()

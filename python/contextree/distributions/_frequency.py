@@ -4,8 +4,9 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from contextree._arguments import DEFAULT_MAX_BYTES, amount
+from contextree._arguments import amount
 from contextree._native.distributions import Density
+from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree.distributions._base import DistributionEstimator
 from contextree.distributions._gym import observation_space
 from contextree.distributions._networks import Parents, network_of

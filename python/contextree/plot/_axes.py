@@ -3,7 +3,7 @@
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
-from contextree.analysis._context_tree import spell
+from contextree.sequences._posterior import spell
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from contextree import analysis
 from contextree._arguments import whole
-from contextree.analysis._context_tree import commonest
-from contextree.analysis._symbols import labels_of, read
+from contextree.analysis._symbols import read
 from contextree.plot._axes import legend_above, literal, new_axes, text_of
 from contextree.sequences import Estimator
+from contextree.sequences._posterior import commonest, labels_of
 from contextree.sources import PiecewiseIID, TreeSource
 
 if TYPE_CHECKING:

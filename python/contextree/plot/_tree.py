@@ -9,10 +9,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from contextree._arguments import whole
-from contextree.analysis._context_tree import Context, ContextTree, commonest
-from contextree.analysis._symbols import labels_of
 from contextree.plot._axes import legend_above, new_axes, text_of
 from contextree.sequences import CTW
+from contextree.sequences._posterior import Context, ContextTree, commonest, labels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes

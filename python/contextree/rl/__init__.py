@@ -10,7 +10,7 @@
 from typing import TYPE_CHECKING
 
 from contextree.rl._control import CompressAndControl
-from contextree.rl._frames import FrameDensity
+from contextree.rl._images import FrameDensity
 
 __all__ = ["CompressAndControl", "ExplorationBonus", "FrameDensity"]
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import DistributionEstimator
-from contextree.rl._frames import FrameDensity
+from contextree.rl._images import FrameDensity
 
 try:
     import gymnasium

@@ -10,7 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import real, whole
-from contextree._native.rl import Agent
+from contextree._model import Model
+from contextree._native.rl import MAX_ACTIONS, Agent
 from contextree._random import Seed
 from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import (
@@ -20,14 +21,12 @@ from contextree.distributions._base import (
 )
 from contextree.distributions._fields import Field, as_array, load_field, make_field
 from contextree.distributions._gym import observation_space
-from contextree.distributions._model import Model
 from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import NamedSpace, Shape, Space
 
 _TERMINATED = make_field("terminated", 2)
 _TRUNCATED = make_field("truncated", 2)
 _STREAM = make_field("stream", 2**63)
-_MAX_ACTIONS = 2**16
 _REALS = (float, int, np.floating, np.integer)
 
 
@@ -248,8 +247,8 @@ def _action_field(actions: Any) -> Field:
             raise TypeError(f"actions must be a Discrete space, not {actions}")
         actions = observation_space(actions, None).fields[0].values
     field = make_field("action", actions)
-    if field.size > _MAX_ACTIONS:
-        raise ValueError(f"there may be {_MAX_ACTIONS} actions, not {field.size}")
+    if field.size > MAX_ACTIONS:
+        raise ValueError(f"there may be {MAX_ACTIONS} actions, not {field.size}")
     return field
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contextree._arguments import whole
+from contextree._native.sequences import MAX_ALPHABET
 
 AlphabetLike: TypeAlias = int | Iterable[Hashable]
 
-_MAX_SIZE = 2**31
 _MAX_LABELS = 2**24
 _RENAME = "use strings or numbers as labels, or give each a `name`"
 _PIECE = 2**18  # long input is converted in pieces, so that Ctrl-C and other threads get a turn
@@ -50,7 +50,7 @@ class Alphabet:
         self.given: int | str | tuple[Hashable, ...]
         self.index: dict[Hashable, int] | None = None
         if not isinstance(alphabet, Iterable):
-            self.given = self.size = whole("alphabet", alphabet, 2, _MAX_SIZE)
+            self.given = self.size = whole("alphabet", alphabet, 2, MAX_ALPHABET)
         elif isinstance(alphabet, Set):
             raise TypeError("an alphabet needs an order, which a set lacks: pass sorted(symbols)")
         else:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 from contextree._arguments import amount
 from contextree._guard import guarded
 from contextree._native import sequences as native
+from contextree._native.sequences import DEFAULT_MAX_SYMBOLS
 from contextree.sequences._estimator import Estimator
 
 Data: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
@@ -35,7 +36,9 @@ def encode(symbols: object, model: Estimator) -> bytes:
     return native.encode(symbols, _checked(model))
 
 
-def decode(data: Data, model: Estimator, *, max_symbols: int | None = 2**30) -> NDArray[Any]:
+def decode(
+    data: Data, model: Estimator, *, max_symbols: int | None = DEFAULT_MAX_SYMBOLS
+) -> NDArray[Any]:
     """The symbols that were coded under the same model, leaving it as it was.
 
     Damaged data or a different model raises `DataError`, and more than `max_symbols` symbols raise
@@ -106,7 +109,7 @@ class Decoder:
     ([], [0, 1, 1])
     """
 
-    def __init__(self, model: Estimator, *, max_symbols: int | None = 2**30) -> None:
+    def __init__(self, model: Estimator, *, max_symbols: int | None = DEFAULT_MAX_SYMBOLS) -> None:
         self._stream = native.Decoder(_checked(model), amount("max_symbols", max_symbols))
 
     def decode(self, data: Data) -> NDArray[Any]:

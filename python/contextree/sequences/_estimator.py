@@ -6,14 +6,13 @@ from typing import Any, Self
 from numpy.typing import NDArray
 
 from contextree._arguments import UNLIMITED, amount, whole
-from contextree._copying import Copyable
-from contextree._native.sequences import Model
-from contextree._pickles import reduced
+from contextree._model import Model
+from contextree._native.sequences import SequenceModel
 from contextree._random import Seed, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 
 
-class Estimator(Model, Copyable):
+class Estimator(SequenceModel, Model[SequenceModel]):
     """The base of the sequence estimators, which predict each symbol from those before it.
 
     An `alphabet` is a size, or the symbols themselves, such as "ACGT" or ["up", "down"]. Methods
@@ -45,7 +44,7 @@ class Estimator(Model, Copyable):
         settings: Mapping[str, object],
     ) -> Self:
         """The core makes the model from `recipe`; `settings` are what `repr` shows."""
-        model = Model.__new__(cls, *recipe, alphabet, amount("max_bytes", max_bytes))
+        model = SequenceModel.__new__(cls, *recipe, alphabet, amount("max_bytes", max_bytes))
         model._alphabet, model._recipe, model._settings = alphabet, recipe, settings
         return model
 
@@ -58,22 +57,6 @@ class Estimator(Model, Copyable):
         ('up', 'down')
         """
         return self._alphabet.given
-
-    @property
-    def max_bytes(self) -> int | None:
-        """The cap on `nbytes`, or None. A call that would pass it raises `MemoryError`.
-
-        >>> import contextree as ct
-        >>> model = ct.CTW(48, max_bytes=10**6)
-        >>> model.max_bytes *= 2
-        >>> model.max_bytes
-        2000000
-        """
-        return self._get_max_bytes()
-
-    @max_bytes.setter
-    def max_bytes(self, max_bytes: int | None) -> None:
-        self._set_max_bytes(amount("max_bytes", max_bytes))
 
     def sample(self, n: int, seed: Seed = None) -> NDArray[Any]:
         """Draw a continuation of `n` symbols, leaving the model as it was.
@@ -88,22 +71,16 @@ class Estimator(Model, Copyable):
         """
         return self._sample(whole("n", n), native_seed(seed))
 
-    def copy(self) -> Self:
-        """An independent model in the same state.
+    @property
+    def _native(self) -> SequenceModel:  # type: ignore[override]
+        """An estimator is its own native object, since a wrapper would double a step's cost."""
+        return self
 
-        >>> import contextree as ct
-        >>> model = ct.KT()
-        >>> _ = model.copy().update(1)
-        >>> model.count
-        0
-        """
-        twin = Model.__new__(type(self), "copy", self, self._alphabet, UNLIMITED)
-        vars(twin).update(vars(self))
-        return twin
+    def _copy_learned(self) -> Self:
+        return SequenceModel.__new__(type(self), "copy", self, self._alphabet, UNLIMITED)
 
-    def __reduce__(self) -> tuple[object, ...]:
-        saved = (self._recipe, self._alphabet.given, self.max_bytes, tuple(self._settings.items()))
-        return *reduced(self, saved, self._save()), self._own_attributes() or None
+    def _saved_settings(self) -> tuple[Any, ...]:
+        return self._recipe, self._alphabet.given, self.max_bytes, tuple(self._settings.items())
 
     @classmethod
     def _from_saved(

@@ -2,7 +2,9 @@
 
 from typing import Literal, Self
 
-from contextree._arguments import DEFAULT_MAX_BYTES, real, whole
+from contextree._arguments import real, whole
+from contextree._native.model import DEFAULT_MAX_BYTES
+from contextree._native.sequences import MAX_PTW_DEPTH
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 from contextree.sequences._estimator import Estimator
 from contextree.sequences._trees import KT
@@ -43,7 +45,7 @@ class PTW(Estimator):
         if not isinstance(base, Estimator | None):
             raise TypeError(f"base must be an estimator, such as KT(), not {base!r}")
         base = KT() if base is None else base.copy()
-        depth = None if depth is None else whole("depth", depth, 0, 62)
+        depth = None if depth is None else whole("depth", depth, 0, MAX_PTW_DEPTH)
         settings = {"base": base, "depth": depth}
         return cls._make(("partition", (base, depth)), base._alphabet, max_bytes, settings)
 

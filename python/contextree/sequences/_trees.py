@@ -1,19 +1,17 @@
 """The estimators that predict from the latest symbols."""
 
 import math
-from typing import TYPE_CHECKING, Self, cast
+from typing import Self, cast
 
-from contextree._arguments import DEFAULT_MAX_BYTES, real, whole
+from contextree._arguments import real, whole
+from contextree._native.model import DEFAULT_MAX_BYTES
+from contextree._native.sequences import MAX_DEPTH
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 from contextree.sequences._estimator import Estimator
-
-if TYPE_CHECKING:
-    from contextree.analysis import ContextTree
+from contextree.sequences._posterior import ContextTree, top_trees
 
 UNBOUNDED_DEPTH = 1024
 """With `depth=None`, contexts that agree for this many symbols count as equal."""
-
-_MAX_DEPTH = 65534
 
 
 class KT(Estimator):
@@ -48,7 +46,7 @@ class MarkovKT(Estimator):
     def __new__(
         cls, order: int, alphabet: AlphabetLike = 2, *, max_bytes: int | None = DEFAULT_MAX_BYTES
     ) -> Self:
-        order, symbols = whole("order", order, 0, _MAX_DEPTH), Alphabet(alphabet)
+        order, symbols = whole("order", order, 0, MAX_DEPTH), Alphabet(alphabet)
         settings = {"order": order, "alphabet": symbols.given}
         return cls._make(("markov", order), symbols, max_bytes, settings)
 
@@ -96,7 +94,7 @@ class _TreeEstimator(Estimator):
         max_bytes: int | None,
         **numbers: float,
     ) -> Self:
-        depth = None if depth is None else whole("depth", depth, 0, _MAX_DEPTH)
+        depth = None if depth is None else whole("depth", depth, 0, MAX_DEPTH)
         numbers = {name: real(name, value) for name, value in numbers.items()}
         symbols = Alphabet(alphabet)
         recipe = (kind, (UNBOUNDED_DEPTH if depth is None else depth, *numbers.values()))
@@ -158,7 +156,7 @@ class CTW(_TreeEstimator):
             "weighting", depth, alphabet, max_bytes, alpha=alpha, split=split, discount=discount
         )
 
-    def map_tree(self) -> "ContextTree":
+    def map_tree(self) -> ContextTree:
         """The most probable tree source, given what the model has learned.
 
         Of equally probable trees it is the smallest. The model must have no discount.
@@ -176,7 +174,7 @@ class CTW(_TreeEstimator):
         """
         return self.top_trees(1)[0]
 
-    def top_trees(self, k: int) -> "list[ContextTree]":
+    def top_trees(self, k: int) -> list[ContextTree]:
         """The `k` most probable tree sources, best first, or all if there are fewer.
 
         Trees that together would take more than `max_bytes` raise `MemoryError`.
@@ -187,10 +185,7 @@ class CTW(_TreeEstimator):
         >>> [(len(tree), round(tree.posterior, 3)) for tree in model.top_trees(5)]
         [(2, 0.857), (1, 0.143)]
         """
-        # The analysis package is built on this module.
-        from contextree.analysis._context_tree import top_trees
-
-        return top_trees(self, k)
+        return top_trees(self, self.depth, k)
 
 
 class CTS(_TreeEstimator):

@@ -7,6 +7,7 @@ mod calls;
 mod compression;
 mod distributions;
 mod memory;
+mod model;
 mod rl;
 mod sequences;
 
@@ -15,10 +16,11 @@ type Register = fn(&Bound<'_, PyModule>) -> PyResult<()>;
 #[pymodule]
 fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
     let py = module.py();
-    let parts: [(&str, Register); 5] = [
+    let parts: [(&str, Register); 6] = [
         ("analysis", analysis::register),
         ("compression", compression::register),
         ("distributions", distributions::register),
+        ("model", model::register),
         ("rl", rl::register),
         ("sequences", sequences::register),
     ];

@@ -1,21 +1,24 @@
-//! Context tree weighting: exact sequence estimators and a fast compressor.
+//! Context tree weighting: exact estimators and a fast compressor.
 //!
 //! - [`compression`] has frames, connections and dictionaries.
-//! - [`sequences`] has KT, CTW and their relatives, and coding under any of them.
-//! - [`distributions`] has binarized CTW, and reinforcement learning from it.
-//! - [`analysis`] finds context trees, information rates and change points.
-//!
-//! Long calls take a [`Poll`], through which the caller can stop them.
+//! - [`sequences`] has KT, CTW and their relatives, and coding under them or under your own.
+//! - [`distributions`] has binarized CTW, for states that are rows of fields.
+//! - [`rl`] has action values and pseudo-counts of images, for reinforcement learning.
+//! - [`analysis`] finds change points and directed information.
 //!
 //! ```
-//! use contextree::sequences::{Model, Recipe, Symbols, TreeRecipe};
+//! use contextree::sequences::SequenceModel;
 //!
-//! let tree = TreeRecipe { depth: 8, alpha: 0.5, split: 0.5, discount: 0.0 };
-//! let mut model = Model::new(Recipe::Weighting(tree), 2, 1 << 20)?;
-//! let bits = model.update(Symbols::Narrow(&[0, 1, 1].repeat(100)), &mut || Ok(()))?;
+//! let mut model = SequenceModel::ctw(8, 2)?;
+//! let bits = model.update(&[0u8, 1, 1].repeat(100))?;
 //! assert!(bits < 30.0 && model.prob(0)? > 0.99);
 //! # Ok::<(), contextree::Error>(())
 //! ```
+//!
+//! Every model has the calls of [`ModelState`] and [`TryClone`]. An everyday call such as `update`
+//! runs to its end. Its form `update_with` takes all options, and a [`Poll`] that can stop it.
+
+#![deny(missing_docs)]
 
 pub mod analysis;
 pub mod coder;
@@ -28,6 +31,7 @@ mod tree;
 mod vector;
 
 pub use support::error::{Error, Result};
-pub use support::polling::Poll;
-pub use support::saving::{Reader, Writer};
+pub use support::model::{DEFAULT_MAX_BYTES, Load, ModelState, TryClone};
+pub use support::polling::{Poll, no_poll};
+pub use support::saving::MAX_COUNT;
 pub use support::undo::Undo;

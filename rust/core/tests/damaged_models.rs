@@ -2,7 +2,8 @@
 
 use contextree::distributions::*;
 use contextree::rl::*;
-use contextree::{Poll, Reader, Result, Writer};
+use contextree::{Load, ModelState, Poll, Result, TryClone, no_poll};
+use xxhash_rust::xxh3::xxh3_64;
 
 const LARGEST: [u64; 3] = [2, 1, 4];
 
@@ -24,22 +25,17 @@ fn drive(agent: &mut CompressAndControl, poll: Poll<'_>) -> Result<()> {
     agent.act(&states, 0.1, &[0.5; 3], poll).map(drop)
 }
 
-/// Changes each saved byte in turn, and seals the result anew. `try_out` may fail, but not panic.
-fn mutate(
-    save: impl FnOnce(&mut Writer, Poll<'_>) -> Result<()>,
-    try_out: impl Fn(&mut Reader<'_>, Poll<'_>) -> Result<()>,
-) {
-    let mut out = Writer::default();
-    save(&mut out, &mut || Ok(())).unwrap();
-    let saved = out.finish().unwrap();
-    try_out(&mut Reader::new(&saved).unwrap(), &mut || Ok(())).unwrap();
-    let (body, mut refused) = (&saved[1..saved.len() - 8], 0);
-    for at in 0..body.len() {
+/// Changes each saved byte in turn, and mends the checksum. `try_out` may fail, but not panic.
+fn mutate<M: ModelState + Load>(model: &M, try_out: impl Fn(M, Poll<'_>) -> Result<()>) {
+    let saved = model.save().unwrap();
+    try_out(M::load(&saved).unwrap(), &mut no_poll).unwrap();
+    let (body, mut refused) = (&saved[..saved.len() - 8], 0);
+    for at in 1..body.len() {
         for flip in [1, 2, 7, 0x40, 0x80, 0xff] {
-            let mut out = Writer::default();
-            out.bytes(&[&body[..at], &[body[at] ^ flip], &body[at + 1..]].concat());
-            let sealed = out.finish().unwrap();
-            let result = try_out(&mut Reader::new(&sealed).unwrap(), &mut || Ok(()));
+            let mut forged = body.to_vec();
+            forged[at] ^= flip;
+            forged.extend(xxh3_64(&forged).to_le_bytes());
+            let result = M::load(&forged).and_then(|model| try_out(model, &mut no_poll));
             refused += usize::from(result.is_err());
         }
     }
@@ -50,18 +46,14 @@ fn mutate(
 fn no_saved_density_causes_a_panic() {
     for mut density in densities() {
         let states = density.space().pack(&[0, 1, 4, 2, 0, 3, 1, 1, 1]).unwrap();
-        density.update(&states, Some(&[1, 300, 2]), &mut || Ok(())).unwrap();
-        mutate(
-            |out, poll| density.save(out, poll),
-            |input, poll| {
-                let mut loaded = load_density(input, poll)?;
-                let drawn = loaded.sample(5, 0, poll)?;
-                loaded.each(&drawn, |model, state| model.pseudo_count(state), poll)?;
-                loaded.marginal(&[1, 0], poll)?;
-                loaded.merge(&*loaded.try_clone()?, poll)?;
-                loaded.update(&drawn, None, poll).map(drop)
-            },
-        );
+        density.update_with(&states, Some(&[1, 300, 2]), &mut no_poll).unwrap();
+        mutate(&density, |mut loaded, poll| {
+            let drawn = loaded.sample(5, 0, poll)?;
+            loaded.each(&drawn, |model, state| model.pseudo_count(state), poll)?;
+            loaded.marginal(&[1, 0], poll)?;
+            loaded.merge(&*loaded.try_clone()?, poll)?;
+            loaded.update_with(&drawn, None, poll).map(drop)
+        });
     }
 }
 
@@ -69,24 +61,18 @@ fn no_saved_density_causes_a_panic() {
 fn no_saved_agent_causes_a_panic() {
     for density in densities() {
         let mut agent = CompressAndControl::new(density, 2, 2).unwrap();
-        drive(&mut agent, &mut || Ok(())).unwrap();
-        mutate(
-            |out, poll| agent.save(out, poll),
-            |input, poll| drive(&mut CompressAndControl::load(input, poll)?, poll),
-        );
+        drive(&mut agent, &mut no_poll).unwrap();
+        mutate(&agent, |mut loaded, poll| drive(&mut loaded, poll));
     }
 }
 
 #[test]
-fn no_saved_frame_density_causes_a_panic() {
+fn no_saved_image_density_causes_a_panic() {
     let pixels = [0, 1, 2, 3, 3, 3, 0, 1, 0, 1, 1, 2];
     for levels in [4, 20] {
-        let mut model = frame_density(2, 2, levels, 1 << 20).unwrap();
-        model.update(&pixels, &mut || Ok(())).unwrap();
-        mutate(
-            |out, poll| model.save(out, poll),
-            |input, poll| load_frame_density(input, poll)?.update(&pixels, poll).map(drop),
-        );
+        let mut model = image_density(2, 2, levels, 1 << 20).unwrap();
+        model.update(&pixels, &mut no_poll).unwrap();
+        mutate(&model, |mut loaded, poll| loaded.update(&pixels, poll).map(drop));
     }
 }
 

@@ -6,34 +6,21 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use crate::calls::detached;
-use crate::sequences::Model;
+use crate::model::Holder;
+use crate::sequences::SequenceModel;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
-type Tree<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, f64>, f64, f64);
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
-    module.add_function(wrap_pyfunction!(top_trees, module)?)?;
     module.add_function(wrap_pyfunction!(directed_information, module)?)?;
     module.add_function(wrap_pyfunction!(change_points, module)?)
-}
-
-/// Each tree's symbols, context lengths, counts, log prior and log posterior.
-#[pyfunction]
-fn top_trees<'py>(model: &Bound<'py, Model>, k: usize) -> PyResult<Vec<Tree<'py>>> {
-    let py = model.py();
-    let trees = model.get().run(py, |model, poll| analysis::top_trees(model, k, poll))?;
-    let convert = |tree: analysis::RankedTree| {
-        let (symbols, lengths) = (tree.symbols.into_pyarray(py), tree.lengths.into_pyarray(py));
-        (symbols, lengths, tree.counts.into_pyarray(py), tree.log2_prior, tree.log2_posterior)
-    };
-    Ok(trees.into_iter().map(convert).collect())
 }
 
 /// The total bits by the paper's estimator of this number, as two distinct models learn.
 #[pyfunction]
 fn directed_information(
-    joint: &Bound<'_, Model>,
-    alone: &Bound<'_, Model>,
+    joint: &Bound<'_, SequenceModel>,
+    alone: &Bound<'_, SequenceModel>,
     pairs: PyReadonlyArray1<'_, u32>,
     estimator: u8,
     mut terms: PyReadwriteArray1<'_, f64>,
@@ -62,6 +49,6 @@ fn change_points<'py>(
 ) -> PyResult<Array<'py, u32>> {
     let (py, symbols) = (symbols.py(), symbols.as_slice()?);
     let cuts =
-        detached(py, |poll| analysis::change_points(symbols, alphabet, hazard, exact, poll))?;
+        detached(py, |poll| analysis::change_points_with(symbols, alphabet, hazard, exact, poll))?;
     Ok(cuts.into_pyarray(py))
 }

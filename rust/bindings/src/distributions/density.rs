@@ -3,26 +3,43 @@
 use std::any::Any;
 use std::sync::Mutex;
 
-use contextree::distributions::{self, BinarizedCtw, Frequency, Network, Space, load_density};
+use contextree::distributions::{self, BinarizedCtw, Frequency, Network, Space};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
-use super::convert::{self, owned, run};
-use crate::calls::{detached, lock, raise};
+use super::convert::{self, owned};
+use crate::calls::{lock, raise};
+use crate::model::{self, Holder, Model, detached_unless};
 
-type Model = Box<dyn distributions::Density>;
+type AnyDensity = Box<dyn distributions::Density>;
 type Families = Vec<(usize, Vec<usize>)>;
 
-#[pyclass(frozen, module = "contextree._native.distributions")]
-pub struct Density(Mutex<Model>);
+#[pyclass(frozen, extends = Model, module = "contextree._native.distributions")]
+pub struct Density(Mutex<AnyDensity>);
+
+impl Holder for Density {
+    type Held = AnyDensity;
+
+    fn with<T>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
+    ) -> PyResult<T> {
+        work(&mut *lock(py, &self.0)?)
+    }
+}
+
+impl From<AnyDensity> for Density {
+    fn from(model: AnyDensity) -> Self {
+        Self(Mutex::new(model))
+    }
+}
 
 impl Density {
-    pub fn snapshot(&self, py: Python<'_>) -> PyResult<Model> {
-        let model = &*lock(py, &self.0)?;
-        detached(py, |_| model.try_clone())
+    fn holding(py: Python<'_>, density: impl distributions::Density) -> PyResult<Py<Self>> {
+        Py::new(py, model::new(Self(Mutex::new(Box::new(density)))))
     }
 
     fn ask(
@@ -33,7 +50,7 @@ impl Density {
         let py = states.py();
         let model = &mut **lock(py, &self.0)?;
         let (states, single) = convert::states(model.space(), states)?;
-        let answers = run(py, single, |poll| model.each(&states, query, poll))?;
+        let answers = detached_unless(py, single, |poll| model.each(&states, query, poll))?;
         if single { answers[0].into_py_any(py) } else { answers.into_pyarray(py).into_py_any(py) }
     }
 
@@ -46,20 +63,30 @@ impl Density {
 #[pymethods]
 impl Density {
     #[staticmethod]
-    fn binarized(largest: Vec<u64>, networks: Vec<Families>, max_bytes: usize) -> PyResult<Self> {
+    fn binarized(
+        py: Python<'_>,
+        largest: Vec<u64>,
+        networks: Vec<Families>,
+        max_bytes: usize,
+    ) -> PyResult<Py<Self>> {
         let space = Space::new(&largest).map_err(raise)?;
         let networks = networks.into_iter().map(|families| Network::new(largest.len(), families));
         let networks = networks.collect::<Result<_, _>>().map_err(raise)?;
         let model = BinarizedCtw::new(space, networks, max_bytes).map_err(raise)?;
-        Ok(Self(Mutex::new(Box::new(model))))
+        Self::holding(py, model)
     }
 
     #[staticmethod]
-    fn frequency(largest: Vec<u64>, network: Option<Families>, max_bytes: usize) -> PyResult<Self> {
+    fn frequency(
+        py: Python<'_>,
+        largest: Vec<u64>,
+        network: Option<Families>,
+        max_bytes: usize,
+    ) -> PyResult<Py<Self>> {
         let space = Space::new(&largest).map_err(raise)?;
         let network = network.map(|families| Network::new(largest.len(), families));
         let model = Frequency::new(space, network.transpose().map_err(raise)?, max_bytes);
-        Ok(Self(Mutex::new(Box::new(model.map_err(raise)?))))
+        Self::holding(py, model.map_err(raise)?)
     }
 
     fn update(
@@ -71,7 +98,7 @@ impl Density {
         let model = &mut **lock(py, &self.0)?;
         let (states, single) = convert::states(model.space(), states)?;
         let counts = counts.as_ref().map(owned).transpose()?;
-        run(py, single, |poll| model.update(&states, counts.as_deref(), poll))
+        detached_unless(py, single, |poll| model.update_with(&states, counts.as_deref(), poll))
     }
 
     fn prob(&self, states: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
@@ -91,8 +118,7 @@ impl Density {
         py: Python<'py>,
         fields: Vec<usize>,
     ) -> PyResult<Bound<'py, PyArray1<f64>>> {
-        let model = &mut **lock(py, &self.0)?;
-        Ok(detached(py, |poll| model.marginal(&fields, poll))?.into_pyarray(py))
+        Ok(self.run(py, |model, poll| model.marginal(&fields, poll))?.into_pyarray(py))
     }
 
     /// Draws as packed integers, or as rows of codes end to end.
@@ -103,8 +129,7 @@ impl Density {
         seed: u64,
         packed: bool,
     ) -> PyResult<Bound<'py, PyArray1<u64>>> {
-        let model = &mut **lock(py, &self.0)?;
-        let draws = detached(py, |poll| {
+        let draws = self.run(py, |model, poll| {
             let states = model.sample(len, seed, poll)?;
             if packed { Ok(states.into_words()) } else { model.space().unpack(&states) }
         });
@@ -114,8 +139,7 @@ impl Density {
     fn merge(&self, py: Python<'_>, other: &Self) -> PyResult<()> {
         // Holding one lock at a time lets two estimators merge each other, or one itself.
         let other = other.snapshot(py)?;
-        let model = &mut **lock(py, &self.0)?;
-        detached(py, |poll| model.merge(&*other, poll))
+        self.run(py, |model, poll| model.merge(&*other, poll))
     }
 
     fn order_weights(&self, py: Python<'_>) -> PyResult<Vec<(Vec<usize>, f64)>> {
@@ -129,36 +153,12 @@ impl Density {
         self.with_ctw(py, BinarizedCtw::total_bits)
     }
 
-    #[getter]
-    fn count(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(lock(py, &self.0)?.count())
-    }
-
-    #[getter]
-    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(lock(py, &self.0)?.nbytes())
-    }
-
-    #[getter]
-    fn max_bytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(lock(py, &self.0)?.max_bytes())
-    }
-
-    fn move_cap(&self, py: Python<'_>, max_bytes: usize) -> PyResult<()> {
-        lock(py, &self.0)?.move_cap(max_bytes).map_err(raise)
-    }
-
-    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        Ok(Self(Mutex::new(self.snapshot(py)?)))
-    }
-
-    fn save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let model = &*lock(py, &self.0)?;
-        convert::save(py, |out, poll| model.save(out, poll))
+    fn copy(&self, py: Python<'_>) -> PyResult<Py<Self>> {
+        model::copy(py, self)
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
-        Ok(Self(Mutex::new(convert::load(py, data, load_density)?)))
+    fn load(py: Python<'_>, data: &[u8]) -> PyResult<Py<Self>> {
+        model::load(py, data)
     }
 }

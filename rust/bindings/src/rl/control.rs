@@ -3,17 +3,17 @@
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::thread::{self, ThreadId};
 
-use contextree::Error;
 use contextree::distributions::States;
 use contextree::rl::{Bucket, CompressAndControl, Step, round_returns};
+use contextree::{Error, ModelState};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
 
 use crate::calls::{detached, lock, raise};
 use crate::distributions::Density;
-use crate::distributions::convert::{self, owned, run};
+use crate::distributions::convert::{self, owned};
+use crate::model::{self, Holder, Model, detached_unless};
 
 type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Codes<'py> = PyReadonlyArray1<'py, u64>;
@@ -21,18 +21,32 @@ type Codes<'py> = PyReadonlyArray1<'py, u64>;
 /// One state takes a walk through every model, so it is brief only while they are small.
 const BRIEF_BYTES: usize = 1 << 22;
 
-#[pyclass(frozen, module = "contextree._native.rl")]
+#[pyclass(frozen, extends = Model, module = "contextree._native.rl")]
 pub struct Agent {
     state: Mutex<CompressAndControl>,
     /// The thread that is running the user's `bucket`, in the middle of its turn.
     bucketing: Mutex<Option<ThreadId>>,
 }
 
-impl Agent {
-    fn around(agent: CompressAndControl) -> Self {
-        Self { state: Mutex::new(agent), bucketing: Mutex::new(None) }
-    }
+impl Holder for Agent {
+    type Held = CompressAndControl;
 
+    fn with<T>(
+        &self,
+        py: Python<'_>,
+        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
+    ) -> PyResult<T> {
+        work(&mut *self.turn(py)?)
+    }
+}
+
+impl From<CompressAndControl> for Agent {
+    fn from(model: CompressAndControl) -> Self {
+        Self { state: Mutex::new(model), bucketing: Mutex::new(None) }
+    }
+}
+
+impl Agent {
     fn bucketing(&self) -> MutexGuard<'_, Option<ThreadId>> {
         self.bucketing.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -78,7 +92,9 @@ impl Agent {
             })
         };
         let result = self.with_states(states, |agent, states, brief| {
-            run(py, brief, |poll| agent.update(states, steps, &mut bucket as Bucket<'_>, poll))
+            detached_unless(py, brief, |poll| {
+                agent.update(states, steps, &mut bucket as Bucket<'_>, poll)
+            })
         });
         result.map_err(|error| raised.unwrap_or(error))
     }
@@ -98,9 +114,14 @@ impl Agent {
 #[pymethods]
 impl Agent {
     #[new]
-    fn new(py: Python<'_>, model: &Density, actions: usize, horizon: usize) -> PyResult<Self> {
+    fn new(
+        py: Python<'_>,
+        model: &Density,
+        actions: usize,
+        horizon: usize,
+    ) -> PyResult<PyClassInitializer<Self>> {
         let agent = CompressAndControl::new(model.snapshot(py)?, actions, horizon);
-        Ok(Self::around(agent.map_err(raise)?))
+        Ok(model::new(agent.map_err(raise)?.into()))
     }
 
     /// `step` holds the action, reward, termination, truncation and stream.
@@ -142,7 +163,7 @@ impl Agent {
     fn values<'py>(&self, states: &Bound<'py, PyAny>) -> PyResult<Floats<'py>> {
         let py = states.py();
         self.with_states(states, |agent, states, brief| {
-            Ok(run(py, brief, |poll| agent.values(states, poll))?.into_pyarray(py))
+            Ok(detached_unless(py, brief, |poll| agent.values(states, poll))?.into_pyarray(py))
         })
     }
 
@@ -162,7 +183,9 @@ impl Agent {
 
     fn act(&self, state: &Bound<'_, PyAny>, epsilon: f64, draw: f64) -> PyResult<usize> {
         self.with_states(state, |agent, states, brief| {
-            Ok(run(state.py(), brief, |poll| agent.act(states, epsilon, &[draw], poll))?[0])
+            Ok(detached_unless(state.py(), brief, |poll| {
+                agent.act(states, epsilon, &[draw], poll)
+            })?[0])
         })
     }
 
@@ -178,37 +201,12 @@ impl Agent {
         })
     }
 
-    #[getter]
-    fn count(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(self.turn(py)?.count())
-    }
-
-    #[getter]
-    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.turn(py)?.nbytes())
-    }
-
-    #[getter]
-    fn max_bytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.turn(py)?.max_bytes())
-    }
-
-    fn move_cap(&self, py: Python<'_>, max_bytes: usize) -> PyResult<()> {
-        self.turn(py)?.move_cap(max_bytes).map_err(raise)
-    }
-
-    fn copy(&self, py: Python<'_>) -> PyResult<Self> {
-        let agent = &*self.turn(py)?;
-        Ok(Self::around(detached(py, |_| agent.try_clone())?))
-    }
-
-    fn save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        let agent = &*self.turn(py)?;
-        convert::save(py, |out, poll| agent.save(out, poll))
+    fn copy(&self, py: Python<'_>) -> PyResult<Py<Self>> {
+        model::copy(py, self)
     }
 
     #[staticmethod]
-    fn load(py: Python<'_>, data: &[u8]) -> PyResult<Self> {
-        Ok(Self::around(convert::load(py, data, CompressAndControl::load)?))
+    fn load(py: Python<'_>, data: &[u8]) -> PyResult<Py<Self>> {
+        model::load(py, data)
     }
 }

@@ -1,5 +1,6 @@
 //! Bindings for reinforcement learning.
 
+use contextree::rl;
 use pyo3::prelude::*;
 
 mod control;
@@ -7,5 +8,9 @@ mod images;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<control::Agent>()?;
-    module.add_class::<images::Frames>()
+    module.add_class::<images::ImageModel>()?;
+    module.add("DEFAULT_IMAGE_MAX_BYTES", rl::DEFAULT_IMAGE_MAX_BYTES)?;
+    module.add("MAX_ACTIONS", rl::MAX_ACTIONS)?;
+    module.add("MAX_LEVELS", rl::MAX_LEVELS)?;
+    module.add("MAX_PIXELS", rl::MAX_PIXELS)
 }

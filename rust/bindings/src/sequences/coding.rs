@@ -7,27 +7,31 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::alphabet::Alphabet;
-use super::model::Model;
+use super::model::SequenceModel;
 use crate::calls::{detached, lock, raise, to_bytes};
+use crate::model::Holder;
 
 #[pyfunction]
-pub fn encode<'py>(symbols: &Bound<'py, PyAny>, model: &Model) -> PyResult<Bound<'py, PyBytes>> {
+pub fn encode<'py>(
+    symbols: &Bound<'py, PyAny>,
+    model: &SequenceModel,
+) -> PyResult<Bound<'py, PyBytes>> {
     let (py, salt) = (symbols.py(), &model.alphabet.salt(symbols.py())?);
     let input = model.alphabet.many(symbols)?;
     let symbols = input.symbols()?;
-    to_bytes(py, &model.run(py, |model, poll| sequences::encode(model, salt, symbols, poll))?)
+    to_bytes(py, &model.run(py, |model, poll| sequences::encode_with(model, salt, symbols, poll))?)
 }
 
 #[pyfunction]
 pub fn decode<'py>(
     py: Python<'py>,
     data: &[u8],
-    model: &Model,
+    model: &SequenceModel,
     max_symbols: u64,
 ) -> PyResult<Bound<'py, PyAny>> {
     let salt = &model.alphabet.salt(py)?;
-    let symbols =
-        model.run(py, |model, poll| sequences::decode(model, salt, data, max_symbols, poll))?;
+    let symbols = model
+        .run(py, |model, poll| sequences::decode_with(model, salt, data, max_symbols, poll))?;
     model.alphabet.output(py, symbols)
 }
 
@@ -40,7 +44,7 @@ pub struct Encoder {
 #[pymethods]
 impl Encoder {
     #[new]
-    fn new(py: Python<'_>, model: &Model) -> PyResult<Self> {
+    fn new(py: Python<'_>, model: &SequenceModel) -> PyResult<Self> {
         let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
         let salt = alphabet.salt(py)?;
         let stream = model.run(py, |model, poll| SymbolEncoder::new(model, &salt, poll))?;
@@ -71,7 +75,7 @@ pub struct Decoder {
 #[pymethods]
 impl Decoder {
     #[new]
-    fn new(py: Python<'_>, model: &Model, max_symbols: u64) -> PyResult<Self> {
+    fn new(py: Python<'_>, model: &SequenceModel, max_symbols: u64) -> PyResult<Self> {
         let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
         let salt = alphabet.salt(py)?;
         let stream =

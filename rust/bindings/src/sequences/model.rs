@@ -1,49 +1,51 @@
 //! The base class of the estimators. They inherit its methods directly, since a Python wrapper
 //! would double the cost of a single step.
 
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Mutex, MutexGuard};
 
-use contextree::Poll;
-use contextree::sequences;
+use contextree::{Undo, sequences};
 use numpy::{PyArrayDyn, PyArrayMethods};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyBytes;
+use pyo3::types::PyTuple;
 
 use super::alphabet::Alphabet;
 use super::recipe;
-use super::rollback::Rollback;
-use crate::calls::{detached, lock, raise, to_bytes};
+use crate::calls::{lock, raise};
+use crate::model::{self, Holder, Model};
 
 /// Predicting for an alphabet of up to this size is too quick to be worth releasing the GIL.
 const SMALL_ALPHABET: u32 = 1024;
 
 pub struct State {
-    pub model: sequences::Model,
+    pub model: sequences::SequenceModel,
     /// The open `rollback` blocks, outermost first.
     pub rollbacks: Vec<u64>,
 }
 
-#[pyclass(frozen, subclass, module = "contextree._native.sequences")]
-pub struct Model {
+#[pyclass(frozen, subclass, extends = Model, module = "contextree._native.sequences")]
+pub struct SequenceModel {
     state: Mutex<State>,
     pub alphabet: Alphabet,
 }
 
-impl Model {
+impl SequenceModel {
     #[inline]
     pub fn state(&self, py: Python<'_>) -> PyResult<MutexGuard<'_, State>> {
         lock(py, &self.state)
     }
+}
 
-    /// Waits for the model's turn, then runs `work` on it without the GIL.
-    pub fn run<T: Send>(
+impl Holder for SequenceModel {
+    type Held = sequences::SequenceModel;
+
+    fn with<T>(
         &self,
         py: Python<'_>,
-        work: impl FnOnce(&mut sequences::Model, Poll<'_>) -> contextree::Result<T> + Send,
+        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
     ) -> PyResult<T> {
-        let model = &mut self.state(py)?.model;
-        detached(py, |poll| work(model, poll))
+        work(&mut self.state(py)?.model)
     }
 }
 
@@ -61,17 +63,32 @@ fn filled_array<'py>(
 }
 
 #[pymethods]
-impl Model {
+impl SequenceModel {
     #[new]
     fn new(
         kind: &str,
         settings: &Bound<'_, PyAny>,
         alphabet: &Bound<'_, PyAny>,
         max_bytes: usize,
-    ) -> PyResult<Self> {
+    ) -> PyResult<PyClassInitializer<Self>> {
         let alphabet = Alphabet::new(alphabet)?;
-        let model = recipe::build(kind, settings, alphabet.size, max_bytes)?;
-        Ok(Self { state: Mutex::new(State { model, rollbacks: Vec::new() }), alphabet })
+        let py = settings.py();
+        let model = match kind {
+            "copy" => settings.cast::<Self>()?.get().snapshot(py)?,
+            "partition" => {
+                let (base, depth): (Bound<'_, Self>, Option<u32>) = settings.extract()?;
+                base.get().run(py, |base, poll| {
+                    sequences::SequenceModel::partitioned_with(base, depth, max_bytes, poll)
+                })?
+            }
+            _ => sequences::SequenceModel::new(
+                recipe::read(kind, settings)?,
+                alphabet.size,
+                max_bytes,
+            )
+            .map_err(raise)?,
+        };
+        Ok(model::new(Self { state: Mutex::new(State { model, rollbacks: Vec::new() }), alphabet }))
     }
 
     /// Learn one symbol or many, and return the bits that they cost.
@@ -86,7 +103,7 @@ impl Model {
         }
         let input = self.alphabet.many(symbols)?;
         let symbols = input.symbols()?;
-        self.run(py, |model, poll| model.update(symbols, poll))
+        self.run(py, |model, poll| model.update_with(symbols, poll))
     }
 
     /// The probability that `symbol` comes next.
@@ -110,9 +127,9 @@ impl Model {
         filled_array(py, self.alphabet.size, |out| {
             let model = &mut self.state(py)?.model;
             if self.alphabet.size <= SMALL_ALPHABET {
-                model.predict(out)
+                model.predict_into(out)
             } else {
-                py.detach(|| model.predict(out))
+                py.detach(|| model.predict_into(out))
             }
             Ok(())
         })
@@ -127,7 +144,7 @@ impl Model {
         let (py, input) = (symbols.py(), self.alphabet.many(symbols)?);
         let symbols = input.symbols()?;
         filled_array(py, (symbols.len(), self.alphabet.size), |rows| {
-            self.run(py, |model, poll| model.trace(symbols, rows, poll).map(drop))
+            self.run(py, |model, poll| model.trace_with(symbols, rows, poll).map(drop))
         })
     }
 
@@ -140,7 +157,7 @@ impl Model {
         let (py, input) = (symbols.py(), self.alphabet.many(symbols)?);
         let symbols = input.symbols()?;
         filled_array(py, symbols.len(), |costs| {
-            self.run(py, |model, poll| model.surprisal(symbols, costs, poll).map(drop))
+            self.run(py, |model, poll| model.surprisal_with(symbols, costs, poll).map(drop))
         })
     }
 
@@ -153,7 +170,7 @@ impl Model {
     fn code_length(&self, symbols: &Bound<'_, PyAny>) -> PyResult<f64> {
         let (py, input) = (symbols.py(), self.alphabet.many(symbols)?);
         let symbols = input.symbols()?;
-        self.run(py, |model, poll| model.code_length(symbols, poll))
+        self.run(py, |model, poll| model.code_length_with(symbols, poll))
     }
 
     /// Enter symbols in the context without learning them, such as an agent's own actions.
@@ -168,9 +185,9 @@ impl Model {
         let (py, input) = (symbols.py(), self.alphabet.many(symbols)?);
         let symbols = input.symbols()?;
         if symbols.len() == 1 {
-            return self.state(py)?.model.observe(symbols, &mut || Ok(())).map_err(raise);
+            return self.state(py)?.model.observe(symbols).map_err(raise);
         }
-        self.run(py, |model, poll| model.observe(symbols, poll))
+        self.run(py, |model, poll| model.observe_with(symbols, poll))
     }
 
     /// A `with` block that undoes, exactly, what happens inside it. Blocks nest.
@@ -182,7 +199,7 @@ impl Model {
     /// >>> model.prob(1), model.count
     /// (0.5, 0)
     fn rollback(slf: Py<Self>) -> Rollback {
-        Rollback::new(slf)
+        Rollback { model: slf, id: NEXT_ID.fetch_add(1, Ordering::Relaxed) }
     }
 
     /// The cost in bits of all that has been learned.
@@ -197,43 +214,41 @@ impl Model {
         Ok(self.state(py)?.model.total_bits())
     }
 
-    /// The number of symbols learned.
-    ///
-    /// >>> import contextree as ct
-    /// >>> ct.KT().count
-    /// 0
-    #[getter]
-    fn count(&self, py: Python<'_>) -> PyResult<u64> {
-        Ok(self.state(py)?.model.count())
-    }
-
-    /// The bytes that the model's nodes and counts take, which `max_bytes` caps.
-    ///
-    /// >>> import contextree as ct
-    /// >>> ct.KT().nbytes
-    /// 16
-    #[getter]
-    fn nbytes(&self, py: Python<'_>) -> PyResult<usize> {
-        Ok(self.state(py)?.model.estimator().nbytes())
-    }
-
-    fn _get_max_bytes(&self, py: Python<'_>) -> PyResult<Option<usize>> {
-        Ok(Some(self.state(py)?.model.max_bytes()).filter(|&cap| cap < usize::MAX))
-    }
-
-    fn _set_max_bytes(&self, py: Python<'_>, max_bytes: usize) -> PyResult<()> {
-        self.state(py)?.model.set_max_bytes(max_bytes).map_err(raise)
-    }
-
     fn _sample<'py>(&self, py: Python<'py>, n: usize, seed: u64) -> PyResult<Bound<'py, PyAny>> {
-        self.alphabet.output(py, self.run(py, |model, poll| model.sample(n, seed, poll))?)
-    }
-
-    fn _save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
-        to_bytes(py, &self.run(py, |model, poll| model.save(poll))?)
+        self.alphabet.output(py, self.run(py, |model, poll| model.sample_with(n, seed, poll))?)
     }
 
     fn _load(&self, py: Python<'_>, data: &[u8]) -> PyResult<()> {
-        self.run(py, |model, poll| model.load(data, poll))
+        self.run(py, |model, poll| model.restore_with(data, poll))
+    }
+}
+
+static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+
+/// Undoes, on leaving its block, all that the model did inside it.
+#[pyclass(frozen, module = "contextree._native.sequences")]
+pub struct Rollback {
+    model: Py<SequenceModel>,
+    id: u64,
+}
+
+#[pymethods]
+impl Rollback {
+    fn __enter__(&self, py: Python<'_>) -> PyResult<()> {
+        let mut state = self.model.get().state(py)?;
+        state.model.begin();
+        state.rollbacks.push(self.id);
+        Ok(())
+    }
+
+    /// Generators and threads can leave blocks out of order. A block then takes the later ones
+    /// with it, and they find nothing left to undo.
+    #[pyo3(signature = (*_exception))]
+    fn __exit__(&self, py: Python<'_>, _exception: &Bound<'_, PyTuple>) -> PyResult<()> {
+        let state = &mut *self.model.get().state(py)?;
+        if let Some(depth) = state.rollbacks.iter().rposition(|&id| id == self.id) {
+            state.rollbacks.drain(depth..).for_each(|_| state.model.undo());
+        }
+        Ok(())
     }
 }

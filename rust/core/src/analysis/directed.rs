@@ -1,23 +1,31 @@
-//! Directed information (Jiao, Permuter, Zhao, Kim and Weissman, 2013).
+//! Directed information: how much the past and present of `x` tell about `y`, beyond its own past.
+//!
+//! ```text
+//! I(x → y) = Σₜ log₂ Pw(yₜ | y before t, x up to t) / Pw(yₜ | y before t)
+//! ```
+//!
+//! One CTW learns the pairs and another learns `y` alone. [`Formula`] has the variants of the sum.
+//!
+//! Jiao, Permuter, Zhao, Kim and Weissman, "Universal estimation of directed information", 2013.
 
-use crate::sequences::{Model, Symbols};
+use crate::sequences::{SequenceModel, Symbols};
 use crate::support::memory::try_filled;
 use crate::{Error, Poll, Result};
 
 /// The probabilities that are held at once.
 const BUFFER: usize = 1 << 17;
 
-/// The paper's four estimators, in its order. Each compares two forecasts of `y`: one from the
+/// The paper's four estimators, in its order. Each compares two predictions of `y`: one from the
 /// past of both sequences and the present `x`, and one from the past of `y` alone.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Formula {
-    /// The difference of what they charge for the `y` that came.
+    /// The difference of their code lengths for the `y` that came.
     CodeLengths,
-    /// The difference of their entropies, averaged over the forecast of `x`.
+    /// The difference of their entropies, averaged over the prediction of `x`.
     Entropies,
     /// Their divergence, given the `x` that came.
     Divergence,
-    /// Their divergence, averaged over the forecast of `x`.
+    /// Their divergence, averaged over the prediction of `x`.
     MeanDivergence,
 }
 
@@ -53,7 +61,7 @@ impl Formula {
 ///
 /// A pair is `x · alone.alphabet() + y`. Each step's bits go to `terms`, as far as it reaches.
 pub fn directed_information(
-    [joint, alone]: [&mut Model; 2],
+    [joint, alone]: [&mut SequenceModel; 2],
     pairs: &[u32],
     formula: Formula,
     terms: &mut [f64],
@@ -70,10 +78,10 @@ pub fn directed_information(
     for pairs in pairs.chunks(steps) {
         poll()?;
         let ys: Vec<u32> = pairs.iter().map(|pair| pair % targets).collect();
-        joint.trace(Symbols::Wide(pairs), &mut joint_rows, poll)?;
-        alone.trace(Symbols::Wide(&ys), &mut alone_rows, poll)?;
-        let forecasts = joint_rows.chunks_exact(size).zip(alone_rows.chunks_exact(width));
-        let bits = forecasts.zip(pairs.iter().zip(&ys)).map(|((joint, alone), (pair, &y))| {
+        joint.trace_with(Symbols::Wide(pairs), &mut joint_rows, poll)?;
+        alone.trace_with(Symbols::Wide(&ys), &mut alone_rows, poll)?;
+        let predictions = joint_rows.chunks_exact(size).zip(alone_rows.chunks_exact(width));
+        let bits = predictions.zip(pairs.iter().zip(&ys)).map(|((joint, alone), (pair, &y))| {
             let bits = formula.term(joint, alone, (pair / targets) as usize, y as usize);
             if let Some(term) = terms.next() {
                 *term = bits;

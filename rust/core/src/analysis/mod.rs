@@ -1,9 +1,7 @@
-//! What the estimators tell about a sequence: its trees, its changes, and its sway on another.
+//! Change points in a sequence, and directed information between two.
 
 mod change_points;
 mod directed;
-mod trees;
 
-pub use change_points::change_points;
+pub use change_points::{change_points, change_points_with};
 pub use directed::{Formula, directed_information};
-pub use trees::ranking::{RankedTree, top_trees};

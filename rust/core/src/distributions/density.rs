@@ -2,10 +2,11 @@
 
 use std::any::Any;
 
-use super::{BinarizedCtw, Frequency, Space, States};
-use crate::support::memory::{check_new_cap, try_filled};
-use crate::support::polling::pace;
-use crate::support::saving::{MAX_COUNT, Reader, Writer};
+use crate::distributions::states::space::{Space, States};
+use crate::support::memory::try_filled;
+use crate::support::model::{ModelState, TryClone};
+use crate::support::polling::{Pacer, no_poll};
+use crate::support::saving::MAX_COUNT;
 use crate::support::undo::{Undo, atomically};
 use crate::{Error, Poll, Result};
 
@@ -15,35 +16,26 @@ pub(crate) const FREQUENCY: u8 = 1;
 /// An estimate of a distribution over a [`Space`]. States must have been packed by that space.
 ///
 /// Queries take `&mut self` for scratch space only.
-pub trait Density: Undo + Any + Send + Sync {
+pub trait Density: ModelState + Undo + Any {
     /// The states' space.
     fn space(&self) -> &Space;
-    /// How many states were learned.
-    fn count(&self) -> u64;
-    /// The bytes that the counts take.
-    fn nbytes(&self) -> usize;
-    /// The cap on [`nbytes`](Self::nbytes).
-    fn max_bytes(&self) -> usize;
-    /// Moves the cap.
-    fn set_max_bytes(&mut self, max_bytes: usize);
     /// log₂ of a state's probability.
     fn log2_prob(&mut self, state: &[u64]) -> f64;
     /// A state's probability, which may underflow.
     fn prob(&mut self, state: &[u64]) -> f64 {
         libm::exp2(self.log2_prob(state))
     }
-    /// ρ(1−ρ′)/(ρ′−ρ), where ρ′ is the state's probability after one more sight of it.
+    /// ρ(1−ρ′)/(ρ′−ρ), where ρ′ is the state's probability after one more occurrence of it.
     fn pseudo_count(&mut self, state: &[u64]) -> f64;
     /// The joint distribution of distinct `fields`, the last varying fastest.
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>>;
     /// Independent draws.
     fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<States>;
-    /// An independent copy.
-    fn try_clone(&self) -> Result<Box<dyn Density>>;
-    /// Writes what [`load_density`] reads.
-    fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()>;
-
-    /// The work of `update`, which needs a transaction. `counts` sum to `total`.
+    /// Copies the model behind the trait object, for [`TryClone`].
+    #[doc(hidden)]
+    fn clone_boxed(&self) -> Result<Box<dyn Density>>;
+    /// Learns states inside the caller's transaction. `counts` sum to `total`.
+    #[doc(hidden)]
     fn learn(
         &mut self,
         states: &States,
@@ -51,15 +43,26 @@ pub trait Density: Undo + Any + Send + Sync {
         total: u64,
         poll: Poll<'_>,
     ) -> Result<f64>;
-    /// The work of `merge`, which needs a transaction.
-    fn absorb(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()>;
+    /// Learns what `other` has, inside the caller's transaction.
+    #[doc(hidden)]
+    fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()>;
 }
 
 impl dyn Density {
+    /// Learns each state once, and returns what `update_with` does.
+    pub fn update(&mut self, states: &States) -> Result<f64> {
+        self.update_with(states, None, &mut no_poll)
+    }
+
     /// Learns each state `counts` times, or else once. A failure changes nothing.
     ///
     /// Returns the bits that the states cost, or zero if the estimator has no code length.
-    pub fn update(&mut self, states: &States, counts: Option<&[u64]>, poll: Poll) -> Result<f64> {
+    pub fn update_with(
+        &mut self,
+        states: &States,
+        counts: Option<&[u64]>,
+        poll: Poll,
+    ) -> Result<f64> {
         let len = states.iter().len();
         if counts.is_some_and(|counts| counts.len() != len) {
             return Err(Error::Argument(format!("{len} states need {len} counts")));
@@ -79,12 +82,7 @@ impl dyn Density {
             return Err(unlike("fields"));
         }
         self.check_room(other.count())?;
-        atomically(self, |density| density.absorb(other, poll))
-    }
-
-    /// Moves the cap, but not below the memory in use.
-    pub fn move_cap(&mut self, max_bytes: usize) -> Result<()> {
-        check_new_cap(max_bytes, self.nbytes()).map(|()| self.set_max_bytes(max_bytes))
+        atomically(self, |density| density.merge_from(other, poll))
     }
 
     /// Asks `query` about each state.
@@ -94,9 +92,10 @@ impl dyn Density {
         query: impl Fn(&mut dyn Density, &[u64]) -> f64,
         poll: Poll<'_>,
     ) -> Result<Vec<f64>> {
+        let mut pacer = Pacer::new(poll);
         let mut answers = try_filled(0.0, states.iter().len())?;
-        for (at, (answer, state)) in answers.iter_mut().zip(states.iter()).enumerate() {
-            pace(at, poll)?;
+        for (answer, state) in answers.iter_mut().zip(states.iter()) {
+            pacer.step()?;
             *answer = query(self, state);
         }
         Ok(answers)
@@ -110,12 +109,10 @@ impl dyn Density {
     }
 }
 
-/// Reads what [`Density::save`] wrote.
-pub fn load_density(input: &mut Reader<'_>, poll: Poll<'_>) -> Result<Box<dyn Density>> {
-    Ok(match input.integer(FREQUENCY.into())? as u8 {
-        BINARIZED => Box::new(BinarizedCtw::load(input, poll)?),
-        _ => Box::new(Frequency::load(input, poll)?),
-    })
+impl TryClone for Box<dyn Density> {
+    fn try_clone(&self) -> Result<Self> {
+        self.clone_boxed()
+    }
 }
 
 pub(crate) fn unlike(what: &str) -> Error {

@@ -1,8 +1,9 @@
 //! Marginals by enumerating the fields that they depend on.
 
-use super::{Network, Space};
+use crate::distributions::states::network::Network;
+use crate::distributions::states::space::Space;
 use crate::support::memory::try_filled;
-use crate::support::polling::pace;
+use crate::support::polling::Pacer;
 use crate::{Error, Poll, Result};
 
 const MAX_STATES: f64 = (1 << 24) as f64;
@@ -74,17 +75,16 @@ impl<'a> Enumeration<'a> {
         let mut state = vec![0; self.space.words()];
         // For each field on the path: the mass and the cell above it, and its next code.
         let mut path = vec![(weight, 0, 0)];
-        let mut turn = 0;
+        let mut pacer = Pacer::new(poll);
         while let Some((mass, cell, code)) = path.pop() {
-            turn += 1;
-            pace(turn, poll)?;
+            pacer.step()?;
             let level = path.len();
             let Some(&(field, stride)) = self.strides.get(level) else {
                 table[cell] += mass;
                 continue;
             };
             if code == 0 {
-                conditional(field, &mut state, &mut rows[level], poll)?;
+                conditional(field, &mut state, &mut rows[level], pacer.poll)?;
             }
             if let Some(&probability) = rows[level].get(code) {
                 path.push((mass, cell, code + 1));

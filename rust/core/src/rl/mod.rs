@@ -3,6 +3,7 @@
 mod control;
 mod images;
 
+pub use control::agent::{Bucket, CompressAndControl, MAX_ACTIONS};
 pub use control::returns::{Step, round_returns};
-pub use control::{Bucket, CompressAndControl};
-pub use images::{FrameDensity, frame_density, load_frame_density};
+pub use images::building::{DEFAULT_IMAGE_MAX_BYTES, MAX_LEVELS, MAX_PIXELS, image_density};
+pub use images::density::ImageDensity;

@@ -1,4 +1,4 @@
-//! Settling a symbol by yes-or-no questions, which is all that coding and sampling need.
+//! Finding a symbol by yes-or-no questions, which an encoder, a decoder or a sampler answers.
 
 /// An encoder, a decoder or a sampler.
 pub trait Channel {
@@ -7,7 +7,7 @@ pub trait Channel {
     fn at_least(&mut self, threshold: u32, chance: f64) -> bool;
 }
 
-/// Settles a symbol of this distribution by halving the alphabet.
+/// Finds a symbol of this distribution by halving the alphabet.
 #[inline(always)]
 pub(super) fn bisect(channel: &mut dyn Channel, distribution: &[f64]) -> u32 {
     if let [_, one] = distribution {

@@ -8,12 +8,12 @@ pub fn cost(probability: f64) -> f64 {
 
 /// A sum that carries its rounding error along.
 #[derive(Debug, Clone, Copy, Default)]
-pub struct Sum {
+pub struct KahanSum {
     pub rounded: f64,
     pub excess: f64,
 }
 
-impl Sum {
+impl KahanSum {
     #[inline]
     pub fn add(&mut self, term: f64) {
         let (old, term) = (self.rounded, term - self.excess);
@@ -25,14 +25,14 @@ impl Sum {
 /// The cost of many probabilities, at a logarithm for each 500 bits. The result does not depend
 /// on the pieces in which they come.
 #[derive(Debug)]
-pub struct Bill {
-    paid: Sum,
+pub struct CodeLength {
+    flushed: KahanSum,
     pending: f64,
 }
 
-impl Bill {
+impl CodeLength {
     pub fn new() -> Self {
-        Self { paid: Sum::default(), pending: 1.0 }
+        Self { flushed: KahanSum::default(), pending: 1.0 }
     }
 
     #[inline]
@@ -41,17 +41,17 @@ impl Bill {
             if pending * probability > 1e-150 {
                 return pending * probability;
             }
-            self.pay(pending, probability);
+            self.flush(pending, probability);
             1.0
         });
     }
 
     #[cold]
-    fn pay(&mut self, pending: f64, probability: f64) {
-        self.paid.add(cost(pending) + cost(probability));
+    fn flush(&mut self, pending: f64, probability: f64) {
+        self.flushed.add(cost(pending) + cost(probability));
     }
 
     pub fn bits(&self) -> f64 {
-        self.paid.rounded + (cost(self.pending) - self.paid.excess)
+        self.flushed.rounded + (cost(self.pending) - self.flushed.excess)
     }
 }

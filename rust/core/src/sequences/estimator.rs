@@ -6,7 +6,7 @@ use std::fmt::Debug;
 use super::channel::{Channel, bisect};
 use super::symbols::Symbols;
 use crate::support::memory::{over_cap, try_filled};
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::Undo;
 use crate::{Poll, Result};
 
@@ -26,9 +26,9 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
     /// A copy with no open transaction.
     fn try_clone(&self) -> Result<Box<dyn Estimator>>;
     /// Writes all that has been learned, exactly.
-    fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()>;
+    fn save(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()>;
     /// Replaces the state with what [`save`](Self::save) wrote.
-    fn load(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()>;
+    fn load(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()>;
 
     /// Enters a symbol in the context without learning it.
     fn observe(&mut self, _symbol: u32) -> Result<()> {
@@ -62,7 +62,7 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
         Ok(None)
     }
 
-    /// Settles the next symbol through `channel`, learns it and returns it. `scratch` has a place
+    /// Finds the next symbol through `channel`, learns it and returns it. `scratch` has a place
     /// for each symbol.
     fn transmit(&mut self, channel: &mut dyn Channel, scratch: &mut [f64]) -> Result<u32> {
         transmit_by_steps(self, channel, scratch)

@@ -1,7 +1,19 @@
-//! Exact sequence estimators.
+//! Exact estimators of sequences, and arithmetic coding under any of them.
 //!
-//! Each is an [`Estimator`], which takes one step at a time. A [`Model`] wraps any of them in calls
-//! on whole sequences that either succeed or change nothing.
+//! A [`SequenceModel`] predicts each symbol from those before it. Make one with
+//! [`SequenceModel::ctw`], from a [`Recipe`], or from a [`Predictor`] of your own. Each call either
+//! succeeds or changes nothing.
+//!
+//! ```
+//! use contextree::sequences::{SequenceModel, SymbolVec, decode, encode};
+//!
+//! let symbols = [0u8, 1, 1].repeat(100);
+//! let mut model = SequenceModel::ctw(8, 2)?;
+//! let coded = encode(&mut model, &symbols)?;
+//! assert!(coded.len() < 12);
+//! assert_eq!(decode(&mut model, &coded)?, SymbolVec::Narrow(symbols));
+//! # Ok::<(), contextree::Error>(())
+//! ```
 
 mod channel;
 mod coding;
@@ -9,16 +21,21 @@ mod cost;
 mod estimator;
 mod estimators;
 mod model;
+mod posterior;
+mod predictor;
 mod recipe;
-mod source;
+mod simple;
+mod sources;
 mod symbols;
 
-pub use channel::Channel;
-pub use coding::{SymbolDecoder, SymbolEncoder, decode, encode};
-pub use estimator::Estimator;
-pub(crate) use estimators::context_tree::TreeModel;
+pub use coding::stream::{
+    DEFAULT_MAX_SYMBOLS, SymbolDecoder, SymbolEncoder, decode, decode_with, encode, encode_with,
+};
+pub use estimators::partition::MAX_PTW_DEPTH;
 pub use estimators::piecewise::ChangePrior;
-pub use model::Model;
-pub use recipe::{MAX_ALPHABET, Recipe, TreeRecipe};
-pub use source::draw_from_contexts;
+pub use model::SequenceModel;
+pub use posterior::ranking::RankedTree;
+pub use predictor::Predictor;
+pub use recipe::{MAX_ALPHABET, MAX_DEPTH, Recipe, TreeRecipe};
+pub use sources::draw_from_contexts;
 pub use symbols::{SymbolVec, Symbols};

@@ -3,40 +3,51 @@
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::channel::Sampler;
-use super::cost::{Bill, Sum, cost};
+use super::cost::{CodeLength, KahanSum, cost};
 use super::estimator::{Estimator, distribution_space};
 use super::recipe::{Recipe, partition};
 use super::symbols::{SymbolVec, Symbols, not_in_alphabet};
-use crate::support::memory::{check_new_cap, over_cap};
+use crate::support::memory::over_cap;
+use crate::support::model::{ModelState, TryClone};
 use crate::support::polling::{LONGEST_PIECE, in_pieces};
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::{Undo, atomically, try_out};
 use crate::{Error, Poll, Result};
 
 #[derive(Debug, Clone, Copy, Default)]
 struct Totals {
-    bits: Sum,
+    bits: KahanSum,
     count: u64,
 }
 
-/// An estimator with its running totals.
+/// An estimator of sequences, with its running totals.
+///
+/// ```
+/// use contextree::sequences::{Recipe, SequenceModel, TreeRecipe};
+///
+/// let tree = TreeRecipe { discount: 0.02, ..TreeRecipe::new(16) };
+/// let mut model = SequenceModel::new(Recipe::Switching(tree), 4, 1 << 20)?;
+/// let bits = model.update(&[0u8, 3, 1].repeat(100))?;
+/// assert!(bits < 60.0 && model.prob(0)? > 0.9);
+/// # Ok::<(), contextree::Error>(())
+/// ```
 #[derive(Debug)]
-pub struct Model {
+pub struct SequenceModel {
     estimator: Box<dyn Estimator>,
     alphabet: u32,
     max_bytes: usize,
     /// A hash of the settings that shape predictions.
     identity: u64,
     totals: Totals,
-    marks: Vec<Totals>,
+    savepoints: Vec<Totals>,
     /// A canonical copy for coding, kept until the next change.
-    twin: Option<Box<dyn Estimator>>,
+    canonical: Option<Box<dyn Estimator>>,
 }
 
-impl Model {
+impl SequenceModel {
     /// A model that has learned nothing, and refuses to grow past `max_bytes`.
     pub fn new(recipe: Recipe, alphabet: u32, max_bytes: usize) -> Result<Self> {
-        let mut description = Writer::default();
+        let mut description = StateWriter::default();
         description.integer(alphabet);
         recipe.describe(&mut description);
         Self::wrap(recipe.build(alphabet, max_bytes)?, alphabet, max_bytes, description)
@@ -44,13 +55,13 @@ impl Model {
 
     /// Partition tree weighting, in which each segment starts from a copy of `base` as it is now.
     /// Without a `depth`, the tree deepens with the data.
-    pub fn partitioned(
+    pub fn partitioned_with(
         base: &Self,
         depth: Option<u32>,
         max_bytes: usize,
         poll: Poll,
     ) -> Result<Self> {
-        let mut description = Writer::default();
+        let mut description = StateWriter::default();
         description.integer(base.fingerprint());
         description.integer(depth.map_or(0, |depth| u64::from(depth) + 1));
         let mut start = base.canonical_copy(poll)?;
@@ -59,26 +70,29 @@ impl Model {
         Self::wrap(estimator, base.alphabet, max_bytes, description)
     }
 
-    fn wrap(
+    pub(super) fn wrap(
         estimator: Box<dyn Estimator>,
         alphabet: u32,
         max_bytes: usize,
-        description: Writer,
+        description: StateWriter,
     ) -> Result<Self> {
         if estimator.nbytes() > max_bytes {
             return Err(over_cap(max_bytes));
         }
         let (identity, totals) = (xxh3_64(&description.finish()?), Totals::default());
-        Ok(Self { estimator, alphabet, max_bytes, identity, totals, marks: Vec::new(), twin: None })
-    }
-
-    /// A copy with no open transaction.
-    pub fn try_clone(&self) -> Result<Self> {
-        Ok(Self { estimator: self.estimator.try_clone()?, marks: Vec::new(), twin: None, ..*self })
+        Ok(Self {
+            estimator,
+            alphabet,
+            max_bytes,
+            identity,
+            totals,
+            savepoints: Vec::new(),
+            canonical: None,
+        })
     }
 
     /// The estimator inside.
-    pub fn estimator(&self) -> &dyn Estimator {
+    pub(super) fn estimator(&self) -> &dyn Estimator {
         &*self.estimator
     }
 
@@ -90,24 +104,6 @@ impl Model {
     /// The cost in bits of all that has been learned.
     pub fn total_bits(&self) -> f64 {
         self.totals.bits.rounded
-    }
-
-    /// The number of symbols learned.
-    pub fn count(&self) -> u64 {
-        self.totals.count
-    }
-
-    /// The memory cap.
-    pub fn max_bytes(&self) -> usize {
-        self.max_bytes
-    }
-
-    /// Moves the memory cap, but not below the memory in use.
-    pub fn set_max_bytes(&mut self, max_bytes: usize) -> Result<()> {
-        check_new_cap(max_bytes, self.estimator.nbytes())?;
-        (self.max_bytes, self.twin) = (max_bytes, None);
-        self.estimator.set_max_bytes(max_bytes);
-        Ok(())
     }
 
     #[inline]
@@ -122,7 +118,7 @@ impl Model {
     }
 
     /// Fills `out`, which has a place for each symbol, with the next symbol's distribution.
-    pub fn predict(&mut self, out: &mut [f64]) {
+    pub fn predict_into(&mut self, out: &mut [f64]) {
         self.estimator.predict(out);
     }
 
@@ -130,7 +126,7 @@ impl Model {
     #[inline]
     pub fn update_one(&mut self, symbol: u32) -> Result<f64> {
         self.check(symbol)?;
-        self.twin = None;
+        self.canonical = None;
         let bits = cost(if self.estimator.learns_atomically() {
             self.estimator.learn(symbol)?
         } else {
@@ -140,13 +136,15 @@ impl Model {
     }
 
     /// Learns symbols, and returns their cost in bits.
-    pub fn update(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<f64> {
+    pub fn update_with(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<f64> {
         let alphabet = self.alphabet;
-        self.learn_with(symbols, |estimator| cost_of_learning(estimator, symbols, alphabet, poll))
+        self.learn_atomically(symbols, |estimator| {
+            cost_of_learning(estimator, symbols, alphabet, poll)
+        })
     }
 
-    /// What [`update`](Self::update) would return.
-    pub fn code_length(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<f64> {
+    /// What [`update_with`](Self::update_with) would return.
+    pub fn code_length_with(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<f64> {
         let alphabet = self.alphabet;
         symbols.check(alphabet)?;
         try_out(&mut *self.estimator, |estimator| {
@@ -154,37 +152,49 @@ impl Model {
         })
     }
 
-    /// Learns symbols, and writes each one's cost in bits to `costs`.
-    pub fn surprisal(&mut self, symbols: Symbols, costs: &mut [f64], poll: Poll) -> Result<f64> {
-        let (alphabet, mut bill) = (self.alphabet, Bill::new());
-        self.learn_with(symbols, |estimator| {
+    /// Learns symbols, and writes each one's cost in bits to `costs`, which has a place for each.
+    pub fn surprisal_with(
+        &mut self,
+        symbols: Symbols,
+        costs: &mut [f64],
+        poll: Poll,
+    ) -> Result<f64> {
+        let (alphabet, mut length) = (self.alphabet, CodeLength::new());
+        self.learn_atomically(symbols, |estimator| {
             symbols.in_chunks(alphabet, poll, |span, chunk| {
                 let costs = &mut costs[span];
                 estimator.learn_each(chunk, costs)?;
-                bill.add(costs.iter().copied());
+                length.add(costs.iter().copied());
                 costs.iter_mut().for_each(|place| *place = cost(*place));
                 Ok(())
             })?;
-            Ok(bill.bits())
+            Ok(length.bits())
         })
     }
 
-    /// Learns symbols, and writes the distribution before each as a row of `rows`.
-    pub fn trace(&mut self, symbols: Symbols<'_>, rows: &mut [f64], poll: Poll<'_>) -> Result<f64> {
-        let (alphabet, width, mut bill) = (self.alphabet, self.alphabet as usize, Bill::new());
-        self.learn_with(symbols, |estimator| {
+    /// Learns symbols, and writes the distribution before each as a row of `rows`, which has
+    /// room for them all.
+    pub fn trace_with(
+        &mut self,
+        symbols: Symbols<'_>,
+        rows: &mut [f64],
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        let (alphabet, width, mut length) =
+            (self.alphabet, self.alphabet as usize, CodeLength::new());
+        self.learn_atomically(symbols, |estimator| {
             symbols.in_chunks(alphabet, poll, |span, chunk| {
                 let rows = &mut rows[span.start * width..span.end * width];
                 estimator.trace(chunk, rows)?;
-                bill.add(rows.chunks_exact(width).zip(chunk).map(|(row, &at)| row[at as usize]));
+                length.add(rows.chunks_exact(width).zip(chunk).map(|(row, &at)| row[at as usize]));
                 Ok(())
             })?;
-            Ok(bill.bits())
+            Ok(length.bits())
         })
     }
 
     /// Enters symbols in the context without learning them.
-    pub fn observe(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<()> {
+    pub fn observe_with(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<()> {
         let alphabet = self.alphabet;
         symbols.check(alphabet)?;
         self.transact(|estimator| {
@@ -195,7 +205,7 @@ impl Model {
     }
 
     /// Draws a continuation of `len` symbols, each learned before the next, then forgets it.
-    pub fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<SymbolVec> {
+    pub fn sample_with(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<SymbolVec> {
         let mut drawn = SymbolVec::with_capacity(self.alphabet, len)?;
         let mut scratch = self.scratch()?;
         let sampler = &mut Sampler(fastrand::Rng::with_seed(seed));
@@ -209,30 +219,20 @@ impl Model {
         Ok(drawn)
     }
 
-    /// All that has been learned, exactly, with a version and a checksum.
-    pub fn save(&self, poll: Poll<'_>) -> Result<Vec<u8>> {
-        let mut out = Writer::default();
-        out.bytes(&self.identity.to_le_bytes());
-        out.integer(self.totals.count);
-        out.float(self.totals.bits.rounded);
-        out.float(self.totals.bits.excess);
-        self.estimator.save(&mut out, poll)?;
-        out.finish()
-    }
-
     /// Takes on the state that a model with the same settings saved.
-    pub fn load(&mut self, data: &[u8], poll: Poll<'_>) -> Result<()> {
-        let mut input = Reader::new(data)?;
+    pub fn restore_with(&mut self, data: &[u8], poll: Poll<'_>) -> Result<()> {
+        let mut input = StateReader::new(data)?;
         if input.word()? != self.identity {
             return Err(Error::Data("the saved model has other settings".into()));
         }
         let count = input.integer(1 << 62)?;
-        let bits = Sum { rounded: input.float(-1.0..=f64::MAX)?, excess: input.float(-1e3..=1e3)? };
+        let bits =
+            KahanSum { rounded: input.float(-1.0..=f64::MAX)?, excess: input.float(-1e3..=1e3)? };
         let mut estimator = self.estimator.try_clone()?;
         estimator.load(&mut input, poll)?;
         input.finish()?;
-        (self.estimator, self.totals, self.twin) = (estimator, Totals { bits, count }, None);
-        self.marks.clear();
+        (self.estimator, self.totals, self.canonical) = (estimator, Totals { bits, count }, None);
+        self.savepoints.clear();
         Ok(())
     }
 
@@ -247,27 +247,30 @@ impl Model {
     }
 
     pub(super) fn canonical_copy(&self, poll: Poll<'_>) -> Result<Box<dyn Estimator>> {
-        let mut copy = self.twin.as_ref().unwrap_or(&self.estimator).try_clone()?;
+        let mut copy = self.canonical.as_ref().unwrap_or(&self.estimator).try_clone()?;
         copy.make_canonical(poll).map(|()| copy)
     }
 
     /// This estimator in its canonical form, which the caller must leave as it is.
     pub(super) fn canonical(&mut self, poll: Poll<'_>) -> Result<&mut dyn Estimator> {
-        if self.twin.is_none() && !self.estimator.is_canonical() {
-            self.twin = Some(self.canonical_copy(poll)?);
+        if self.canonical.is_none() && !self.estimator.is_canonical() {
+            self.canonical = Some(self.canonical_copy(poll)?);
         }
-        Ok(&mut **self.twin.as_mut().unwrap_or(&mut self.estimator))
+        Ok(&mut **self.canonical.as_mut().unwrap_or(&mut self.estimator))
     }
 
-    fn transact<T>(&mut self, work: impl FnOnce(&mut dyn Estimator) -> Result<T>) -> Result<T> {
-        self.twin = None;
-        atomically(&mut *self.estimator, |estimator| work(estimator))
+    fn transact<T>(
+        &mut self,
+        work: impl FnOnce(&mut (dyn Estimator + 'static)) -> Result<T>,
+    ) -> Result<T> {
+        self.canonical = None;
+        atomically(&mut *self.estimator, work)
     }
 
-    fn learn_with(
+    fn learn_atomically(
         &mut self,
         symbols: Symbols<'_>,
-        work: impl FnOnce(&mut dyn Estimator) -> Result<f64>,
+        work: impl FnOnce(&mut (dyn Estimator + 'static)) -> Result<f64>,
     ) -> Result<f64> {
         symbols.check(self.alphabet)?;
         if symbols.is_empty() {
@@ -294,29 +297,64 @@ fn cost_of_learning(
     if let Some(bits) = estimator.learn_by_counting(symbols, poll)? {
         return Ok(bits);
     }
-    let (mut probabilities, mut bill) = (vec![0.0; symbols.len().min(LONGEST_PIECE)], Bill::new());
+    let (mut probabilities, mut length) =
+        (vec![0.0; symbols.len().min(LONGEST_PIECE)], CodeLength::new());
     symbols.in_chunks(alphabet, poll, |_, chunk| {
         let probabilities = &mut probabilities[..chunk.len()];
         estimator.learn_each(chunk, probabilities)?;
-        bill.add(probabilities.iter().copied());
+        length.add(probabilities.iter().copied());
         Ok(())
     })?;
-    Ok(bill.bits())
+    Ok(length.bits())
 }
 
-impl Undo for Model {
+impl ModelState for SequenceModel {
+    fn count(&self) -> u64 {
+        self.totals.count
+    }
+
+    fn nbytes(&self) -> usize {
+        self.estimator.nbytes()
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.max_bytes
+    }
+
+    fn apply_cap(&mut self, max_bytes: usize) {
+        (self.max_bytes, self.canonical) = (max_bytes, None);
+        self.estimator.set_max_bytes(max_bytes);
+    }
+
+    fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
+        out.bytes(&self.identity.to_le_bytes());
+        out.integer(self.totals.count);
+        out.float(self.totals.bits.rounded);
+        out.float(self.totals.bits.excess);
+        self.estimator.save(out, poll)
+    }
+}
+
+impl TryClone for SequenceModel {
+    fn try_clone(&self) -> Result<Self> {
+        let estimator = self.estimator.try_clone()?;
+        Ok(Self { estimator, savepoints: Vec::new(), canonical: None, ..*self })
+    }
+}
+
+impl Undo for SequenceModel {
     fn begin(&mut self) {
-        self.marks.push(self.totals);
+        self.savepoints.push(self.totals);
         self.estimator.begin();
     }
 
     fn commit(&mut self) {
-        self.marks.pop();
+        self.savepoints.pop();
         self.estimator.commit();
     }
 
     fn undo(&mut self) {
-        (self.totals, self.twin) = (self.marks.pop().unwrap_or(self.totals), None);
+        (self.totals, self.canonical) = (self.savepoints.pop().unwrap_or(self.totals), None);
         self.estimator.undo();
     }
 }

@@ -3,20 +3,25 @@
 use std::any::Any;
 
 use super::estimator::Estimator;
-use super::estimators::context_tree::TreeModel;
-use super::estimators::decomposed::Decomposed;
-use super::estimators::history::SequenceRule;
-use super::estimators::kt::Kt;
-use super::estimators::partition::{Base, MAX_DEPTH, Partition};
-use super::estimators::piecewise::{ChangePrior, Piecewise};
-use crate::support::saving::Writer;
+use super::symbols::bits_per_symbol;
+use crate::sequences::estimators::context_tree::ContextTreeEstimator;
+use crate::sequences::estimators::decomposed::DecomposedCtw;
+use crate::sequences::estimators::kt::Kt;
+use crate::sequences::estimators::partition::{BaseEstimator, MAX_PTW_DEPTH, Ptw};
+use crate::sequences::estimators::piecewise::{ChangePrior, PiecewiseKt};
+use crate::sequences::estimators::sequence_tree::SequenceRule;
+use crate::support::saving::StateWriter;
 use crate::tree::{
-    Binary, Deepest, Dense, MAX_CONTEXT_BITS, Settings, Sparse, Switching, Tree, Weighting,
+    Binary, Deepest, Dense, Dirichlet, LatestSymbols, MAX_CONTEXT_BITS, Sparse, Switching, Tree,
+    TreeSettings, Weighting,
 };
 use crate::{Error, Result};
 
 /// The largest alphabet.
 pub const MAX_ALPHABET: u32 = 1 << 31;
+
+/// The most symbols in a context. An alphabet of `b` bits allows a `b`-th of this.
+pub const MAX_DEPTH: u32 = MAX_CONTEXT_BITS;
 
 /// The settings of a weighted or switched tree.
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -31,7 +36,7 @@ pub struct TreeRecipe {
     pub discount: f64,
 }
 
-/// An estimator that stands alone.
+/// Which estimator to make, with its settings.
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Recipe {
     /// A KT estimator for each context of `order` symbols. The first `order` symbols are uniform.
@@ -54,51 +59,80 @@ pub enum Recipe {
     },
 }
 
-fn tree_model<R: SequenceRule>(
-    settings: Settings,
-    rule: R,
-    depth: u32,
+impl TreeRecipe {
+    /// The textbook settings: KT estimators, an even split and no forgetting.
+    pub const fn new(depth: u32) -> Self {
+        Self { depth, alpha: 0.5, split: 0.5, discount: 0.0 }
+    }
+}
+
+/// The context tree whose kind of counts suits the alphabet.
+fn context_tree(
+    settings: TreeSettings,
+    rule: impl SequenceRule,
+    recipe: TreeRecipe,
 ) -> Result<Box<dyn Estimator>> {
+    let estimator = Dirichlet::new(recipe.alpha, settings.alphabet)?;
+    let source = LatestSymbols::new(recipe.depth, settings.width);
     Ok(match settings.alphabet {
-        2 => Box::new(TreeModel::new(Tree::<Binary, R>::new(settings, rule)?, depth)),
-        4 => Box::new(TreeModel::new(Tree::<Dense<4>, R>::new(settings, rule)?, depth)),
-        _ => Box::new(TreeModel::new(Tree::<Sparse, R>::new(settings, rule)?, depth)),
+        2 => Box::new(ContextTreeEstimator::new(
+            Tree::<Binary, _>::new(settings, rule, estimator)?,
+            source,
+        )),
+        4 => Box::new(ContextTreeEstimator::new(
+            Tree::<Dense<4>, _>::new(settings, rule, estimator)?,
+            source,
+        )),
+        _ => Box::new(ContextTreeEstimator::new(
+            Tree::<Sparse, _>::new(settings, rule, estimator)?,
+            source,
+        )),
     })
+}
+
+pub(super) fn check_alphabet(alphabet: u32) -> Result<()> {
+    if (2..=MAX_ALPHABET).contains(&alphabet) {
+        return Ok(());
+    }
+    Err(Error::Argument(format!(
+        "an alphabet has from 2 to {MAX_ALPHABET} symbols, not {alphabet}"
+    )))
 }
 
 impl Recipe {
     pub(super) fn build(self, alphabet: u32, max_bytes: usize) -> Result<Box<dyn Estimator>> {
-        if !(2..=MAX_ALPHABET).contains(&alphabet) {
-            let why = format!("an alphabet has from 2 to {MAX_ALPHABET} symbols, not {alphabet}");
-            return Err(Error::Argument(why));
-        }
-        let width = (alphabet - 1).ilog2() + 1;
-        let settings = |TreeRecipe { depth, alpha, discount, .. }| {
-            let most = MAX_CONTEXT_BITS / width;
+        check_alphabet(alphabet)?;
+        let width = bits_per_symbol(alphabet);
+        let settings = |TreeRecipe { depth, discount, .. }| {
+            let most = MAX_DEPTH / width;
             if depth > most {
                 let why =
                     format!("a context of this alphabet has {most} symbols at most, not {depth}");
                 return Err(Error::Argument(why));
             }
-            Ok(Settings { alphabet, width, alpha, discount, max_bytes })
+            Ok(TreeSettings { alphabet, width, discount, max_bytes })
         };
         match self {
             Self::Markov { order: 0 } if alphabet == 2 => Ok(Box::new(Kt::<2>::new())),
             Self::Markov { order: 0 } if alphabet == 4 => Ok(Box::new(Kt::<4>::new())),
             Self::Markov { order } => {
-                let plain = TreeRecipe { depth: order, alpha: 0.5, split: 1.0, discount: 0.0 };
-                tree_model(settings(plain)?, Deepest, order)
+                let plain = TreeRecipe::new(order);
+                context_tree(settings(plain)?, Deepest, plain)
             }
             Self::Weighting(tree) => {
-                tree_model(settings(tree)?, Weighting::new(tree.split, tree.depth)?, tree.depth)
+                context_tree(settings(tree)?, Weighting::new(tree.split, tree.depth)?, tree)
             }
             Self::Switching(tree) => {
-                tree_model(settings(tree)?, Switching::new(tree.split)?, tree.depth)
+                context_tree(settings(tree)?, Switching::new(tree.split)?, tree)
             }
             Self::Decomposed(tree) => {
-                let settings = Settings { alphabet: 2, ..settings(tree)? };
-                let decisions = Tree::new(settings, Weighting::new(tree.split, tree.depth)?)?;
-                Ok(Box::new(Decomposed::new(decisions, tree.depth, alphabet)))
+                let settings = TreeSettings { alphabet: 2, ..settings(tree)? };
+                let decisions = Tree::new(
+                    settings,
+                    Weighting::new(tree.split, tree.depth)?,
+                    Dirichlet::new(tree.alpha, 2)?,
+                )?;
+                Ok(Box::new(DecomposedCtw::new(decisions, tree.depth, alphabet)))
             }
             Self::Piecewise { max_starts: 0, .. } => {
                 Err(Error::Argument("max_starts must be at least 1".into()))
@@ -109,13 +143,13 @@ impl Recipe {
                 Err(Error::Argument(format!("epsilon must be from 1e-9 to 10, not {epsilon}")))
             }
             Self::Piecewise { prior, max_starts } => {
-                Ok(Box::new(Piecewise::new(alphabet, prior, max_starts, max_bytes)?))
+                Ok(Box::new(PiecewiseKt::new(alphabet, prior, max_starts, max_bytes)?))
             }
         }
     }
 
     /// Writes what sets this recipe apart from others. Coded and saved data depend on it.
-    pub(super) fn describe(self, out: &mut Writer) {
+    pub(super) fn describe(self, out: &mut StateWriter) {
         let tree = |tree: TreeRecipe| (tree.depth.into(), [tree.alpha, tree.split, tree.discount]);
         let (kind, (size, numbers)) = match self {
             Self::Markov { order } => (0u8, (u64::from(order), [0.0; 3])),
@@ -142,15 +176,15 @@ pub(super) fn partition(
     depth: Option<u32>,
     max_bytes: usize,
 ) -> Result<Box<dyn Estimator>> {
-    if let Some(depth) = depth.filter(|&depth| depth > MAX_DEPTH) {
-        return Err(Error::Argument(format!("depth must be at most {MAX_DEPTH}, not {depth}")));
+    if let Some(depth) = depth.filter(|&depth| depth > MAX_PTW_DEPTH) {
+        return Err(Error::Argument(format!("depth must be at most {MAX_PTW_DEPTH}, not {depth}")));
     }
     let any: &dyn Any = &*base;
     Ok(if let Some(kt) = any.downcast_ref::<Kt<2>>() {
-        Box::new(Partition::new(kt.fork()?, alphabet, depth, max_bytes)?)
+        Box::new(Ptw::new(kt.fork()?, alphabet, depth, max_bytes)?)
     } else if let Some(kt) = any.downcast_ref::<Kt<4>>() {
-        Box::new(Partition::new(kt.fork()?, alphabet, depth, max_bytes)?)
+        Box::new(Ptw::new(kt.fork()?, alphabet, depth, max_bytes)?)
     } else {
-        Box::new(Partition::new(base, alphabet, depth, max_bytes)?)
+        Box::new(Ptw::new(base, alphabet, depth, max_bytes)?)
     })
 }

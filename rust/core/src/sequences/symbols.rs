@@ -5,7 +5,12 @@ use std::ops::Range;
 use crate::support::polling::{LONGEST_PIECE, in_pieces};
 use crate::{Error, Poll, Result};
 
-/// A borrowed sequence.
+/// The bits that the largest symbol of an alphabet of two or more takes.
+pub(super) fn bits_per_symbol(alphabet: u32) -> u32 {
+    (alphabet - 1).ilog2() + 1
+}
+
+/// A borrowed sequence. A slice, array or `Vec` of `u8` or `u32` converts into one.
 #[derive(Debug, Clone, Copy)]
 pub enum Symbols<'a> {
     /// A byte for each symbol.
@@ -13,6 +18,31 @@ pub enum Symbols<'a> {
     /// Four bytes for each symbol.
     Wide(&'a [u32]),
 }
+
+macro_rules! symbols_from {
+    ($item:ty, $variant:ident) => {
+        impl<'a> From<&'a [$item]> for Symbols<'a> {
+            fn from(symbols: &'a [$item]) -> Self {
+                Self::$variant(symbols)
+            }
+        }
+
+        impl<'a, const N: usize> From<&'a [$item; N]> for Symbols<'a> {
+            fn from(symbols: &'a [$item; N]) -> Self {
+                Self::$variant(symbols)
+            }
+        }
+
+        impl<'a> From<&'a Vec<$item>> for Symbols<'a> {
+            fn from(symbols: &'a Vec<$item>) -> Self {
+                Self::$variant(symbols)
+            }
+        }
+    };
+}
+
+symbols_from!(u8, Narrow);
+symbols_from!(u32, Wide);
 
 fn first_outside<T: Copy + Into<u32> + Ord>(symbols: &[T], alphabet: u32) -> Option<usize> {
     // Finding the maximum vectorises, and a search that can stop early does not.
@@ -131,5 +161,11 @@ impl SymbolVec {
             Self::Narrow(symbols) => Symbols::Narrow(symbols),
             Self::Wide(symbols) => Symbols::Wide(symbols),
         }
+    }
+}
+
+impl<'a> From<&'a SymbolVec> for Symbols<'a> {
+    fn from(symbols: &'a SymbolVec) -> Self {
+        symbols.as_symbols()
     }
 }

@@ -30,11 +30,3 @@ pub fn append<T: Copy>(out: &mut Vec<T>, items: &[T]) -> Result<()> {
 pub(crate) fn over_cap(max_bytes: usize) -> Error {
     Error::Memory(format!("the model would grow past max_bytes={max_bytes}; raise max_bytes"))
 }
-
-/// Refuses to move a model's cap below the `nbytes` that it has.
-pub(crate) fn check_new_cap(max_bytes: usize, nbytes: usize) -> Result<()> {
-    if max_bytes < nbytes {
-        return Err(Error::Argument(format!("max_bytes is below the {nbytes} bytes in use")));
-    }
-    Ok(())
-}

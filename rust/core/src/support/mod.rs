@@ -1,12 +1,13 @@
 //! What every other module shares: errors, memory, polling, undoing and saving.
 
-pub mod arena;
 pub mod error;
 pub mod memory;
+pub mod model;
 pub mod odds;
 pub mod polling;
 #[cfg(test)]
 pub mod samples;
 pub mod saving;
 pub mod undo;
+pub mod undo_vec;
 pub mod varint;

@@ -1,8 +1,8 @@
-//! Positive numbers of practically unlimited range.
+//! Positive numbers of practically unlimited range, such as the odds β of a node.
 
 use std::ops::{Div, Mul};
 
-use super::saving::{Reader, Writer, damaged};
+use super::saving::{StateReader, StateWriter, damaged};
 use crate::Result;
 
 const BAND_BITS: u32 = 7;
@@ -102,13 +102,13 @@ impl Odds {
     }
 
     /// Writes the number exactly.
-    pub fn save(self, out: &mut Writer) {
+    pub fn save(self, out: &mut StateWriter) {
         out.float(self.value);
         out.integer(((self.scale << 1) ^ (self.scale >> 31)) as u32);
     }
 
     /// Reads what [`save`](Self::save) wrote.
-    pub fn load(input: &mut Reader<'_>) -> Result<Self> {
+    pub fn load(input: &mut StateReader<'_>) -> Result<Self> {
         let value = input.float(f64::MIN_POSITIVE..=f64::MAX)?;
         let zigzag = input.integer(u32::MAX.into())? as u32;
         let odds = Self { value, scale: (zigzag >> 1) as i32 ^ -((zigzag & 1) as i32) };

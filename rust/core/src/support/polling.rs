@@ -1,4 +1,6 @@
 //! Letting a caller stop a long call, without asking so often that it costs time.
+//!
+//! A loop counts its work on a [`Pacer`]. Work that is done in batches goes through [`in_pieces`].
 
 use std::ops::Range;
 use std::time::{Duration, Instant};
@@ -7,8 +9,24 @@ use crate::Result;
 
 /// Called every few milliseconds by long calls, which stop if it returns an error.
 ///
-/// Pass `&mut || Ok(())` to run to the end.
+/// Pass `&mut` [`no_poll`] to run to the end. A model whose call was stopped is left as it was.
+///
+/// ```
+/// use contextree::sequences::SequenceModel;
+/// use contextree::{Error, ModelState};
+///
+/// let mut model = SequenceModel::ctw(48, 2)?;
+/// let symbols = vec![1u8; 100_000];
+/// let stopped = model.update_with((&symbols).into(), &mut || Err(Error::Interrupted));
+/// assert_eq!((stopped, model.count()), (Err(Error::Interrupted), 0));
+/// # Ok::<(), Error>(())
+/// ```
 pub type Poll<'a> = &'a mut dyn FnMut() -> Result<()>;
+
+/// A [`Poll`] that never stops a call.
+pub fn no_poll() -> Result<()> {
+    Ok(())
+}
 
 /// The most steps in one piece of [`in_pieces`].
 pub const LONGEST_PIECE: usize = 2048;
@@ -37,24 +55,26 @@ pub fn in_pieces(
     Ok(())
 }
 
-/// Polls now and then in a loop whose turns each take up to a millisecond.
-#[inline(always)]
-pub fn pace(turn: usize, poll: Poll<'_>) -> Result<()> {
-    if turn % 128 == 127 { poll() } else { Ok(()) }
-}
-
-/// Polls once for each million or so small operations, where turns differ in their work.
-pub struct Effort<'a> {
-    poll: Poll<'a>,
+/// Polls once for each million or so small operations.
+pub struct Pacer<'a> {
+    /// The caller's poll, to pass on to other long calls.
+    pub poll: Poll<'a>,
     work: usize,
 }
 
-impl<'a> Effort<'a> {
+impl<'a> Pacer<'a> {
     pub fn new(poll: Poll<'a>) -> Self {
         Self { poll, work: 0 }
     }
 
-    #[inline]
+    /// Counts one turn of a loop whose turns take up to a millisecond.
+    #[inline(always)]
+    pub fn step(&mut self) -> Result<()> {
+        self.add(1 << 13)
+    }
+
+    /// Counts `work` small operations.
+    #[inline(always)]
     pub fn add(&mut self, work: usize) -> Result<()> {
         self.work += work;
         if self.work < 1 << 20 {

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::support::varint;
+use super::varint;
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
@@ -16,15 +16,15 @@ pub fn damaged() -> Error {
 
 /// Writes a saved model. A failed allocation is reported by [`finish`](Self::finish).
 #[derive(Debug)]
-pub struct Writer(Result<Vec<u8>>);
+pub struct StateWriter(Result<Vec<u8>>);
 
-impl Default for Writer {
+impl Default for StateWriter {
     fn default() -> Self {
         Self(Ok(vec![VERSION]))
     }
 }
 
-impl Writer {
+impl StateWriter {
     /// Writes bytes as they are.
     #[inline]
     pub fn bytes(&mut self, bytes: &[u8]) {
@@ -64,14 +64,14 @@ impl Writer {
     }
 }
 
-/// Floats count exactly up to here.
+/// The bound on a model's counts, up to which floats count exactly.
 pub const MAX_COUNT: f64 = (1u64 << 53) as f64;
 
-/// Reads what a [`Writer`] wrote, checking each number's range.
+/// Reads what a [`StateWriter`] wrote, checking each number's range.
 #[derive(Debug)]
-pub struct Reader<'a>(&'a [u8]);
+pub struct StateReader<'a>(&'a [u8]);
 
-impl<'a> Reader<'a> {
+impl<'a> StateReader<'a> {
     /// Checks the version and the checksum.
     pub fn new(data: &'a [u8]) -> Result<Self> {
         let (body, checksum) = data.split_last_chunk().ok_or_else(damaged)?;
@@ -111,7 +111,7 @@ impl<'a> Reader<'a> {
         Some(f64::from_bits(self.word()?)).filter(|value| range.contains(value)).ok_or_else(damaged)
     }
 
-    /// Reads what [`Writer::count`] wrote.
+    /// Reads what [`StateWriter::count`] wrote.
     pub fn count(&mut self) -> Result<f64> {
         match self.integer(MAX_COUNT as u64)? {
             0 => self.float(0.0..=MAX_COUNT),

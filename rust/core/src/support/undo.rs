@@ -1,4 +1,4 @@
-//! Transactions, by which a failed call changes nothing and a trial leaves no trace.
+//! Transactions, which let a failed call, or one that only asks "what if", change nothing.
 
 use crate::Result;
 

@@ -2,7 +2,7 @@
 
 use crate::distributions::states::bits::{read, words_for};
 use crate::distributions::states::space::Slot;
-use crate::tree::Context;
+use crate::tree::ContextBits;
 
 /// One bit of a state, and how to find its context.
 #[derive(Debug)]
@@ -41,16 +41,16 @@ impl Bit {
     }
 
     #[inline(always)]
-    pub fn context<'a>(&self, state: &[u64], words: &'a mut [u64]) -> Context<'a> {
+    pub fn context<'a>(&self, state: &[u64], words: &'a mut [u64]) -> ContextBits<'a> {
         if let [(start, len)] = self.runs[..] {
-            return Context::short(read(state, start, len), len);
+            return ContextBits::short(read(state, start, len), len);
         }
-        Context::long(self.gather(state, words), self.context_len)
+        ContextBits::long(self.gather(state, words), self.context_len)
     }
 
     /// The context as words.
     #[inline]
-    pub fn gather<'a>(&self, state: &[u64], words: &'a mut [u64]) -> &'a [u64] {
+    fn gather<'a>(&self, state: &[u64], words: &'a mut [u64]) -> &'a [u64] {
         let words = &mut words[..words_for(self.context_len)];
         words.fill(0);
         let mut at = 0;

@@ -2,14 +2,14 @@
 
 use super::bit::Bit;
 use super::forest::Forest;
-use crate::distributions::novelty::Novelty;
-use crate::distributions::states::batch::Batch;
+use crate::distributions::recoding::Recoding;
 use crate::distributions::states::bits::{read, write};
-use crate::distributions::states::space::MAX_BITS;
-use crate::distributions::{Network, Space};
+use crate::distributions::states::distinct::DistinctStates;
+use crate::distributions::states::network::Network;
+use crate::distributions::states::space::{MAX_BITS, Space};
 use crate::support::odds::Odds;
-use crate::support::polling::pace;
-use crate::tree::Context;
+use crate::support::polling::Pacer;
+use crate::tree::ContextBits;
 use crate::{Poll, Result};
 
 /// A network's bits in order. Its states are packed in that order too, which makes a context of
@@ -50,15 +50,15 @@ impl Component {
         probability.log2()
     }
 
-    /// log₂ of the state's probability, and what a sight of it would do.
-    pub fn novelty(&self, forest: &mut Forest, state: &[u64]) -> (f64, Novelty) {
-        let (mut probability, mut novelty) = (Odds::ONE, Novelty::default());
+    /// log₂ of the state's probability, and what an occurrence of it would do.
+    pub fn recoding(&self, forest: &mut Forest, state: &[u64]) -> (f64, Recoding) {
+        let (mut probability, mut recoding) = (Odds::ONE, Recoding::default());
         for (bit, value) in self.free_bits(state) {
-            let (hit, factor) = forest.novelty(bit, state, value as usize);
+            let (hit, factor) = forest.recoding(bit, state, value as usize);
             probability.multiply(hit);
-            novelty.include(factor);
+            recoding.include(factor);
         }
-        (probability.log2(), novelty)
+        (probability.log2(), recoding)
     }
 
     /// Learns one state, and returns log₂ of its probability.
@@ -71,7 +71,14 @@ impl Component {
     }
 
     /// Learns a batch, and returns what [`Forest::count`] does for all of it.
-    pub fn count(&self, forest: &mut Forest, batch: &Batch, bulk: bool, poll: Poll) -> Result<f64> {
+    pub fn count(
+        &self,
+        forest: &mut Forest,
+        batch: &DistinctStates,
+        bulk: bool,
+        poll: Poll,
+    ) -> Result<f64> {
+        let mut pacer = Pacer::new(poll);
         let (mut log2, mut words) = (0.0, [0; MAX_BITS / 64]);
         for bit in &self.bits {
             // Sorting has brought together the states that share their leading bits.
@@ -82,7 +89,7 @@ impl Component {
                 for (state, count) in run.take_while(|(state, _)| bit.same_context(first, state)) {
                     counts[read(state, bit.slot.shift + bit.place, 1) as usize] += count;
                     start += 1;
-                    pace(start, poll)?;
+                    pacer.step()?;
                 }
                 if bit.value(first).is_some() {
                     let (context, counts) =
@@ -90,7 +97,7 @@ impl Component {
                     log2 += forest.count(bit.root, context, counts, bulk)?;
                 }
             }
-            poll()?;
+            (pacer.poll)()?;
         }
         Ok(log2)
     }
@@ -103,15 +110,16 @@ impl Component {
         bulk: bool,
         poll: Poll,
     ) -> Result<f64> {
+        let mut pacer = Pacer::new(poll);
         let (mut log2, mut words) = (0.0, Vec::new());
         for bit in &self.bits {
-            for (turn, index) in other.tree.walk(bit.root).enumerate() {
-                pace(turn, poll)?;
+            for index in other.tree.walk(bit.root) {
+                pacer.step()?;
                 let node = &other.tree.nodes()[index as usize];
                 if u32::from(node.depth) == bit.context_len {
                     other.tree.leaf_context(index, &mut words);
-                    let context = Context::long(&words, bit.context_len);
-                    log2 += forest.count(bit.root, context, node.tally.0, bulk)?;
+                    let context = ContextBits::long(&words, bit.context_len);
+                    log2 += forest.count(bit.root, context, node.counts.0, bulk)?;
                 }
             }
         }
@@ -134,12 +142,13 @@ impl Component {
     ) -> Result<()> {
         let slot = self.space.slots[field];
         let first = (self.space.bits - slot.shift - slot.width) as usize;
+        let mut pacer = Pacer::new(poll);
         // Each prefix's mass waits at the lowest code that has the prefix.
         out[0] = 1.0;
         for bit in &self.bits[first..][..slot.width as usize] {
             let half = 1 << bit.place;
-            for (turn, code) in (0..out.len() - half).step_by(2 * half).enumerate() {
-                pace(turn, poll)?;
+            for code in (0..out.len() - half).step_by(2 * half) {
+                pacer.step()?;
                 slot.set(state, code as u64);
                 let mass = out[code];
                 [out[code], out[code + half]] = forest.predict(bit, state).map(|p| mass * p);

@@ -1,17 +1,16 @@
 //! Plain counts of states, in a context tree that does no weighting.
 
-use crate::distributions::Space;
 use crate::distributions::states::bits::words_for;
-use crate::support::saving::{Reader, damaged};
-use crate::tree::Probe;
-use crate::tree::{Context, Deepest, Dense, Settings, Tree};
+use crate::distributions::states::space::Space;
+use crate::support::saving::{StateReader, damaged};
+use crate::tree::{ContextBits, Deepest, Dense, Dirichlet, Lookup, Tree, TreeSettings};
 use crate::{Poll, Result};
 
 /// Numbered columns, each counting the part of a state that a mask selects.
-pub struct Table {
+pub struct CountTable {
     pub tree: Tree<Dense<1>, Deepest>,
     bits: u32,
-    probe: Probe<Dense<1>>,
+    lookup: Lookup<Dense<1>>,
     key: Vec<u64>,
 }
 
@@ -21,14 +20,14 @@ fn masked<'a>(key: &'a mut Vec<u64>, state: &[u64], mask: &[u64]) -> &'a [u64] {
     key
 }
 
-impl Table {
+impl CountTable {
     pub fn new(bits: u32, max_bytes: usize) -> Result<Self> {
-        let settings = Settings { alphabet: 1, ..Settings::binary(max_bytes) };
-        Ok(Self::over(Tree::new(settings, Deepest)?, bits))
+        let settings = TreeSettings { alphabet: 1, ..TreeSettings::binary(max_bytes) };
+        Ok(Self::over(Tree::new(settings, Deepest, Dirichlet::new(0.5, 1)?)?, bits))
     }
 
     fn over(tree: Tree<Dense<1>, Deepest>, bits: u32) -> Self {
-        Self { tree, bits, probe: Probe::default(), key: Vec::new() }
+        Self { tree, bits, lookup: Lookup::default(), key: Vec::new() }
     }
 
     pub fn try_clone(&self) -> Result<Self> {
@@ -36,15 +35,15 @@ impl Table {
     }
 
     pub fn add(&mut self, column: usize, state: &[u64], mask: &[u64], count: f64) -> Result<()> {
-        let key = Context::long(masked(&mut self.key, state, mask), self.bits);
-        self.tree.add(&mut self.probe.trail, column, key, 0, count)
+        let key = ContextBits::long(masked(&mut self.key, state, mask), self.bits);
+        self.tree.add(&mut self.lookup.path, column, key, 0, count)
     }
 
     pub fn get(&mut self, column: usize, state: &[u64], mask: &[u64]) -> f64 {
         let fork =
-            self.probe.find(&self.tree, column, masked(&mut self.key, state, mask), self.bits);
-        let leaf = self.probe.trail.path().last().filter(|_| fork.is_none());
-        leaf.map_or(0.0, |&leaf| self.tree.nodes()[leaf as usize].tally.0[0])
+            self.lookup.find(&self.tree, column, masked(&mut self.key, state, mask), self.bits);
+        let leaf = self.lookup.path.nodes().last().filter(|_| fork.is_none());
+        leaf.map_or(0.0, |&leaf| self.tree.nodes()[leaf as usize].counts.0[0])
     }
 
     /// A column's masked states and their counts.
@@ -55,14 +54,14 @@ impl Table {
             let mut state = Vec::new();
             self.tree.leaf_context(leaf, &mut state);
             state.resize(words_for(self.bits), 0);
-            (state, node(leaf).tally.0[0])
+            (state, node(leaf).counts.0[0])
         })
     }
 
     /// Fills an empty table from what its tree saved.
     pub fn load(
         &mut self,
-        input: &mut Reader<'_>,
+        input: &mut StateReader<'_>,
         space: &Space,
         columns: usize,
         poll: Poll<'_>,

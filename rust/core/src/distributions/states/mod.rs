@@ -1,6 +1,6 @@
 //! States, their fields, and how the fields depend on each other.
 
-pub mod batch;
 pub mod bits;
+pub mod distinct;
 pub mod network;
 pub mod space;

@@ -1,6 +1,6 @@
 //! Bayesian networks over fields.
 
-use crate::support::saving::{Reader, Writer, damaged};
+use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::{Error, Result};
 
 /// Each field with its parents, nearest first. Parents come before their children.
@@ -47,7 +47,7 @@ impl Network {
         Err(Error::Argument(format!("the network has {} fields, not {fields}", self.0.len())))
     }
 
-    pub(crate) fn save(&self, out: &mut Writer) {
+    pub(crate) fn save(&self, out: &mut StateWriter) {
         for (field, parents) in &self.0 {
             out.integer(*field as u64);
             out.integer(parents.len() as u64);
@@ -55,7 +55,7 @@ impl Network {
         }
     }
 
-    pub(crate) fn load(fields: usize, input: &mut Reader<'_>) -> Result<Self> {
+    pub(crate) fn load(fields: usize, input: &mut StateReader<'_>) -> Result<Self> {
         let mut index = || input.integer(fields as u64 - 1).map(|index| index as usize);
         let mut families = Vec::new();
         for _ in 0..fields {

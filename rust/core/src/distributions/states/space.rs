@@ -4,7 +4,7 @@ use std::slice::ChunksExact;
 
 use super::bits::{read, words_for, write};
 use crate::support::memory::try_filled;
-use crate::support::saving::{Reader, Writer, damaged};
+use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::{Error, Result};
 
 /// The most bits, and the most fields, in a state.
@@ -152,12 +152,12 @@ impl Space {
         Ok(codes)
     }
 
-    pub(crate) fn save(&self, out: &mut Writer) {
+    pub(crate) fn save(&self, out: &mut StateWriter) {
         out.integer(self.slots.len() as u64);
         self.slots.iter().for_each(|slot| out.integer(slot.largest));
     }
 
-    pub(crate) fn load(input: &mut Reader<'_>) -> Result<Self> {
+    pub(crate) fn load(input: &mut StateReader<'_>) -> Result<Self> {
         let fields = input.integer(MAX_BITS as u64)?;
         let largest = (0..fields).map(|_| input.integer(u64::MAX)).collect::<Result<Vec<_>>>()?;
         Self::new(&largest).map_err(|_| damaged())

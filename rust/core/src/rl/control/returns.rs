@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 
 use crate::distributions::Space;
-use crate::support::saving::{Reader, Writer, damaged};
+use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::{Error, Result};
 
 /// Rewards are summed in units of 2⁻⁶⁴. Integer sums are exact, so equal rewards give equal
@@ -48,10 +48,10 @@ struct Stream {
     /// How many leading steps are finished or dropped, and will go when the call succeeds.
     done: usize,
     /// The number of steps and the total before this call, if it has touched the stream.
-    mark: Option<(usize, i128)>,
+    savepoint: Option<(usize, i128)>,
 }
 
-/// The steps that wait for their returns. Each run of `push` is ended by `settle`.
+/// The steps that wait for their returns. Each run of `push` is ended by `end_call`.
 #[derive(Debug, Clone)]
 pub struct Returns {
     horizon: usize,
@@ -75,8 +75,8 @@ impl Returns {
         }
         self.touched.try_reserve(1)?;
         let stream = self.streams.entry(step.stream).or_default();
-        if stream.mark.is_none() {
-            stream.mark = Some((stream.steps.len(), stream.total));
+        if stream.savepoint.is_none() {
+            stream.savepoint = Some((stream.steps.len(), stream.total));
             self.touched.push(step.stream);
         }
         stream.states.try_reserve(self.words)?;
@@ -101,14 +101,14 @@ impl Returns {
     }
 
     /// Keeps the steps pushed since the last call, or forgets them.
-    pub fn settle(&mut self, keep: bool) {
+    pub fn end_call(&mut self, keep: bool) {
         for id in self.touched.drain(..) {
             let Some(stream) = self.streams.get_mut(&id) else { continue };
-            let (done, mark) = (std::mem::take(&mut stream.done), stream.mark.take());
+            let (done, savepoint) = (std::mem::take(&mut stream.done), stream.savepoint.take());
             if keep {
                 stream.steps.drain(..done);
                 stream.states.drain(..done * self.words);
-            } else if let Some((len, total)) = mark {
+            } else if let Some((len, total)) = savepoint {
                 stream.steps.truncate(len);
                 stream.states.truncate(len * self.words);
                 stream.total = total;
@@ -122,7 +122,7 @@ impl Returns {
         }
     }
 
-    pub fn save(&self, out: &mut Writer) {
+    pub fn save(&self, out: &mut StateWriter) {
         out.integer(self.horizon as u64);
         out.integer(self.streams.len() as u64);
         for (&id, stream) in &self.streams {
@@ -138,7 +138,7 @@ impl Returns {
         }
     }
 
-    pub fn load(input: &mut Reader<'_>, space: &Space, actions: usize) -> Result<Self> {
+    pub fn load(input: &mut StateReader<'_>, space: &Space, actions: usize) -> Result<Self> {
         let mut returns = Self::new(input.integer(usize::MAX as u64)? as usize, space);
         for _ in 0..input.length()? {
             let (id, len) = (input.integer(u64::MAX)?, input.length()?);

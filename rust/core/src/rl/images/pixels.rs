@@ -1,16 +1,16 @@
-//! The pixels' trees, and one frame's pass over them.
+//! The pixels' trees, and one image's pass over them.
 
 use std::hint::black_box;
 
-use super::FrameDensity;
-use super::counts::PixelTally;
-use crate::distributions::Novelty;
-use crate::support::memory::{check_new_cap, try_filled};
+use super::counts::PixelCounts;
+use super::density::ImageDensity;
+use crate::distributions::Recoding;
+use crate::support::memory::try_filled;
+use crate::support::model::ModelState;
 use crate::support::odds::Odds;
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::{Undo, atomically, try_out};
-use crate::tree::Probe;
-use crate::tree::{Context, Rule, Settings, Switching, Trail, Tree};
+use crate::tree::{ContextBits, Dirichlet, Lookup, Rule, Switching, Tree, TreePath, TreeSettings};
 use crate::{Error, Poll, Result};
 
 const NEIGHBOURS: u32 = 4;
@@ -18,31 +18,31 @@ const NEIGHBOURS: u32 = 4;
 const CONTEXT_BYTES: usize = 192;
 /// More than the bytes that one step reserves and may not use.
 const SLACK_BYTES: usize = 1024;
-const MAX_FRAMES: u64 = u32::MAX as u64;
+const MAX_IMAGES: u64 = u32::MAX as u64;
 const NO_PATCH: u64 = u64::MAX;
 /// The pixels whose nodes are fetched together. Each pixel's work waits on the cache at every
 /// node, whereas a loop that only loads lets those waits overlap.
 const GROUP: usize = 32;
 
-/// A pixel's path and prediction for its latest patch. Most patches stay the same from frame to
-/// frame, and then the prediction that ended one frame starts the next.
+/// A pixel's path and prediction for its latest patch. Most patches stay the same from image to
+/// image, and then the prediction that ended one image starts the next.
 #[derive(Clone)]
-struct Latest<T: PixelTally> {
-    trail: Trail<T>,
-    lanes: T::Lanes,
+struct LatestPatch<T: PixelCounts> {
+    path: TreePath<T>,
+    pw: T::PerSymbol,
 }
 
 /// A CTS for each pixel. A patch is a pixel's value in the low byte, and its context above.
-pub struct Pixels<T: PixelTally> {
+pub struct PixelTrees<T: PixelCounts> {
     width: usize,
     count: u64,
     tree: Tree<T, Switching>,
-    probe: Probe<T>,
+    lookup: Lookup<T>,
     patches: Vec<u64>,
-    latest: Vec<Latest<T>>,
+    latest: Vec<LatestPatch<T>>,
     changed: Vec<usize>,
     /// The count at each open transaction.
-    marks: Vec<u64>,
+    savepoints: Vec<u64>,
 }
 
 /// A neighbour as a context symbol: a bit that says if it differs from the `nearer` one, and if
@@ -55,9 +55,9 @@ fn symbol(value: u64, nearer: u64) -> u64 {
 
 /// Each pixel's patch, for symbols of `bits` bits.
 #[inline(always)]
-fn for_each_patch(frame: &[u8], width: usize, bits: u32, mut visit: impl FnMut(usize, u64)) {
+fn for_each_patch(image: &[u8], width: usize, bits: u32, mut visit: impl FnMut(usize, u64)) {
     let mut above: &[u8] = &[];
-    for (y, row) in frame.chunks_exact(width).enumerate() {
+    for (y, row) in image.chunks_exact(width).enumerate() {
         let upper = |x: usize| u64::from(above.get(x).copied().unwrap_or(0));
         let (mut left, mut up_left, mut up) = (0, 0, upper(0));
         for (x, &value) in row.iter().enumerate() {
@@ -71,48 +71,54 @@ fn for_each_patch(frame: &[u8], width: usize, bits: u32, mut visit: impl FnMut(u
     }
 }
 
-impl<T: PixelTally> Pixels<T> {
-    pub fn boxed(height: usize, width: usize, settings: Settings) -> Result<Box<dyn FrameDensity>> {
-        Ok(Box::new(Self::over(Tree::new(settings, Switching::new(0.5)?)?, height * width, width)?))
+impl<T: PixelCounts> PixelTrees<T> {
+    pub fn boxed(
+        height: usize,
+        width: usize,
+        settings: TreeSettings,
+    ) -> Result<Box<dyn ImageDensity>> {
+        let estimator = Dirichlet::new(1.0 / f64::from(settings.alphabet), settings.alphabet)?;
+        let tree = Tree::new(settings, Switching::new(0.5)?, estimator)?;
+        Ok(Box::new(Self::over(tree, height * width, width)?))
     }
 
     fn over(tree: Tree<T, Switching>, pixels: usize, width: usize) -> Result<Self> {
-        let blank = Latest { trail: Trail::default(), lanes: T::Lanes::default() };
+        let blank = LatestPatch { path: TreePath::default(), pw: T::PerSymbol::default() };
         let (patches, latest) = (try_filled(NO_PATCH, pixels)?, try_filled(blank, pixels)?);
         Ok(Self {
             width,
             count: 0,
             tree,
-            probe: Probe::default(),
+            lookup: Lookup::default(),
             patches,
             latest,
             changed: try_filled(0, pixels)?,
-            marks: Vec::new(),
+            savepoints: Vec::new(),
         })
     }
 
-    /// Runs `visit` on each frame, after checking them all.
+    /// Runs `visit` on each image, after checking them all.
     fn each(
         &mut self,
         pixels: &[u8],
         poll: Poll<'_>,
         mut visit: impl FnMut(&mut Self, &[u8]) -> Result<f64>,
     ) -> Result<Vec<f64>> {
-        let frames = pixels.chunks_exact(self.patches.len());
+        let images = pixels.chunks_exact(self.patches.len());
         let levels = self.tree.settings().alphabet;
         let brightest = pixels.iter().fold(0, |a, &b| b.max(a));
-        if !frames.remainder().is_empty() || u32::from(brightest) >= levels {
+        if !images.remainder().is_empty() || u32::from(brightest) >= levels {
             return Err(Error::Argument(format!("expected whole frames of pixels below {levels}")));
         }
-        let mut results = try_filled(0.0, frames.len())?;
-        for (result, frame) in results.iter_mut().zip(frames) {
+        let mut results = try_filled(0.0, images.len())?;
+        for (result, image) in results.iter_mut().zip(images) {
             poll()?;
-            *result = visit(self, frame)?;
+            *result = visit(self, image)?;
         }
         Ok(results)
     }
 
-    /// Whether a frame of new contexts might not fit.
+    /// Whether an image of new contexts might not fit.
     fn is_full(&self) -> bool {
         let room = self.tree.settings().max_bytes / if T::INLINE { 1 } else { 2 };
         self.tree.nbytes() + self.patches.len() * CONTEXT_BYTES + SLACK_BYTES > room
@@ -120,16 +126,16 @@ impl<T: PixelTally> Pixels<T> {
 
     /// A patch's context or, in a `full` tree, the nearest that the pixel knows.
     #[inline(always)]
-    fn context(&mut self, pixel: usize, patch: u64, full: bool) -> Context<'static> {
+    fn context(&mut self, pixel: usize, patch: u64, full: bool) -> ContextBits<'static> {
         let (context, len) = (patch >> 8, NEIGHBOURS * self.tree.settings().width);
-        let replaced = full && self.probe.find(&self.tree, pixel, &[context], len).is_some();
-        Context::short(if replaced { self.probe.nearest[0] } else { context }, len)
+        let replaced = full && self.lookup.find(&self.tree, pixel, &[context], len).is_some();
+        ContextBits::short(if replaced { self.lookup.nearest[0] } else { context }, len)
     }
 
     /// Finds the path and the prediction of each pixel whose patch has changed.
-    fn prepare(&mut self, frame: &[u8]) -> Result<()> {
+    fn prepare(&mut self, image: &[u8]) -> Result<()> {
         let (full, mut changes) = (self.is_full(), 0);
-        for_each_patch(frame, self.width, self.tree.settings().width, |pixel, patch| {
+        for_each_patch(image, self.width, self.tree.settings().width, |pixel, patch| {
             self.changed[changes] = pixel;
             changes += usize::from(std::mem::replace(&mut self.patches[pixel], patch) != patch);
         });
@@ -140,10 +146,10 @@ impl<T: PixelTally> Pixels<T> {
             let pixel = self.changed[at];
             let patch = self.patches[pixel];
             let context = self.context(pixel, patch, full);
-            let Latest { trail, lanes } = &mut self.latest[pixel];
-            self.tree.locate(trail, pixel, context);
-            self.tree.complete(trail, pixel, context)?;
-            *lanes = self.tree.forecast(trail, patch as u32 & 0xff);
+            let LatestPatch { path, pw } = &mut self.latest[pixel];
+            self.tree.locate(path, pixel, context);
+            self.tree.complete(path, pixel, context)?;
+            *pw = self.tree.predict_path(path, patch as u32 & 0xff);
         }
         Ok(())
     }
@@ -168,42 +174,42 @@ impl<T: PixelTally> Pixels<T> {
         black_box(descents);
     }
 
-    /// Learns one frame, and returns its pseudo-count. Only inline counts may do without a
-    /// transaction, since for them nothing can fail once the frame is prepared.
-    fn learn(&mut self, frame: &[u8]) -> Result<f64> {
-        if self.count >= MAX_FRAMES {
-            return Err(Error::Argument(format!("a model learns at most {MAX_FRAMES} frames")));
+    /// Learns one image, and returns its pseudo-count. Only inline counts may do without a
+    /// transaction, since for them nothing can fail once the image is prepared.
+    fn learn(&mut self, image: &[u8]) -> Result<f64> {
+        if self.count >= MAX_IMAGES {
+            return Err(Error::Argument(format!("a model learns at most {MAX_IMAGES} frames")));
         }
-        atomically(self, |model| model.prepare(frame))?;
-        let Self { tree, latest, patches, marks, .. } = self;
+        atomically(self, |model| model.prepare(image))?;
+        let Self { tree, latest, patches, savepoints, .. } = self;
         let len = NEIGHBOURS * tree.settings().width;
         tree.rule.set_time(self.count);
-        let mut novelty = Novelty::default();
+        let mut recoding = Recoding::default();
         for (pixel, &patch) in patches.iter().enumerate() {
             if pixel % GROUP == 0 {
-                for &index in latest[pixel..].iter().take(GROUP).flat_map(|next| next.trail.path())
+                for &index in latest[pixel..].iter().take(GROUP).flat_map(|next| next.path.nodes())
                 {
                     black_box(tree.nodes()[index as usize].levels);
                 }
             }
-            let Latest { trail, lanes } = &mut latest[pixel];
-            if !marks.is_empty() {
+            let LatestPatch { path, pw } = &mut latest[pixel];
+            if !savepoints.is_empty() {
                 // The path is complete, so this only makes room for the counts and their undoing.
-                tree.complete(trail, pixel, Context::short(patch >> 8, len))?;
+                tree.complete(path, pixel, ContextBits::short(patch >> 8, len))?;
             }
-            let ([hit, miss], value) = (T::chances(lanes), patch as u32 & 0xff);
-            tree.absorb(trail, value);
-            *lanes = tree.forecast(trail, value);
-            let after = T::chances(lanes);
+            let ([hit, miss], value) = (T::chances(pw), patch as u32 & 0xff);
+            tree.update_path(path, value);
+            *pw = tree.predict_path(path, value);
+            let after = T::chances(pw);
             let rise = if hit < 0.5 { after[0] - hit } else { miss - after[1] };
-            novelty.include(Novelty { gain: rise / hit, miss: after[1] });
+            recoding.include(Recoding { gain: rise / hit, miss: after[1] });
         }
         self.count += 1;
-        Ok(novelty.pseudo_count())
+        Ok(recoding.pseudo_count())
     }
 }
 
-impl<T: PixelTally> FrameDensity for Pixels<T> {
+impl<T: PixelCounts> ImageDensity for PixelTrees<T> {
     fn update(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
         if T::INLINE && pixels.len() == self.patches.len() {
             return self.each(pixels, poll, Self::learn);
@@ -212,22 +218,35 @@ impl<T: PixelTally> FrameDensity for Pixels<T> {
     }
 
     fn pseudo_count(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
-        self.each(pixels, poll, |model, frame| try_out(model, |model| model.learn(frame)))
+        self.each(pixels, poll, |model, image| try_out(model, |model| model.learn(image)))
     }
 
     fn log2_prob(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
         let full = self.is_full();
-        self.each(pixels, poll, |model, frame| {
+        self.each(pixels, poll, |model, image| {
             let mut probability = Odds::ONE;
-            for_each_patch(frame, model.width, model.tree.settings().width, |pixel, patch| {
+            for_each_patch(image, model.width, model.tree.settings().width, |pixel, patch| {
                 let (context, value) = (model.context(pixel, patch, full), patch as u32 & 0xff);
-                let lanes = model.tree.predict(&mut model.probe.trail, pixel, context, value);
-                probability.multiply(T::chances(&lanes)[0]);
+                let pw = model.tree.predict(&mut model.lookup.path, pixel, context, value);
+                probability.multiply(T::chances(&pw)[0]);
             });
             Ok(probability.log2())
         })
     }
 
+    fn clone_boxed(&self) -> Result<Box<dyn ImageDensity>> {
+        let copy = Self::over(self.tree.try_clone()?, self.patches.len(), self.width)?;
+        Ok(Box::new(Self { count: self.count, ..copy }))
+    }
+
+    fn restore(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()> {
+        self.count = input.integer(MAX_IMAGES)?;
+        let (pixels, len) = (self.patches.len(), NEIGHBOURS * self.tree.settings().width);
+        self.tree.load(input, |root| (root < pixels).then_some(len), poll)
+    }
+}
+
+impl<T: PixelCounts> ModelState for PixelTrees<T> {
     fn count(&self) -> u64 {
         self.count
     }
@@ -240,48 +259,35 @@ impl<T: PixelTally> FrameDensity for Pixels<T> {
         self.tree.settings().max_bytes
     }
 
-    fn move_cap(&mut self, max_bytes: usize) -> Result<()> {
-        check_new_cap(max_bytes, self.nbytes())?;
+    fn apply_cap(&mut self, max_bytes: usize) {
         self.tree.set_max_bytes(max_bytes);
         // A patch that stood for a nearby context may now get its own.
         self.patches.fill(NO_PATCH);
-        Ok(())
     }
 
-    fn try_clone(&self) -> Result<Box<dyn FrameDensity>> {
-        let copy = Self::over(self.tree.try_clone()?, self.patches.len(), self.width)?;
-        Ok(Box::new(Self { count: self.count, ..copy }))
-    }
-
-    fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()> {
-        let Settings { alphabet, max_bytes, .. } = *self.tree.settings();
+    fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
+        let TreeSettings { alphabet, max_bytes, .. } = *self.tree.settings();
         for size in [self.patches.len() / self.width, self.width, alphabet as usize, max_bytes] {
             out.integer(size as u64);
         }
         out.integer(self.count);
         self.tree.save(out, poll)
     }
-
-    fn restore(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()> {
-        self.count = input.integer(MAX_FRAMES)?;
-        let (pixels, len) = (self.patches.len(), NEIGHBOURS * self.tree.settings().width);
-        self.tree.load(input, |root| (root < pixels).then_some(len), poll)
-    }
 }
 
-impl<T: PixelTally> Undo for Pixels<T> {
+impl<T: PixelCounts> Undo for PixelTrees<T> {
     fn begin(&mut self) {
-        self.marks.push(self.count);
+        self.savepoints.push(self.count);
         self.tree.begin();
     }
 
     fn commit(&mut self) {
-        self.marks.pop();
+        self.savepoints.pop();
         self.tree.commit();
     }
 
     fn undo(&mut self) {
-        self.count = self.marks.pop().unwrap_or(self.count);
+        self.count = self.savepoints.pop().unwrap_or(self.count);
         self.patches.fill(NO_PATCH);
         self.tree.undo();
     }

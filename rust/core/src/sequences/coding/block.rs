@@ -10,6 +10,7 @@ use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 use crate::sequences::channel::Channel;
 use crate::sequences::estimator::Estimator;
 use crate::sequences::symbols::{SymbolVec, Symbols};
+use crate::support::error::within_limit;
 use crate::support::polling::in_pieces;
 use crate::support::varint;
 use crate::{Error, Poll, Result, coder};
@@ -33,7 +34,7 @@ fn mismatch() -> Error {
 }
 
 /// A hash of symbols that costs one multiplication each.
-fn stir(hash: u64, symbol: u32) -> u64 {
+fn hash_symbol(hash: u64, symbol: u32) -> u64 {
     (hash.rotate_left(29) ^ u64::from(symbol)).wrapping_mul(0x9e37_79b9_7f4a_7c15).wrapping_add(1)
 }
 
@@ -49,9 +50,9 @@ fn next_seed(hash: u64, header: &[u8]) -> u64 {
     xxh3_64_with_seed(header, hash)
 }
 
-/// The block being written.
+/// Writes the blocks of a stream, one at a time.
 #[derive(Debug)]
-pub struct Block {
+pub struct SymbolBlockWriter {
     coder: coder::Encoder,
     symbol: u32,
     pub count: u64,
@@ -59,14 +60,14 @@ pub struct Block {
     hash: u64,
 }
 
-impl Channel for Block {
+impl Channel for SymbolBlockWriter {
     fn at_least(&mut self, threshold: u32, chance: f64) -> bool {
         self.coder.encode(self.symbol >= threshold, quantized(chance));
         self.symbol >= threshold
     }
 }
 
-impl Block {
+impl SymbolBlockWriter {
     pub fn new(seed: u64) -> Self {
         Self { coder: coder::Encoder::new(Vec::new()), symbol: 0, count: 0, seed, hash: seed }
     }
@@ -82,7 +83,7 @@ impl Block {
         symbols.in_chunks(scratch.len() as u32, poll, |_, chunk| {
             for &symbol in chunk {
                 (self.symbol, self.count) = (symbol, self.count + 1);
-                self.hash = stir(self.hash, symbol);
+                self.hash = hash_symbol(self.hash, symbol);
                 estimator.transmit(self, scratch)?;
                 if 8 * self.coder.written() as u64 >= BLOCK_BITS {
                     self.close(false, out)?;
@@ -116,16 +117,16 @@ impl Channel for coder::Decoder<&[u8]> {
     }
 }
 
-/// Where a decoder stands between blocks.
+/// Reads the blocks of a stream, and remembers where it stands between them.
 #[derive(Debug)]
-pub struct Cursor {
+pub struct SymbolBlockReader {
     seed: u64,
     pub ended: bool,
     max_symbols: u64,
     scratch: Vec<f64>,
 }
 
-impl Cursor {
+impl SymbolBlockReader {
     pub fn new(seed: u64, scratch: Vec<f64>, max_symbols: u64) -> Self {
         Self { seed, ended: false, max_symbols, scratch }
     }
@@ -175,15 +176,8 @@ impl Cursor {
         symbols: &mut SymbolVec,
         poll: Poll<'_>,
     ) -> Result<u64> {
-        let (needed, limit) = (symbols.as_symbols().len() as u64 + count, self.max_symbols);
-        if needed > limit {
-            return Err(Error::Limit {
-                subject: "the output",
-                needed,
-                limit,
-                argument: "max_symbols",
-            });
-        }
+        let needed = symbols.as_symbols().len() as u64 + count;
+        within_limit("the output", needed, "max_symbols", self.max_symbols)?;
         let (mut decoder, mut hash) = (coder::Decoder::new(coded), self.seed);
         in_pieces(count as usize, poll, |steps| {
             symbols.reserve(steps.len())?;
@@ -193,7 +187,7 @@ impl Cursor {
                     estimator.transmit(&mut decoder, &mut self.scratch).map_err(|error| {
                         if matches!(error, Error::Argument(_)) { mismatch() } else { error }
                     })?;
-                hash = stir(hash, symbol);
+                hash = hash_symbol(hash, symbol);
                 symbols.push(symbol);
             }
             if decoder.overran() { Err(mismatch()) } else { Ok(()) }

@@ -1,12 +1,27 @@
-//! CTW, CTS and order-k KT: one tree over the latest symbols, under three rules.
+//! CTW, CTS and order-k KT: one context tree that predicts whole symbols, under three rules.
+//!
+//! The prediction is Pw(x) at the root, worked out from the leaf of the present context upwards:
+//!
+//! ```text
+//! Pe(x) = (n[x] + α) / (Σn + α · alphabet)
+//! CTW:     Pw(x) = (β · Pe(x) + child Pw(x)) / (β + 1),  then β ← β · Pe(x) / child Pw(x)
+//! CTS:     Pw(x) = w · Pe(x) + (1 − w) · child Pw(x)
+//! Markov:  Pw(x) = Pe(x) of the full context
+//! ```
+//!
+//! Willems, Shtarkov and Tjalkens, "The context-tree weighting method: basic properties", 1995.
+//! Veness, Ng, Hutter and Bowling, "Context tree switching", 2012.
 
-use super::history::{History, SequenceRule, leave_to_history};
+use super::sequence_tree::{SequenceRule, SequenceTree, delegate_to_sequence_tree};
 use crate::sequences::channel::{Channel, bisect};
 use crate::sequences::estimator::{Estimator, trace_by_steps, transmit_by_steps};
 use crate::sequences::symbols::Symbols;
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::StateReader;
 use crate::support::undo::Undo;
-use crate::tree::{Context, Lesson, Prediction, Rule, Shortcuts, Tally, Tree};
+use crate::tree::{
+    ContextBits, ContextSource, Counts, Dirichlet, LatestSymbols, LeafIndex, NodeEstimator,
+    Observation, Prediction, Rule, Tree,
+};
 use crate::{Poll, Result};
 
 /// Without mixing no node is shared between contexts, so their nearest bits pick a root at once.
@@ -18,23 +33,24 @@ const LEAVES_AHEAD: usize = 32;
 
 /// A context tree that predicts whole symbols.
 #[derive(Debug)]
-pub struct TreeModel<T: Tally, R: Rule> {
-    history: History<T, R>,
-    shortcuts: Shortcuts,
+pub struct ContextTreeEstimator<T: Counts, R: Rule, E: NodeEstimator = Dirichlet, S = LatestSymbols>
+{
+    inner: SequenceTree<T, R, E, S>,
+    leaf_index: LeafIndex,
 }
 
-impl<T: Tally, R: Rule> TreeModel<T, R> {
-    pub fn new(tree: Tree<T, R>, depth: u32) -> Self {
-        Self::over(History::new(tree, depth))
+impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimator<T, R, E, S> {
+    pub fn new(tree: Tree<T, R, E>, source: S) -> Self {
+        Self::over(SequenceTree::new(tree, source))
     }
 
-    fn over(history: History<T, R>) -> Self {
-        Self { history, shortcuts: Shortcuts::default() }
+    fn over(inner: SequenceTree<T, R, E, S>) -> Self {
+        Self { inner, leaf_index: LeafIndex::default() }
     }
 
     /// The tree. Under a rule that mixes, its one root is 0.
-    pub fn tree(&self) -> &Tree<T, R> {
-        &self.history.tree
+    pub fn tree(&self) -> &Tree<T, R, E> {
+        &self.inner.tree
     }
 
     fn root_count(len: u32) -> usize {
@@ -42,31 +58,32 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
     }
 
     #[inline(always)]
-    fn root(&self) -> usize {
-        self.history.at.near as usize & (Self::root_count(self.history.len) - 1)
+    fn root(context: ContextBits<'_>) -> usize {
+        context.nearest() as usize & (Self::root_count(context.len()) - 1)
     }
 
     /// A Markov model neither predicts nor learns until it has a whole context.
     #[inline(always)]
     fn lacks_context(&self) -> bool {
-        !R::MIXES && self.history.at.end < self.history.len.into()
+        !R::MIXES && !self.inner.at.source.is_complete()
     }
 
     fn alphabet(&self) -> u32 {
         self.tree().settings().alphabet
     }
 
-    /// Leaves the path of the present context in the trail, with any nodes that it lacked.
+    /// Finds the path of the present context, and adds any nodes that it lacks.
     #[inline(never)]
     fn descend(&mut self) -> Result<()> {
-        let (root, context) = (self.root(), self.history.context());
-        let History { tree, trail, len, .. } = &mut self.history;
-        if *len > 64 {
-            tree.reserve_history()?;
+        let context = self.inner.context();
+        let root = Self::root(context);
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        if context.len() > 64 {
+            tree.reserve_symbol()?;
         }
-        tree.locate(trail, root, context);
-        tree.complete(trail, root, context)?;
-        self.shortcuts.record(tree, trail, 1);
+        tree.locate(path, root, context);
+        tree.complete(path, root, context)?;
+        self.leaf_index.record(tree, path, 1);
         Ok(())
     }
 
@@ -74,36 +91,38 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
     #[inline(always)]
     fn step(&mut self, symbol: u32) -> Result<Prediction<T>> {
         if self.lacks_context() {
-            let (mut lanes, came) = (T::Lanes::default(), 1.0 / f64::from(self.alphabet()));
-            lanes.as_mut().fill(came);
-            return self.history.enter(symbol).map(|()| Prediction { lanes, came });
+            let observed = 1.0 / f64::from(self.alphabet());
+            return self
+                .inner
+                .enter(symbol)
+                .map(|()| Prediction { all: T::filled(observed), observed });
         }
-        self.history.tree.rule.set_time(self.history.at.learned);
+        self.inner.tree.rule.set_time(self.inner.at.learned);
         self.descend()?;
-        let prediction = self.history.tree.learn_along(&self.history.trail, symbol);
-        self.history.advance(symbol).map(|()| prediction)
+        let prediction = self.inner.tree.learn_along(&mut self.inner.path, symbol);
+        self.inner.advance(symbol).map(|()| prediction)
     }
 
     /// Learns `symbols`, and passes each one's position and prediction to `record`.
     #[inline(always)]
     fn run(&mut self, symbols: &[u32], mut record: impl FnMut(usize, Prediction<T>)) -> Result<()> {
-        if R::MIXES && !self.shortcuts.is_built() && symbols.len() >= FEWEST_AHEAD {
+        if R::MIXES && !self.leaf_index.is_built() && symbols.len() >= FEWEST_AHEAD {
             return self.run_ahead(symbols, record);
         }
         let (mut done, mut leaves) = (0, [0; LEAVES_AHEAD]);
         while let rest @ [symbol, ..] = &symbols[done..] {
-            let (context, History { tree, at, .. }) = (self.history.context(), &mut self.history);
-            let found = self.shortcuts.find_leaves(tree, context, rest, &mut leaves);
+            let SequenceTree { tree, at, .. } = &mut self.inner;
+            let found = self.leaf_index.find_leaves(tree, at.source.clone(), rest, &mut leaves);
             if found == 0 || !(T::DENSE && R::MIXES) {
                 record(done, self.step(*symbol)?);
                 done += 1;
                 continue;
             }
             let (leaves, known) = (&leaves[..found], &rest[..found]);
-            tree.learn_from(&self.shortcuts, leaves, known, at.learned, |at, prediction| {
+            tree.learn_from(&self.leaf_index, leaves, known, at.learned, |at, prediction| {
                 record(done + at, prediction)
             })?;
-            self.history.advance_all(known).map(drop)?;
+            self.inner.advance_all(known).map(drop)?;
             done += found;
         }
         Ok(())
@@ -116,36 +135,44 @@ impl<T: Tally, R: Rule> TreeModel<T, R> {
         symbols: &[u32],
         mut record: impl FnMut(usize, Prediction<T>),
     ) -> Result<()> {
-        let (first, contexts) = (self.history.at.learned, self.history.advance_all(symbols)?);
-        let lessons = (first..).zip(contexts).zip(symbols);
-        let lessons =
-            lessons.map(|((time, context), &symbol)| Lesson { root: 0, context, symbol, time });
-        let History { tree, trail, .. } = &mut self.history;
-        tree.learn_each(trail, lessons, |lesson, prediction| {
-            record((lesson.time - first) as usize, prediction)
+        let (first, contexts) = (self.inner.at.learned, self.inner.advance_all(symbols)?);
+        let observations = (first..).zip(contexts).zip(symbols);
+        let observations = observations.map(|((time, context), &symbol)| Observation {
+            root: 0,
+            context,
+            symbol,
+            time,
+        });
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        tree.learn_each(path, observations, |observation, prediction| {
+            record((observation.time - first) as usize, prediction)
         })?;
-        self.shortcuts.record(tree, trail, symbols.len());
+        self.leaf_index.record(tree, path, symbols.len());
         Ok(())
     }
 }
 
-impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
-    leave_to_history!();
+impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> Estimator
+    for ContextTreeEstimator<T, R, E, S>
+{
+    delegate_to_sequence_tree!();
 
     fn prob(&mut self, symbol: u32) -> f64 {
-        let (root, context) = (self.root(), self.history.context());
-        let History { tree, trail, .. } = &mut self.history;
-        T::lane(&tree.predict(trail, root, context, symbol), symbol)
+        let context = self.inner.context();
+        let root = Self::root(context);
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        T::pick(&tree.predict(path, root, context, symbol), symbol)
     }
 
     fn predict(&mut self, out: &mut [f64]) {
-        let (root, context) = (self.root(), self.history.context());
-        self.history.tree.distribution(&mut self.history.trail, root, context, out);
+        let context = self.inner.context();
+        let root = Self::root(context);
+        self.inner.tree.distribution(&mut self.inner.path, root, context, out);
     }
 
     fn learn(&mut self, symbol: u32) -> Result<f64> {
-        let mut came = 0.0;
-        self.run(&[symbol], |_, prediction| came = prediction.came).map(|()| came)
+        let mut observed = 0.0;
+        self.run(&[symbol], |_, prediction| observed = prediction.observed).map(|()| observed)
     }
 
     fn learns_atomically(&self) -> bool {
@@ -153,80 +180,80 @@ impl<T: Tally, R: SequenceRule> Estimator for TreeModel<T, R> {
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
-        self.run(symbols, |at, prediction| probabilities[at] = prediction.came)
+        self.run(symbols, |at, prediction| probabilities[at] = prediction.observed)
     }
 
     fn trace(&mut self, symbols: &[u32], rows: &mut [f64]) -> Result<()> {
         if !T::DENSE {
             return trace_by_steps(self, symbols, rows);
         }
-        let alphabet = T::Lanes::default().as_ref().len();
+        let alphabet = T::PerSymbol::default().as_ref().len();
         self.run(symbols, |at, prediction| {
-            rows[at * alphabet..][..alphabet].copy_from_slice(prediction.lanes.as_ref());
+            rows[at * alphabet..][..alphabet].copy_from_slice(prediction.all.as_ref());
         })
     }
 
     fn learn_by_counting(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<Option<f64>> {
-        if !self.history.follows_counts() || !self.history.counting_pays(symbols.len()) {
+        if !self.inner.follows_counts() || !self.inner.counting_pays(symbols.len()) {
             return Ok(None);
         }
         let mut opening = 0;
-        let mut bits = self.history.reweigh(poll)?;
+        let mut bits = self.inner.reweigh(poll)?;
         while self.lacks_context() {
             bits -= libm::log2(self.learn(symbols.get(opening))?);
             opening += 1;
         }
-        self.history.count(
+        self.inner.count(
             symbols.skip(opening),
             self.alphabet(),
             poll,
-            |history, near, symbol, count| {
-                let root = near as usize & (Self::root_count(history.len) - 1);
-                let context = Context::short(near, history.len);
-                history.tree.add(&mut history.trail, root, context, symbol, count)
+            |inner, context, symbol, count| {
+                inner.tree.add(&mut inner.path, Self::root(context), context, symbol, count)
             },
         )?;
-        self.shortcuts.check(&self.history.tree);
-        Ok(Some(bits - self.history.reweigh(poll)?))
+        self.leaf_index.check(&self.inner.tree);
+        Ok(Some(bits - self.inner.reweigh(poll)?))
     }
 
     fn transmit(&mut self, channel: &mut dyn Channel, scratch: &mut [f64]) -> Result<u32> {
         if !T::DENSE || self.lacks_context() {
             return transmit_by_steps(self, channel, scratch);
         }
-        self.history.tree.rule.set_time(self.history.at.learned);
-        let lanes = if let Some(leaf) = self.shortcuts.leaf(self.history.context()) {
-            self.history.tree.forecast_from(&self.shortcuts, leaf, &mut self.history.trail)?
+        self.inner.tree.rule.set_time(self.inner.at.learned);
+        let pw = if let Some(leaf) = self.leaf_index.leaf(self.inner.context()) {
+            self.inner.tree.predict_from(&self.leaf_index, leaf, &mut self.inner.path)?
         } else {
             self.descend()?;
-            self.history.tree.forecast(&mut self.history.trail, 0)
+            self.inner.tree.predict_path(&mut self.inner.path, 0)
         };
-        let symbol = bisect(channel, lanes.as_ref());
-        self.history.tree.absorb(&self.history.trail, symbol);
-        self.history.advance(symbol).map(|()| symbol)
+        let symbol = bisect(channel, pw.as_ref());
+        self.inner.tree.update_path(&self.inner.path, symbol);
+        self.inner.advance(symbol).map(|()| symbol)
     }
 
     fn try_clone(&self) -> Result<Box<dyn Estimator>> {
-        Ok(Box::new(Self::over(self.history.try_clone()?)))
+        Ok(Box::new(Self::over(self.inner.try_clone()?)))
     }
 
-    fn load(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()> {
-        self.shortcuts = Shortcuts::default();
-        self.history.load(input, Self::root_count(self.history.len), poll)
+    fn load(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()> {
+        self.leaf_index = LeafIndex::default();
+        self.inner.load(input, Self::root_count(self.inner.context().len()), poll)
     }
 }
 
-impl<T: Tally, R: Rule> Undo for TreeModel<T, R> {
+impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> Undo
+    for ContextTreeEstimator<T, R, E, S>
+{
     fn begin(&mut self) {
-        self.history.begin();
+        self.inner.begin();
     }
 
     fn commit(&mut self) {
-        self.history.commit();
+        self.inner.commit();
     }
 
     fn undo(&mut self) {
-        self.history.undo();
-        self.shortcuts.check(&self.history.tree);
+        self.inner.undo();
+        self.leaf_index.check(&self.inner.tree);
     }
 }

@@ -1,33 +1,41 @@
 //! CTW for large alphabets: a symbol is a path of binary decisions, each with its own tree.
+//!
+//! ```text
+//! P(x) = Πᵢ Pw(bit i of x)      in the tree for the bits of x above i
+//! ```
+//!
+//! Each tree is a binary CTW whose contexts are the previous whole symbols.
+//!
+//! Tjalkens, Volf and Willems, "A context-tree weighting method for text generating sources", 1997.
 
-use super::history::{History, leave_to_history};
+use super::sequence_tree::{SequenceTree, delegate_to_sequence_tree};
 use crate::sequences::channel::Channel;
 use crate::sequences::estimator::Estimator;
 use crate::sequences::symbols::Symbols;
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::StateReader;
 use crate::support::undo::Undo;
-use crate::tree::{Binary, Context, Lesson, Tree, Weighting};
+use crate::tree::{Binary, LatestSymbols, Observation, Tree, Weighting};
 use crate::{Poll, Result};
 
 /// Tjalkens's decomposition by the bits of a symbol, the highest first.
 #[derive(Debug)]
-pub struct Decomposed {
-    history: History<Binary, Weighting>,
-    code: Code,
+pub struct DecomposedCtw {
+    inner: SequenceTree<Binary, Weighting>,
+    decomposition: Decomposition,
 }
 
-/// The decisions that spell the symbols of an alphabet.
+/// The binary decisions that tell the symbols of an alphabet apart.
 #[derive(Debug, Clone, Copy)]
-struct Code {
+struct Decomposition {
     alphabet: u32,
     width: u32,
 }
 
-impl Code {
-    /// Spells a symbol. `decide` gets each decision's root, and the least symbol that answers one.
-    /// A bit that only a code outside the alphabet could set is no decision.
+impl Decomposition {
+    /// Finds a symbol by its decisions. `decide` gets each decision's root, and the least symbol
+    /// that answers one. A bit that only a code outside the alphabet could set is no decision.
     #[inline(always)]
-    fn spell<E>(
+    fn decide_each<E>(
         self,
         mut decide: impl FnMut(usize, u32) -> std::result::Result<bool, E>,
     ) -> std::result::Result<u32, E> {
@@ -43,49 +51,53 @@ impl Code {
     }
 }
 
-impl Decomposed {
+impl DecomposedCtw {
     pub fn new(tree: Tree<Binary, Weighting>, depth: u32, alphabet: u32) -> Self {
-        let code = Code { alphabet, width: tree.settings().width };
-        Self { history: History::new(tree, depth), code }
+        let decomposition = Decomposition { alphabet, width: tree.settings().width };
+        Self {
+            inner: SequenceTree::new(tree, LatestSymbols::new(depth, decomposition.width)),
+            decomposition,
+        }
     }
 
     fn decision(&mut self, root: usize) -> [f64; 2] {
-        let context = self.history.context();
-        self.history.tree.predict(&mut self.history.trail, root, context, 0)
+        let context = self.inner.context();
+        self.inner.tree.predict(&mut self.inner.path, root, context, 0)
     }
 
-    /// Learns the symbol that `answer` spells, given each threshold and the decision's prediction.
+    /// Learns the symbol that `answer` picks, given each threshold and the decision's prediction.
     #[inline(always)]
     fn step(&mut self, mut answer: impl FnMut(u32, [f64; 2]) -> bool) -> Result<u32> {
-        let context = self.history.context();
-        let History { tree, trail, .. } = &mut self.history;
-        let symbol = self.code.spell(|root, threshold| -> Result<bool> {
-            tree.locate(trail, root, context);
-            tree.complete(trail, root, context)?;
-            let bit = answer(threshold, tree.forecast(trail, 0));
-            tree.absorb(trail, bit.into());
+        let context = self.inner.context();
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        let symbol = self.decomposition.decide_each(|root, threshold| -> Result<bool> {
+            tree.locate(path, root, context);
+            tree.complete(path, root, context)?;
+            let bit = answer(threshold, tree.predict_path(path, 0));
+            tree.update_path(path, bit.into());
             Ok(bit)
         })?;
-        self.history.advance(symbol).map(|()| symbol)
+        self.inner.advance(symbol).map(|()| symbol)
     }
 }
 
-impl Estimator for Decomposed {
-    leave_to_history!();
+impl Estimator for DecomposedCtw {
+    delegate_to_sequence_tree!();
 
     fn prob(&mut self, symbol: u32) -> f64 {
         let mut probability = 1.0;
-        let Ok(_) = self.code.spell::<std::convert::Infallible>(|root, threshold| {
-            probability *= self.decision(root)[usize::from(symbol >= threshold)];
-            Ok(symbol >= threshold)
-        });
+        let Ok(_) =
+            self.decomposition.decide_each::<std::convert::Infallible>(|root, threshold| {
+                probability *= self.decision(root)[usize::from(symbol >= threshold)];
+                Ok(symbol >= threshold)
+            });
         probability
     }
 
     fn predict(&mut self, out: &mut [f64]) {
         // The least symbol of each range holds the range's probability until the range is halved.
         out[0] = 1.0;
-        for half in (0..self.code.width).rev().map(|place| 1 << place) {
+        for half in (0..self.decomposition.width).rev().map(|place| 1 << place) {
             for threshold in (half..out.len()).step_by(2 * half) {
                 let [zero, one] = self.decision(threshold - 1);
                 out[threshold] = out[threshold - half] * one;
@@ -96,43 +108,53 @@ impl Estimator for Decomposed {
 
     fn learn(&mut self, symbol: u32) -> Result<f64> {
         let mut probability = 1.0;
-        self.step(|threshold, lanes| {
-            probability *= lanes[usize::from(symbol >= threshold)];
+        self.step(|threshold, pw| {
+            probability *= pw[usize::from(symbol >= threshold)];
             symbol >= threshold
         })?;
         Ok(probability)
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
-        let (first, contexts) = (self.history.at.learned, self.history.advance_all(symbols)?);
-        let mut lessons = Vec::with_capacity(symbols.len() * self.code.width as usize);
+        let (first, contexts) = (self.inner.at.learned, self.inner.advance_all(symbols)?);
+        let mut observations =
+            Vec::with_capacity(symbols.len() * self.decomposition.width as usize);
         for ((time, context), &symbol) in (first..).zip(contexts).zip(symbols) {
-            self.code.spell(|root, threshold| -> Result<bool> {
-                lessons.push(Lesson { root, context, symbol: (symbol >= threshold).into(), time });
+            self.decomposition.decide_each(|root, threshold| -> Result<bool> {
+                observations.push(Observation {
+                    root,
+                    context,
+                    symbol: (symbol >= threshold).into(),
+                    time,
+                });
                 Ok(symbol >= threshold)
             })?;
         }
         probabilities.fill(1.0);
-        let History { tree, trail, .. } = &mut self.history;
-        tree.learn_each(trail, lessons.into_iter(), |lesson, prediction| {
-            probabilities[(lesson.time - first) as usize] *= prediction.came;
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        tree.learn_each(path, observations.into_iter(), |observation, prediction| {
+            probabilities[(observation.time - first) as usize] *= prediction.observed;
         })
     }
 
     fn learn_by_counting(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<Option<f64>> {
-        if !self.history.follows_counts() || !self.history.counting_pays(symbols.len()) {
+        if !self.inner.follows_counts() || !self.inner.counting_pays(symbols.len()) {
             return Ok(None);
         }
-        let (before, code) = (self.history.reweigh(poll)?, self.code);
-        self.history.count(symbols, code.alphabet, poll, |history, near, symbol, count| {
-            let context = Context::short(near, history.len);
-            let add = |root, threshold| {
-                let bit = symbol >= threshold;
-                history.tree.add(&mut history.trail, root, context, bit.into(), count).map(|()| bit)
-            };
-            code.spell(add).map(drop)
-        })?;
-        Ok(Some(before - self.history.reweigh(poll)?))
+        let (before, decomposition) = (self.inner.reweigh(poll)?, self.decomposition);
+        self.inner.count(
+            symbols,
+            decomposition.alphabet,
+            poll,
+            |inner, context, symbol, count| {
+                let add = |root, threshold| {
+                    let bit = symbol >= threshold;
+                    inner.tree.add(&mut inner.path, root, context, bit.into(), count).map(|()| bit)
+                };
+                decomposition.decide_each(add).map(drop)
+            },
+        )?;
+        Ok(Some(before - self.inner.reweigh(poll)?))
     }
 
     fn transmit(&mut self, channel: &mut dyn Channel, _: &mut [f64]) -> Result<u32> {
@@ -140,24 +162,24 @@ impl Estimator for Decomposed {
     }
 
     fn try_clone(&self) -> Result<Box<dyn Estimator>> {
-        Ok(Box::new(Self { history: self.history.try_clone()?, code: self.code }))
+        Ok(Box::new(Self { inner: self.inner.try_clone()?, decomposition: self.decomposition }))
     }
 
-    fn load(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()> {
-        self.history.load(input, self.code.alphabet as usize - 1, poll)
+    fn load(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()> {
+        self.inner.load(input, self.decomposition.alphabet as usize - 1, poll)
     }
 }
 
-impl Undo for Decomposed {
+impl Undo for DecomposedCtw {
     fn begin(&mut self) {
-        self.history.begin();
+        self.inner.begin();
     }
 
     fn commit(&mut self) {
-        self.history.commit();
+        self.inner.commit();
     }
 
     fn undo(&mut self) {
-        self.history.undo();
+        self.inner.undo();
     }
 }

@@ -1,7 +1,13 @@
 //! The KT estimator for small alphabets, light enough to start afresh at every symbol.
+//!
+//! ```text
+//! Pe(x) = (n[x] + ½) / (Σn + alphabet / 2)
+//! ```
+//!
+//! Krichevsky and Trofimov, "The performance of universal encoding", 1981.
 
 use crate::sequences::estimator::Estimator;
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::Undo;
 use crate::{Poll, Result};
 
@@ -9,16 +15,16 @@ use crate::{Poll, Result};
 #[derive(Debug)]
 pub struct Kt<const N: usize> {
     counts: [f64; N],
-    marks: Vec<[f64; N]>,
+    savepoints: Vec<[f64; N]>,
 }
 
 impl<const N: usize> Kt<N> {
     pub fn new() -> Self {
-        Self { counts: [0.0; N], marks: Vec::new() }
+        Self { counts: [0.0; N], savepoints: Vec::new() }
     }
 
     pub fn copy(&self) -> Self {
-        Self { counts: self.counts, marks: Vec::new() }
+        Self { counts: self.counts, savepoints: Vec::new() }
     }
 }
 
@@ -53,12 +59,12 @@ impl<const N: usize> Estimator for Kt<N> {
         Ok(Box::new(self.copy()))
     }
 
-    fn save(&self, out: &mut Writer, _: Poll<'_>) -> Result<()> {
+    fn save(&self, out: &mut StateWriter, _: Poll<'_>) -> Result<()> {
         self.counts.iter().for_each(|&count| out.count(count));
         Ok(())
     }
 
-    fn load(&mut self, input: &mut Reader<'_>, _: Poll<'_>) -> Result<()> {
+    fn load(&mut self, input: &mut StateReader<'_>, _: Poll<'_>) -> Result<()> {
         for count in &mut self.counts {
             *count = input.count()?;
         }
@@ -68,14 +74,14 @@ impl<const N: usize> Estimator for Kt<N> {
 
 impl<const N: usize> Undo for Kt<N> {
     fn begin(&mut self) {
-        self.marks.push(self.counts);
+        self.savepoints.push(self.counts);
     }
 
     fn commit(&mut self) {
-        self.marks.pop();
+        self.savepoints.pop();
     }
 
     fn undo(&mut self) {
-        self.counts = self.marks.pop().unwrap_or(self.counts);
+        self.counts = self.savepoints.pop().unwrap_or(self.counts);
     }
 }

@@ -1,33 +1,42 @@
-//! Partition tree weighting (Veness et al., 2013).
+//! Partition tree weighting: a mixture over the cuts of a sequence into dyadic segments.
 //!
-//! Level `j` of the partition tree has segments of `2^j` symbols, and mixes as a node of a context
-//! tree does. Levels whose current segments began together have the same base model, so they are
-//! one run under the tree's own rule. That leaves a model for each one bit of the time, and a new one.
+//! With Pe the base estimator, started afresh on a segment of up to 2ʲ symbols:
+//!
+//! ```text
+//! Pw₀(segment) = Pe(segment)
+//! Pwⱼ(segment) = ½ · Pe(segment) + ½ · Pwⱼ₋₁(first half) · Pwⱼ₋₁(second half)
+//! ```
+//!
+//! So each level mixes by its odds β, as a node of a context tree does. Levels whose current
+//! segments began together have the same base model, and are one run under the tree's own rule.
+//! That leaves a model for each one bit of the time, and a new one.
+//!
+//! Veness, White, Bowling and György, "Partition tree weighting", 2013.
 
 use super::kt::Kt;
 use crate::sequences::estimator::{Estimator, distribution_space};
 use crate::support::memory::{over_cap, try_filled};
 use crate::support::odds::Odds;
-use crate::support::saving::{Reader, Writer, damaged};
+use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
 use crate::tree::{Rule, Weighting};
 use crate::{Error, Poll, Result};
 
 /// The deepest partition tree.
-pub const MAX_DEPTH: u32 = 62;
+pub const MAX_PTW_DEPTH: u32 = 62;
 
 /// A base model, of which each segment gets a copy.
-pub trait Base: Estimator {
+pub trait BaseEstimator: Estimator {
     fn fork(&self) -> Result<Box<Self>>;
 }
 
-impl<const N: usize> Base for Kt<N> {
+impl<const N: usize> BaseEstimator for Kt<N> {
     fn fork(&self) -> Result<Box<Self>> {
         Ok(Box::new(self.copy()))
     }
 }
 
-impl Base for dyn Estimator {
+impl BaseEstimator for dyn Estimator {
     fn fork(&self) -> Result<Box<Self>> {
         self.try_clone()
     }
@@ -35,57 +44,66 @@ impl Base for dyn Estimator {
 
 /// The levels whose current segments began at `start`.
 #[derive(Debug)]
-struct Run<B: ?Sized> {
+struct PartitionSegment<B: ?Sized> {
     model: Box<B>,
     start: u64,
     odds: Odds,
 }
 
 #[derive(Debug)]
-struct Mark<B: ?Sized> {
+struct PartitionSavepoint<B: ?Sized> {
     time: u64,
     odds: Vec<Odds>,
-    /// The runs that were live at `time` and have ended since, newest first.
-    ended: Vec<Run<B>>,
+    /// The segments that were live at `time` and have ended since, newest first.
+    ended: Vec<PartitionSegment<B>>,
 }
 
 #[derive(Debug)]
-pub struct Partition<B: Base + ?Sized> {
+pub struct Ptw<B: BaseEstimator + ?Sized> {
     base: Box<B>,
     depth: Option<u32>,
     max_bytes: usize,
     rule: Weighting,
     time: u64,
     /// Oldest first. The last began at `time`, and has no deeper levels to mix with.
-    runs: Vec<Run<B>>,
-    marks: Vec<Mark<B>>,
+    segments: Vec<PartitionSegment<B>>,
+    savepoints: Vec<PartitionSavepoint<B>>,
     scratch: Vec<f64>,
 }
 
-impl<B: Base + ?Sized> Partition<B> {
+impl<B: BaseEstimator + ?Sized> Ptw<B> {
     pub fn new(base: Box<B>, alphabet: u32, depth: Option<u32>, max_bytes: usize) -> Result<Self> {
-        let runs = vec![Run { model: base.fork()?, start: 0, odds: Odds::ONE }];
+        let segments = vec![PartitionSegment { model: base.fork()?, start: 0, odds: Odds::ONE }];
         let (rule, scratch) =
-            (Weighting::new(0.5, MAX_DEPTH + 1)?, distribution_space(alphabet, max_bytes)?);
-        Ok(Self { base, depth, max_bytes, rule, time: 0, runs, marks: Vec::new(), scratch })
+            (Weighting::new(0.5, MAX_PTW_DEPTH + 1)?, distribution_space(alphabet, max_bytes)?);
+        Ok(Self {
+            base,
+            depth,
+            max_bytes,
+            rule,
+            time: 0,
+            segments,
+            savepoints: Vec::new(),
+            scratch,
+        })
     }
 
-    /// Mixes the runs' probabilities of one symbol, which `own` gives.
+    /// Mixes the segments' probabilities of one symbol, which `pe` gives.
     #[inline(always)]
     fn mix<const LEARNS: bool>(
         &mut self,
-        mut own: impl FnMut(&mut B) -> Result<f64>,
+        mut pe: impl FnMut(&mut B) -> Result<f64>,
     ) -> Result<f64> {
-        let Some((newest, older)) = self.runs.split_last_mut() else { return Err(damaged()) };
-        let mut deeper = own(&mut newest.model)?;
-        for run in older.iter_mut().rev() {
-            let (own, odds) = (own(&mut run.model)?, run.odds.value());
+        let Some((newest, older)) = self.segments.split_last_mut() else { return Err(damaged()) };
+        let mut child_pw = pe(&mut newest.model)?;
+        for segment in older.iter_mut().rev() {
+            let (pe, odds) = (pe(&mut segment.model)?, segment.odds.value());
             if LEARNS {
-                run.odds.multiply(own / deeper);
+                segment.odds.multiply(pe / child_pw);
             }
-            deeper = blend(odds, own, deeper);
+            child_pw = blend(odds, pe, child_pw);
         }
-        Ok(deeper)
+        Ok(child_pw)
     }
 
     /// Moves on one symbol: the levels up to the lowest one bit of the new time start afresh.
@@ -99,35 +117,37 @@ impl<B: Base + ?Sized> Partition<B> {
         }
         let (model, restarted) = (self.base.fork()?, time.trailing_zeros());
         for _ in 0..restarted {
-            if let Some(run) = self.runs.pop() {
-                self.retire(run);
+            if let Some(segment) = self.segments.pop() {
+                self.retire(segment);
             }
         }
-        // The newest run left holds the levels from `restarted` to `top`, and loses the lowest.
-        let last = self.runs.len() - 1;
-        let run = &mut self.runs[last];
-        let top = if run.start > 0 {
-            run.start.trailing_zeros()
+        // The newest segment left holds the levels from `restarted` to `top`, and loses the lowest.
+        let last = self.segments.len() - 1;
+        let segment = &mut self.segments[last];
+        let top = if segment.start > 0 {
+            segment.start.trailing_zeros()
         } else {
             self.depth.unwrap_or(restarted)
         };
         let upper = (top - restarted) as u16;
-        run.odds = match (restarted, upper) {
-            (0, _) => self.rule.cut_leaf(run.odds, upper.max(1)),
+        segment.odds = match (restarted, upper) {
+            (0, _) => self.rule.cut_leaf(segment.odds, upper.max(1)),
             // Without a set depth, the tree gains a level here, whose prior odds join the old.
-            (_, 0) => self.rule.cut(run.odds * self.rule.prior(2), 1, 1, &[])[0],
-            _ => self.rule.cut(run.odds, upper, 1, &[])[0],
+            (_, 0) => self.rule.cut(segment.odds * self.rule.prior(2), 1, 1, &[])[0],
+            _ => self.rule.cut(segment.odds, upper, 1, &[])[0],
         };
-        self.runs.push(Run { model, start: time, odds: Odds::ONE });
+        self.segments.push(PartitionSegment { model, start: time, odds: Odds::ONE });
         self.time = time;
         Ok(())
     }
 
-    /// Keeps an ended run for the open transaction, if that began while the run was live.
+    /// Keeps an ended segment for the open transaction, if that began while the segment was live.
     #[inline(always)]
-    fn retire(&mut self, run: Run<B>) {
-        if let Some(mark) = self.marks.last_mut().filter(|mark| run.start <= mark.time) {
-            mark.ended.push(run);
+    fn retire(&mut self, segment: PartitionSegment<B>) {
+        if let Some(savepoint) =
+            self.savepoints.last_mut().filter(|savepoint| segment.start <= savepoint.time)
+        {
+            savepoint.ended.push(segment);
         }
     }
 
@@ -137,23 +157,23 @@ impl<B: Base + ?Sized> Partition<B> {
 }
 
 #[inline(always)]
-fn blend(odds: f64, own: f64, deeper: f64) -> f64 {
+fn blend(odds: f64, pe: f64, child_pw: f64) -> f64 {
     let unit = 1.0 / (odds + 1.0);
-    odds * unit * own + unit * deeper
+    odds * unit * pe + unit * child_pw
 }
 
-impl<B: Base + ?Sized> Estimator for Partition<B> {
+impl<B: BaseEstimator + ?Sized> Estimator for Ptw<B> {
     fn prob(&mut self, symbol: u32) -> f64 {
         self.mix::<false>(|model| Ok(model.prob(symbol))).unwrap_or_default()
     }
 
     fn predict(&mut self, out: &mut [f64]) {
-        let Some((newest, older)) = self.runs.split_last_mut() else { return };
+        let Some((newest, older)) = self.segments.split_last_mut() else { return };
         newest.model.predict(out);
-        for run in older.iter_mut().rev() {
-            run.model.predict(&mut self.scratch);
-            for (deeper, &own) in out.iter_mut().zip(&self.scratch) {
-                *deeper = blend(run.odds.value(), own, *deeper);
+        for segment in older.iter_mut().rev() {
+            segment.model.predict(&mut self.scratch);
+            for (child_pw, &pe) in out.iter_mut().zip(&self.scratch) {
+                *child_pw = blend(segment.odds.value(), pe, *child_pw);
             }
         }
     }
@@ -172,13 +192,16 @@ impl<B: Base + ?Sized> Estimator for Partition<B> {
     }
 
     fn observe(&mut self, symbol: u32) -> Result<()> {
-        self.runs.iter_mut().try_for_each(|run| run.model.observe(symbol))?;
+        self.segments.iter_mut().try_for_each(|segment| segment.model.observe(symbol))?;
         self.check_cap()
     }
 
     fn nbytes(&self) -> usize {
-        let runs = self.runs.iter().map(|run| size_of::<Run<B>>() + run.model.nbytes());
-        self.base.nbytes() + size_of_val(&self.scratch[..]) + runs.sum::<usize>()
+        let segments = self
+            .segments
+            .iter()
+            .map(|segment| size_of::<PartitionSegment<B>>() + segment.model.nbytes());
+        self.base.nbytes() + size_of_val(&self.scratch[..]) + segments.sum::<usize>()
     }
 
     fn set_max_bytes(&mut self, max_bytes: usize) {
@@ -186,67 +209,69 @@ impl<B: Base + ?Sized> Estimator for Partition<B> {
     }
 
     fn try_clone(&self) -> Result<Box<dyn Estimator>> {
-        let fork = |run: &Run<B>| Ok(Run { model: run.model.fork()?, ..*run });
+        let fork = |segment: &PartitionSegment<B>| {
+            Ok(PartitionSegment { model: segment.model.fork()?, ..*segment })
+        };
         Ok(Box::new(Self {
             base: self.base.fork()?,
             rule: self.rule.clone(),
-            runs: self.runs.iter().map(fork).collect::<Result<_>>()?,
-            marks: Vec::new(),
+            segments: self.segments.iter().map(fork).collect::<Result<_>>()?,
+            savepoints: Vec::new(),
             scratch: try_filled(0.0, self.scratch.len())?,
             ..*self
         }))
     }
 
-    fn save(&self, out: &mut Writer, poll: Poll<'_>) -> Result<()> {
+    fn save(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
         out.integer(self.time);
-        self.runs.iter().try_for_each(|run| {
-            run.odds.save(out);
-            run.model.save(out, poll)
+        self.segments.iter().try_for_each(|segment| {
+            segment.odds.save(out);
+            segment.model.save(out, poll)
         })
     }
 
-    fn load(&mut self, input: &mut Reader<'_>, poll: Poll<'_>) -> Result<()> {
-        let full = 1 << self.depth.unwrap_or(MAX_DEPTH);
+    fn load(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()> {
+        let full = 1 << self.depth.unwrap_or(MAX_PTW_DEPTH);
         self.time = input.integer(full)?;
-        // Each run began at the time with some of its lowest one bits cleared.
+        // Each segment began at the time with some of its lowest one bits cleared.
         let newest = self.time.min(full - 1);
         let starts =
             std::iter::successors(Some(newest), |&start| Some(start & start.checked_sub(1)?));
-        self.runs.clear();
+        self.segments.clear();
         for start in Vec::from_iter(starts).into_iter().rev() {
             let (odds, mut model) = (Odds::load(input)?, self.base.fork()?);
             model.load(input, poll)?;
-            self.runs.push(Run { model, start, odds });
+            self.segments.push(PartitionSegment { model, start, odds });
         }
         Ok(())
     }
 }
 
-impl<B: Base + ?Sized> Undo for Partition<B> {
+impl<B: BaseEstimator + ?Sized> Undo for Ptw<B> {
     fn begin(&mut self) {
-        let odds = self.runs.iter().map(|run| run.odds).collect();
-        self.marks.push(Mark { time: self.time, odds, ended: Vec::new() });
-        self.runs.iter_mut().for_each(|run| run.model.begin());
+        let odds = self.segments.iter().map(|segment| segment.odds).collect();
+        self.savepoints.push(PartitionSavepoint { time: self.time, odds, ended: Vec::new() });
+        self.segments.iter_mut().for_each(|segment| segment.model.begin());
     }
 
     fn commit(&mut self) {
-        let Some(mark) = self.marks.pop() else { return };
-        let survivors = self.runs.iter_mut().filter(|run| run.start <= mark.time);
-        survivors.for_each(|run| run.model.commit());
-        for mut run in mark.ended {
-            run.model.commit();
-            self.retire(run);
+        let Some(savepoint) = self.savepoints.pop() else { return };
+        let survivors = self.segments.iter_mut().filter(|segment| segment.start <= savepoint.time);
+        survivors.for_each(|segment| segment.model.commit());
+        for mut segment in savepoint.ended {
+            segment.model.commit();
+            self.retire(segment);
         }
     }
 
     fn undo(&mut self) {
-        let Some(mark) = self.marks.pop() else { return };
-        self.time = mark.time;
-        self.runs.retain(|run| run.start <= mark.time);
-        self.runs.extend(mark.ended.into_iter().rev());
-        for (run, odds) in self.runs.iter_mut().zip(mark.odds) {
-            run.odds = odds;
-            run.model.undo();
+        let Some(savepoint) = self.savepoints.pop() else { return };
+        self.time = savepoint.time;
+        self.segments.retain(|segment| segment.start <= savepoint.time);
+        self.segments.extend(savepoint.ended.into_iter().rev());
+        for (segment, odds) in self.segments.iter_mut().zip(savepoint.odds) {
+            segment.odds = odds;
+            segment.model.undo();
         }
     }
 }

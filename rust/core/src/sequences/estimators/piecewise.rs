@@ -1,11 +1,23 @@
-//! Weighting over change points, with a fresh KT estimator for each piece (Willems, 1996).
+//! Weighting over change points, with a fresh KT estimator for each piece.
+//!
+//! Each possible start `s` of the current piece has a posterior weight, and a KT estimate Pe from
+//! the symbols since then. With `h` the prior chance of a change:
+//!
+//! ```text
+//! P(x) = Σₛ w(s) · Peₛ(x)
+//! w(s) ← w(s) · Peₛ(x) / P(x) · (1 − h),  and a start after x gets the weight that they lost
+//! ```
+//!
+//! Willems, "Coding for a binary independent piecewise-identically-distributed source", 1996.
+//! Shamir and Merhav, "Low-complexity sequential lossless coding for piecewise-stationary
+//! memoryless sources", 1999.
 
 use crate::sequences::estimator::Estimator;
-use crate::support::arena::Arena;
 use crate::support::memory::over_cap;
 use crate::support::odds::Odds;
-use crate::support::saving::{Reader, Writer, damaged};
+use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
+use crate::support::undo_vec::UndoVec;
 use crate::{Poll, Result};
 
 /// The chance that a new piece starts.
@@ -38,33 +50,33 @@ fn hazard(time: f64, epsilon: f64) -> f64 {
 
 /// The hypothesis that the current piece began `age` symbols ago.
 #[derive(Debug, Clone, Copy)]
-struct Start {
+struct PieceStart {
     /// The posterior probability.
     weight: Odds,
     age: f64,
 }
 
 #[derive(Debug)]
-pub struct Piecewise {
+pub struct PiecewiseKt {
     alphabet: usize,
     prior: ChangePrior,
     max_starts: usize,
     max_bytes: usize,
     time: u64,
-    starts: Arena<Start>,
+    starts: UndoVec<PieceStart>,
     /// A row of counts for each start.
-    counts: Arena<f64>,
-    marks: Vec<u64>,
+    counts: UndoVec<f64>,
+    savepoints: Vec<u64>,
 }
 
-impl Piecewise {
+impl PiecewiseKt {
     pub fn new(
         alphabet: u32,
         prior: ChangePrior,
         max_starts: usize,
         max_bytes: usize,
     ) -> Result<Self> {
-        let (starts, counts) = (Arena::new(Vec::new()), Arena::new(Vec::new()));
+        let (starts, counts) = (UndoVec::new(Vec::new()), UndoVec::new(Vec::new()));
         let alphabet = alphabet as usize;
         let mut model = Self {
             alphabet,
@@ -74,18 +86,20 @@ impl Piecewise {
             time: 0,
             starts,
             counts,
-            marks: Vec::new(),
+            savepoints: Vec::new(),
         };
         model.add_start(Odds::ONE).map(|()| model)
     }
 
     fn add_start(&mut self, weight: Odds) -> Result<()> {
-        if self.nbytes() + size_of::<Start>() + self.alphabet * size_of::<f64>() > self.max_bytes {
+        if self.nbytes() + size_of::<PieceStart>() + self.alphabet * size_of::<f64>()
+            > self.max_bytes
+        {
             return Err(over_cap(self.max_bytes));
         }
         self.starts.reserve(1, 0)?;
         self.counts.reserve(self.alphabet, 0)?;
-        self.starts.push(Start { weight, age: 0.0 });
+        self.starts.push(PieceStart { weight, age: 0.0 });
         for _ in 0..self.alphabet {
             self.counts.push(0.0);
         }
@@ -101,7 +115,7 @@ impl Piecewise {
     }
 }
 
-impl Estimator for Piecewise {
+impl Estimator for PiecewiseKt {
     fn prob(&mut self, symbol: u32) -> f64 {
         self.rows().map(|(counts, unit)| (counts[symbol as usize] + 0.5) * unit).sum()
     }
@@ -143,7 +157,7 @@ impl Estimator for Piecewise {
         let weakest = ranks.min_by_key(|&(_, rank)| rank).filter(|&(_, rank)| rank < fresh.rank());
         if let Some((row, _)) = weakest {
             kept += changed - starts[row].weight.value();
-            starts[row] = Start { weight: fresh, age: 0.0 };
+            starts[row] = PieceStart { weight: fresh, age: 0.0 };
             let cells = row * alphabet..(row + 1) * alphabet;
             self.counts.edit_many(cells.clone().map(|cell| cell as u32))[cells].fill(0.0);
         }
@@ -162,10 +176,10 @@ impl Estimator for Piecewise {
 
     fn try_clone(&self) -> Result<Box<dyn Estimator>> {
         let (starts, counts) = (self.starts.try_clone()?, self.counts.try_clone()?);
-        Ok(Box::new(Self { starts, counts, marks: Vec::new(), ..*self }))
+        Ok(Box::new(Self { starts, counts, savepoints: Vec::new(), ..*self }))
     }
 
-    fn save(&self, out: &mut Writer, _: Poll<'_>) -> Result<()> {
+    fn save(&self, out: &mut StateWriter, _: Poll<'_>) -> Result<()> {
         out.integer(self.time);
         for (start, counts) in self.starts.iter().zip(self.counts.chunks_exact(self.alphabet)) {
             start.weight.save(out);
@@ -174,9 +188,9 @@ impl Estimator for Piecewise {
         Ok(())
     }
 
-    fn load(&mut self, input: &mut Reader<'_>, _: Poll<'_>) -> Result<()> {
+    fn load(&mut self, input: &mut StateReader<'_>, _: Poll<'_>) -> Result<()> {
         self.time = input.integer(1 << 62)?;
-        (self.starts, self.counts) = (Arena::new(Vec::new()), Arena::new(Vec::new()));
+        (self.starts, self.counts) = (UndoVec::new(Vec::new()), UndoVec::new(Vec::new()));
         for row in 0..(self.time + 1).min(self.max_starts as u64) as u32 {
             self.add_start(Odds::load(input)?)?;
             for cell in row * self.alphabet as u32..self.counts.len() as u32 {
@@ -189,21 +203,21 @@ impl Estimator for Piecewise {
     }
 }
 
-impl Undo for Piecewise {
+impl Undo for PiecewiseKt {
     fn begin(&mut self) {
-        self.marks.push(self.time);
+        self.savepoints.push(self.time);
         self.starts.begin();
         self.counts.begin();
     }
 
     fn commit(&mut self) {
-        self.marks.pop();
+        self.savepoints.pop();
         self.starts.commit();
         self.counts.commit();
     }
 
     fn undo(&mut self) {
-        self.time = self.marks.pop().unwrap_or(self.time);
+        self.time = self.savepoints.pop().unwrap_or(self.time);
         self.starts.undo();
         self.counts.undo();
     }

@@ -1,179 +1,216 @@
 //! Predicting along a path, and learning one symbol on it.
 
+use super::path::TreePath;
 use crate::Result;
-use crate::tree::nodes::update::{Learner, Prediction, Prior};
-use crate::tree::{Context, Node, Rule, Shares, Tally, Trail, Tree};
+use crate::tree::nodes::update::{Blend, NodeUpdater, leaf_pw};
+use crate::tree::rules::rule::Shares;
+use crate::tree::{ContextBits, Counts, Node, NodeEstimator, Prediction, Rule, Tree};
 
-impl<T: Tally, R: Rule> Tree<T, R> {
-    /// The probabilities after `context`: of every symbol with a dense tally, or else of `symbol`.
+type NodeUnder<T, R> = Node<T, <R as Rule>::Weight>;
+
+impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
+    /// The probabilities after `context`: of every symbol with dense counts, or else of `symbol`.
     #[inline(always)]
     pub fn predict(
         &self,
-        trail: &mut Trail<T>,
+        path: &mut TreePath<T>,
         root: usize,
-        context: Context<'_>,
+        context: ContextBits<'_>,
         symbol: u32,
-    ) -> T::Lanes {
-        self.locate(trail, root, context);
-        let unseen = self.prior().own(&T::EMPTY, &[], symbol);
-        if trail.len == 0 {
+    ) -> T::PerSymbol {
+        self.locate(path, root, context);
+        if E::BACKS_OFF {
+            return self.predict_backing_off(path, context.len, symbol);
+        }
+        let unseen = leaf_pw(self.estimator, &T::EMPTY, &[], symbol);
+        if path.len == 0 {
             return unseen;
         }
-        let (last, above) = trail.upwards();
-        let deepest = match trail.fork {
+        let (last, above) = path.upwards();
+        let deepest = match path.fork {
             Some(fork) => self.mix(&self.cut(last, fork, context.len)[0], symbol, unseen),
             None => self.at_leaf(last, symbol),
         };
-        above.fold(deepest, |deeper, index| self.mix(&self.nodes[index as usize], symbol, deeper))
+        above.fold(deepest, |child_pw, index| {
+            self.mix(&self.nodes[index as usize], symbol, child_pw)
+        })
     }
 
     /// Learns `symbol`, and returns the probability that it had.
     #[inline(always)]
     pub fn learn(
         &mut self,
-        trail: &mut Trail<T>,
+        path: &mut TreePath<T>,
         root: usize,
-        context: Context<'_>,
+        context: ContextBits<'_>,
         symbol: u32,
     ) -> Result<f64> {
-        self.locate(trail, root, context);
-        self.complete(trail, root, context)?;
-        Ok(self.learn_along(trail, symbol).came)
+        self.locate(path, root, context);
+        self.complete(path, root, context)?;
+        Ok(self.learn_along(path, symbol).observed)
     }
 
-    /// Does [`forecast`](Self::forecast) and [`absorb`](Self::absorb) in one pass.
+    /// Does [`predict_path`](Self::predict_path) and [`update_path`](Self::update_path) in one
+    /// pass.
     #[inline(always)]
-    pub fn learn_along(&mut self, trail: &Trail<T>, symbol: u32) -> Prediction<T> {
-        let (leaf, above) = trail.upwards();
-        let (nodes, learner) = self.learner(trail.path().iter().copied());
-        learner.specialised(
+    pub fn learn_along(&mut self, path: &mut TreePath<T>, symbol: u32) -> Prediction<T> {
+        if E::BACKS_OFF {
+            let all = self.predict_path(path, symbol);
+            self.update_path(path, symbol);
+            return Prediction { all, observed: T::pick(&all, symbol) };
+        }
+        let (leaf, above) = path.upwards();
+        let (nodes, updater) = self.updater(path.nodes().iter().copied());
+        updater.specialised(
             #[inline(always)]
-            |mut learner| learner.climb(nodes, leaf, above, symbol),
+            |mut updater| updater.climb(nodes, leaf, above, symbol),
         )
     }
 
     /// The prediction along a [`complete`](Self::complete) path.
     #[inline(always)]
-    pub fn forecast(&self, trail: &mut Trail<T>, symbol: u32) -> T::Lanes {
-        let above = trail.nodes[..trail.len - 1].iter().rev().copied();
-        trail.leaf = trail.nodes[trail.len - 1];
-        self.forecast_upwards(trail.leaf, above, symbol, &mut trail.mixed, &mut trail.inner)
+    pub fn predict_path(&self, path: &mut TreePath<T>, symbol: u32) -> T::PerSymbol {
+        path.leaf = path.nodes[path.len - 1];
+        if E::BACKS_OFF {
+            let len = self.nodes[path.leaf as usize].depth.into();
+            return self.predict_backing_off(path, len, symbol);
+        }
+        let above = path.nodes[..path.len - 1].iter().rev().copied();
+        self.predict_upwards(path.leaf, above, symbol, &mut path.mixed, &mut path.inner)
     }
 
     #[inline(always)]
-    pub(in crate::tree) fn forecast_upwards(
+    pub(in crate::tree) fn predict_upwards(
         &self,
         leaf: u32,
         above: impl Iterator<Item = u32>,
         symbol: u32,
-        mixed: &mut [(u32, T::Lanes)],
+        mixed: &mut [(u32, T::PerSymbol)],
         inner: &mut usize,
-    ) -> T::Lanes {
-        let (mut lanes, mut count) = (self.at_leaf(leaf, symbol), 0);
-        let (nodes, prior) = (&self.nodes[..], self.prior());
+    ) -> T::PerSymbol {
+        let (mut pw, mut count) = (self.at_leaf(leaf, symbol), 0);
+        let nodes = &self.nodes[..];
         for index in above.take_while(|_| R::MIXES) {
-            mixed[count] = (index, lanes);
+            mixed[count] = (index, pw);
             count += 1;
-            lanes = prior.mix(
-                &self.rule,
-                &nodes[index as usize],
-                &self.entries,
-                &self.spill,
-                symbol,
-                lanes,
-            );
+            pw = self.mix(&nodes[index as usize], symbol, pw);
         }
         *inner = count;
-        lanes
+        pw
     }
 
-    /// Learns `symbol` after a [`forecast`](Self::forecast), which with a sparse tally must have
-    /// asked about that symbol.
+    /// Learns `symbol` after a [`predict_path`](Self::predict_path), which with sparse counts must
+    /// have asked about that symbol.
     #[inline(always)]
-    pub fn absorb(&mut self, trail: &Trail<T>, symbol: u32) {
-        let mixed = &trail.mixed[..trail.inner];
-        let path = mixed.iter().map(|&(index, _)| index).chain([trail.leaf]);
-        let (nodes, mut learner) = self.learner(path);
-        learner.learn_leaf(&mut nodes[trail.leaf as usize], symbol);
-        for (index, deeper) in mixed {
+    pub fn update_path(&mut self, path: &TreePath<T>, symbol: u32) {
+        if E::BACKS_OFF {
+            return self.update_backing_off(path, symbol);
+        }
+        let mixed = &path.mixed[..path.inner];
+        let changed = mixed.iter().map(|&(index, _)| index).chain([path.leaf]);
+        let (nodes, mut updater) = self.updater(changed);
+        updater.learn_leaf(&mut nodes[path.leaf as usize], symbol);
+        for (index, child_pw) in mixed {
             let node = &mut nodes[*index as usize];
             if node.levels > 0 {
-                learner.learn(node, symbol, T::lane(deeper, symbol));
+                updater.learn(node, symbol, T::pick(child_pw, symbol));
             }
         }
     }
 
-    /// All nodes, and what those on `path` need to learn. No others may change.
+    /// All nodes, and what those in `changed` need to learn. No others may change.
     #[inline(always)]
-    pub(in crate::tree) fn learner(
+    pub(in crate::tree) fn updater(
         &mut self,
-        path: impl Iterator<Item = u32> + Clone,
-    ) -> (&mut [Node<T, R::Weight>], Learner<'_, R>) {
-        let (prior, kept) = (self.prior(), 1.0 - self.settings.discount);
+        changed: impl Iterator<Item = u32> + Clone,
+    ) -> (&mut [NodeUnder<T, R>], NodeUpdater<'_, R, E>) {
+        let (estimator, kept) = (self.estimator, 1.0 - self.settings.discount);
         let discounts = kept < 1.0;
-        let Self { rule, nodes, entries, spill, .. } = self;
-        let runs = path.clone().take_while(|_| R::SPILLS).map(|index| &nodes[index as usize]);
-        let spill = spill.edit_many(runs.flat_map(|node| R::spilled(node.weight, node.levels)));
-        (nodes.edit_many(path), Learner { rule, prior, kept, discounts, entries, spill })
+        let Self { rule, nodes, entries, level_weights, .. } = self;
+        let runs =
+            changed.clone().take_while(|_| R::WEIGHT_PER_LEVEL).map(|index| &nodes[index as usize]);
+        let level_weights =
+            level_weights.edit_many(runs.flat_map(|node| R::level_range(node.weight, node.levels)));
+        (
+            nodes.edit_many(changed),
+            NodeUpdater { rule, estimator, kept, discounts, entries, level_weights },
+        )
     }
 
     #[inline(always)]
-    fn at_leaf(&self, leaf: u32, symbol: u32) -> T::Lanes {
-        let tally = &self.nodes[leaf as usize].tally;
-        self.prior().own(tally, &self.entries, symbol)
+    fn at_leaf(&self, leaf: u32, symbol: u32) -> T::PerSymbol {
+        let counts = &self.nodes[leaf as usize].counts;
+        leaf_pw(self.estimator, counts, &self.entries, symbol)
     }
 
     #[inline(always)]
-    fn mix(&self, node: &Node<T, R::Weight>, symbol: u32, deeper: T::Lanes) -> T::Lanes {
-        self.prior().mix(&self.rule, node, &self.entries, &self.spill, symbol, deeper)
+    fn mix(&self, node: &Node<T, R::Weight>, symbol: u32, child_pw: T::PerSymbol) -> T::PerSymbol {
+        if node.levels == 0 || self.rule.is_negligible(node.weight) {
+            return child_pw;
+        }
+        let shares = self.rule.shares(node.weight, node.levels, &self.level_weights);
+        let blend = Blend::new(self.estimator, &node.counts, shares);
+        blend.pw_each::<T>(node.counts.per_symbol(&self.entries, symbol), child_pw)
     }
 
+    /// The nodes with levels on a located path, from the root down, each with its shares. If the
+    /// path forks, the last is the upper half of the node that it leaves.
     #[inline(always)]
-    fn prior(&self) -> Prior {
-        Prior { each: self.settings.alpha, total: self.pseudo_total() }
-    }
-
-    #[inline(always)]
-    pub(in crate::tree) fn pseudo_total(&self) -> f64 {
-        self.settings.alpha * f64::from(self.settings.alphabet)
+    pub fn shares_along(
+        &self,
+        nodes: &[u32],
+        fork: Option<u32>,
+        len: u32,
+    ) -> impl DoubleEndedIterator<Item = (u32, T, Shares)> {
+        nodes.iter().enumerate().filter_map(move |(at, &index)| {
+            let node = match fork {
+                Some(fork) if at + 1 == nodes.len() => self.cut(index, fork, len)[0],
+                _ => self.nodes[index as usize],
+            };
+            let shares = match node.levels {
+                0 => return None,
+                _ if u32::from(node.depth) == len => Shares { stop: 1.0, descend: 0.0, sum: 1.0 },
+                levels => self.rule.shares(node.weight, levels, &self.level_weights),
+            };
+            Some((index, node.counts, shares))
+        })
     }
 
     /// Fills `out` with the probability of each symbol after `context`.
     pub fn distribution(
         &self,
-        trail: &mut Trail<T>,
+        path: &mut TreePath<T>,
         root: usize,
-        context: Context,
+        context: ContextBits,
         out: &mut [f64],
     ) {
         if T::DENSE {
             return out
-                .copy_from_slice(&self.predict(trail, root, context, 0).as_ref()[..out.len()]);
+                .copy_from_slice(&self.predict(path, root, context, 0).as_ref()[..out.len()]);
         }
-        self.locate(trail, root, context);
+        self.locate(path, root, context);
         out.fill(0.0);
+        if E::BACKS_OFF {
+            return self.distribution_backing_off(path, context.len, out);
+        }
         // From the root down: the share that reaches a node, and what every symbol has gained.
         let (mut reaching, mut common) = (1.0, 0.0);
-        for (at, &index) in trail.path().iter().enumerate() {
-            let node = match trail.fork {
-                Some(fork) if at + 1 == trail.len => self.cut(index, fork, context.len)[0],
-                _ => self.nodes[index as usize],
-            };
-            let shares = match node.levels {
-                0 => continue,
-                _ if u32::from(node.depth) == context.len => {
-                    Shares { stop: 1.0, go: 0.0, sum: 1.0 }
-                }
-                levels => self.rule.shares(node.weight, levels, &self.spill),
-            };
-            let (per_count, go) = self.prior().factors(&node.tally, shares);
-            let unit = reaching * per_count;
-            node.tally
-                .for_each(&self.entries, &mut |symbol, count| out[symbol as usize] += unit * count);
-            common += unit * self.settings.alpha;
-            reaching *= go;
+        for (_, counts, shares) in self.shares_along(path.nodes(), path.fork, context.len) {
+            let blend = Blend::new(self.estimator, &counts, shares);
+            let unit = reaching * blend.per_count;
+            self.add_counts(&counts, unit, out);
+            common += unit * blend.pseudo_count;
+            reaching *= blend.descend;
         }
         common += reaching / f64::from(self.settings.alphabet);
         out.iter_mut().for_each(|probability| *probability += common);
+    }
+
+    /// Adds `unit` times each symbol's effective count to its place in `out`.
+    #[inline(always)]
+    pub(super) fn add_counts(&self, counts: &T, unit: f64, out: &mut [f64]) {
+        counts.for_each(&self.entries, &mut |symbol, count| {
+            out[symbol as usize] += unit * self.estimator.effective_count(count);
+        });
     }
 }

@@ -1,7 +1,8 @@
 //! The ways to find a path, predict along it and learn on it.
 
+mod backing_off;
 mod counting;
-pub mod growing;
+pub mod leaf_index;
 pub mod lookahead;
 mod mixing;
-pub mod shortcuts;
+pub mod path;

@@ -1,4 +1,6 @@
 //! What one node holds and computes.
 
-pub mod tally;
+pub mod counts;
+pub mod estimator;
+pub mod node;
 pub mod update;

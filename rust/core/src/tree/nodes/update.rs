@@ -1,96 +1,99 @@
 //! One node's arithmetic. Coded data depends on the exact order of these operations.
+//!
+//! With the rule's shares, a node predicts Pw(x) = (stop · Pe(x) + descend · child Pw(x)) / sum.
 
-use crate::support::arena::Arena;
-use crate::tree::{Entry, Node, Outcome, Rule, Shares, Tally};
+use super::counts::{CountEntry, Counts};
+use super::estimator::NodeEstimator;
+use super::node::Node;
+use crate::support::undo_vec::UndoVec;
+use crate::tree::Rule;
+use crate::tree::rules::rule::{Likelihoods, Shares};
 
 /// What a path predicted before it learned a symbol.
 #[derive(Debug, Clone, Copy)]
-pub struct Prediction<T: Tally> {
-    /// The probability of each symbol, if the tally is dense.
-    pub lanes: T::Lanes,
-    /// That of the symbol that came. Working it out beside the others is quicker than picking
+pub struct Prediction<T: Counts> {
+    /// The probability of each symbol, if the counts are dense.
+    pub all: T::PerSymbol,
+    /// That of the symbol observed. Working it out beside the others is quicker than picking
     /// it from them at each node, and a caller that needs no more pays for no more.
-    pub came: f64,
+    pub observed: f64,
 }
 
-/// The pseudo-counts.
+/// Pe of a symbol that has occurred `count` times among `counts`.
+#[inline(always)]
+fn pe_of(estimator: impl NodeEstimator, counts: &impl Counts, count: f64) -> f64 {
+    (estimator.effective_count(count) + estimator.pseudo_count(counts))
+        / estimator.denominator(counts)
+}
+
+/// A leaf's prediction, which is its Pe.
+#[inline(always)]
+pub fn leaf_pw<T: Counts>(
+    estimator: impl NodeEstimator,
+    counts: &T,
+    entries: &[CountEntry],
+    symbol: u32,
+) -> T::PerSymbol {
+    let mut values = counts.per_symbol(entries, symbol);
+    values.as_mut().iter_mut().for_each(|value| *value = pe_of(estimator, counts, *value));
+    values
+}
+
+/// An inner node's Pw(x) in the form `(count + pseudo_count) · per_count + descend · child Pw(x)`,
+/// which takes one division for all symbols.
 #[derive(Debug, Clone, Copy)]
-pub(in crate::tree) struct Prior {
-    pub each: f64,
-    pub total: f64,
+pub struct Blend<E> {
+    estimator: E,
+    pub pseudo_count: f64,
+    pub per_count: f64,
+    pub descend: f64,
 }
 
-impl Prior {
-    /// The prediction from a node's own counts alone.
+impl<E: NodeEstimator> Blend<E> {
     #[inline(always)]
-    pub fn own<T: Tally>(self, tally: &T, entries: &[Entry], symbol: u32) -> T::Lanes {
-        let mut lanes = tally.lanes(entries, symbol);
-        lanes.as_mut().iter_mut().for_each(|lane| *lane = self.share(tally, *lane));
-        lanes
-    }
-
-    #[inline(always)]
-    fn share(self, tally: &impl Tally, count: f64) -> f64 {
-        (count + self.each) / (tally.total() + self.total)
-    }
-
-    /// An inner node's prediction, given that of the nodes below it.
-    #[inline(always)]
-    pub fn mix<T: Tally, R: Rule>(
-        self,
-        rule: &R,
-        node: &Node<T, R::Weight>,
-        entries: &[Entry],
-        spill: &[f64],
-        symbol: u32,
-        deeper: T::Lanes,
-    ) -> T::Lanes {
-        if node.levels == 0 || rule.is_negligible(node.weight) {
-            return deeper;
+    pub fn new(estimator: E, counts: &impl Counts, shares: Shares) -> Self {
+        let denominator = estimator.denominator(counts);
+        let unit = 1.0 / (shares.sum * denominator);
+        Self {
+            estimator,
+            pseudo_count: estimator.pseudo_count(counts),
+            per_count: shares.stop * unit,
+            descend: shares.descend * denominator * unit,
         }
-        let factors = self.factors(&node.tally, rule.shares(node.weight, node.levels, spill));
-        self.blend_lanes::<T>(factors, node.tally.lanes(entries, symbol), deeper)
     }
 
     #[inline(always)]
-    fn blend(self, (per_count, go): (f64, f64), count: f64, deeper: f64) -> f64 {
-        (count + self.each) * per_count + go * deeper
+    fn pw(self, count: f64, child_pw: f64) -> f64 {
+        let numerator = self.estimator.effective_count(count) + self.pseudo_count;
+        numerator * self.per_count + self.descend * child_pw
     }
 
+    /// Turns each of a node's counts into its symbol's Pw.
     #[inline(always)]
-    fn blend_lanes<T: Tally>(
+    pub fn pw_each<T: Counts>(
         self,
-        factors: (f64, f64),
-        mut lanes: T::Lanes,
-        deeper: T::Lanes,
-    ) -> T::Lanes {
-        for (lane, &deeper) in lanes.as_mut().iter_mut().zip(deeper.as_ref()) {
-            *lane = self.blend(factors, *lane, deeper);
+        mut values: T::PerSymbol,
+        child_pw: T::PerSymbol,
+    ) -> T::PerSymbol {
+        for (value, &child_pw) in values.as_mut().iter_mut().zip(child_pw.as_ref()) {
+            *value = self.pw(*value, child_pw);
         }
-        lanes
-    }
-
-    /// What multiplies a node's counts, and what its deeper nodes' prediction, by one division.
-    #[inline(always)]
-    pub fn factors(self, tally: &impl Tally, shares: Shares) -> (f64, f64) {
-        let total = tally.total() + self.total;
-        let unit = 1.0 / (shares.sum * total);
-        (shares.stop * unit, shares.go * total * unit)
+        values
     }
 }
 
-/// What nodes need to learn.
-pub(in crate::tree) struct Learner<'a, R> {
+/// The parts of a tree that its nodes need in order to learn.
+pub struct NodeUpdater<'a, R, E> {
     pub rule: &'a mut R,
-    pub prior: Prior,
+    pub estimator: E,
     pub discounts: bool,
     /// The share of its counts that a node keeps.
     pub kept: f64,
-    pub entries: &'a mut Arena<Entry>,
-    pub spill: &'a mut [f64],
+    pub entries: &'a mut UndoVec<CountEntry>,
+    pub level_weights: &'a mut [f64],
 }
 
-impl<R: Rule> Learner<'_, R> {
+impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
     /// Calls `work`, which is compiled once more for the common case of no discount.
     #[inline(always)]
     pub fn specialised<U>(self, work: impl FnOnce(Self) -> U) -> U {
@@ -99,68 +102,73 @@ impl<R: Rule> Learner<'_, R> {
 
     /// Takes a leaf's prediction through the nodes `above` it, each of which learns on the way.
     #[inline(always)]
-    pub fn climb<T: Tally>(
+    pub fn climb<T: Counts>(
         &mut self,
         nodes: &mut [Node<T, R::Weight>],
         leaf: u32,
         above: impl Iterator<Item = u32>,
         symbol: u32,
     ) -> Prediction<T> {
-        let (prior, before) = (self.prior, nodes[leaf as usize].tally);
-        let mut came = prior.share(&before, self.learn_leaf(&mut nodes[leaf as usize], symbol));
-        let mut lanes = if T::DENSE { prior.own(&before, &[], 0) } else { T::Lanes::default() };
+        let (estimator, before) = (self.estimator, nodes[leaf as usize].counts);
+        let count = self.learn_leaf(&mut nodes[leaf as usize], symbol);
+        let mut observed = pe_of(estimator, &before, count);
+        let mut all =
+            if T::DENSE { leaf_pw(estimator, &before, &[], 0) } else { T::PerSymbol::default() };
         for index in above.take_while(|_| R::MIXES) {
             let node = &mut nodes[index as usize];
             // A node without levels may learn into inline counts, which then go unread. That spares
             // the commonest case a test.
             if self.rule.is_negligible(node.weight) && (T::DENSE || node.levels > 0) {
-                self.learn(node, symbol, came);
+                self.learn(node, symbol, observed);
                 continue;
             }
             if node.levels == 0 {
                 continue;
             }
-            let shares = self.rule.shares(node.weight, node.levels, self.spill);
-            let (factors, before) = (prior.factors(&node.tally, shares), node.tally);
-            came = prior.blend(factors, self.learn(node, symbol, came), came);
+            let shares = self.rule.shares(node.weight, node.levels, self.level_weights);
+            let (blend, before) = (Blend::new(estimator, &node.counts, shares), node.counts);
+            observed = blend.pw(self.learn(node, symbol, observed), observed);
             if T::DENSE {
-                lanes = prior.blend_lanes::<T>(factors, before.lanes(&[], 0), lanes);
+                all = blend.pw_each::<T>(before.per_symbol(&[], 0), all);
             }
         }
-        Prediction { lanes, came }
+        Prediction { all, observed }
     }
 
     /// Updates a leaf, and returns the symbol's count before.
     #[inline(always)]
-    pub fn learn_leaf<T: Tally>(&mut self, leaf: &mut Node<T, R::Weight>, symbol: u32) -> f64 {
+    pub fn learn_leaf<T: Counts>(&mut self, leaf: &mut Node<T, R::Weight>, symbol: u32) -> f64 {
         self.rule.learn_leaf(&mut leaf.weight);
-        self.count(&mut leaf.tally, symbol)
+        self.count(&mut leaf.counts, symbol)
     }
 
     /// Updates an inner node, given what the nodes below it gave the symbol. Returns the symbol's
     /// count before.
     #[inline(always)]
-    pub fn learn<T: Tally>(
+    pub fn learn<T: Counts>(
         &mut self,
         node: &mut Node<T, R::Weight>,
         symbol: u32,
-        deeper: f64,
+        child_pw: f64,
     ) -> f64 {
-        let total = node.tally.total() + self.prior.total;
-        let count = self.count(&mut node.tally, symbol);
-        let seen = Outcome { own: count + self.prior.each, total, deeper };
-        self.rule.learn(&mut node.weight, node.levels, self.spill, seen);
+        let denominator = self.estimator.denominator(&node.counts);
+        let pseudo_count = self.estimator.pseudo_count(&node.counts);
+        let count = self.count(&mut node.counts, symbol);
+        let numerator = self.estimator.effective_count(count) + pseudo_count;
+        let seen = Likelihoods { numerator, denominator, child_pw };
+        self.rule.learn(&mut node.weight, node.levels, self.level_weights, seen);
         count
     }
 
+    /// Counts a symbol, and returns its count before.
     #[inline(always)]
-    fn count<T: Tally>(&mut self, tally: &mut T, symbol: u32) -> f64 {
+    pub fn count<T: Counts>(&mut self, counts: &mut T, symbol: u32) -> f64 {
         if !self.discounts {
-            return tally.add(self.entries, symbol, 1.0);
+            return counts.add(self.entries, symbol, 1.0);
         }
-        let old = tally.count(self.entries, symbol);
-        tally.scale(self.entries, self.kept);
-        tally.add(self.entries, symbol, 1.0);
+        let old = counts.count(self.entries, symbol);
+        counts.scale(self.entries, self.kept);
+        counts.add(self.entries, symbol, 1.0);
         old
     }
 }

@@ -1,11 +1,20 @@
 //! The node rule of context tree switching.
+//!
+//! Each level keeps a weight `w` on its own estimate, which leaks back towards a half:
+//!
+//! ```text
+//! Pw(x) = w · Pe(x) + (1 − w) · child Pw(x)
+//! w ← r + (1 − 2r) · w · Pe(x) / Pw(x)      where r = 1 / (t + 3), after t symbols
+//! ```
+//!
+//! Veness, Ng, Hutter and Bowling, "Context tree switching", 2012.
 
 use std::ops::Range;
 
-use super::{Outcome, Rule, Shares, check_split};
+use super::rule::{Likelihoods, Rule, Shares, check_split};
 use crate::Result;
-use crate::support::arena::Arena;
-use crate::support::saving::{Reader, Writer};
+use crate::support::saving::{StateReader, StateWriter};
+use crate::support::undo_vec::UndoVec;
 
 /// Marks a run whose levels all have the weight of the deepest, as those of a leaf do.
 const ALIKE: u32 = u32::MAX;
@@ -14,19 +23,19 @@ const ALIKE: u32 = u32::MAX;
 /// differ along an inner run although its counts do not.
 #[derive(Debug, Clone, Copy)]
 #[repr(C, packed(4))]
-pub struct Run {
-    /// Where the other levels' weights start in the spill, deepest first.
+pub struct LevelWeights {
+    /// Where the other levels' weights start in `level_weights`, deepest first.
     others: u32,
     deepest: f64,
 }
 
-impl Run {
+impl LevelWeights {
     #[inline(always)]
-    fn at(self, level: u16, spill: &[f64]) -> f64 {
+    fn at(self, level: u16, level_weights: &[f64]) -> f64 {
         if level == 0 || self.others == ALIKE {
             return self.deepest;
         }
-        spill[self.others as usize + usize::from(level) - 1]
+        level_weights[self.others as usize + usize::from(level) - 1]
     }
 }
 
@@ -49,46 +58,57 @@ impl Switching {
 
     /// Updates one level's weight, and returns the probability that the level gave.
     #[inline(always)]
-    fn switch(&self, weight: &mut f64, own: f64, deeper: f64) -> f64 {
-        let stopped = *weight * own;
-        let mixed = stopped + (1.0 - *weight) * deeper;
+    fn switch(&self, weight: &mut f64, pe: f64, child_pw: f64) -> f64 {
+        let stopped = *weight * pe;
+        let mixed = stopped + (1.0 - *weight) * child_pw;
         *weight = self.rate + self.kept * stopped / mixed;
         mixed
     }
 }
 
 impl Rule for Switching {
-    type Weight = Run;
-    const SPILLS: bool = true;
+    type Weight = LevelWeights;
+    const WEIGHT_PER_LEVEL: bool = true;
 
-    fn fresh(&self) -> Run {
-        Run { deepest: self.first, others: ALIKE }
+    fn fresh(&self) -> LevelWeights {
+        LevelWeights { deepest: self.first, others: ALIKE }
     }
 
     #[inline(always)]
-    fn shares(&self, run: Run, levels: u16, spill: &[f64]) -> Shares {
-        let (mut stop, mut go) = (run.deepest, 1.0 - run.deepest);
+    fn shares(&self, run: LevelWeights, levels: u16, level_weights: &[f64]) -> Shares {
+        let (mut stop, mut descend) = (run.deepest, 1.0 - run.deepest);
         for level in 1..levels {
-            let weight = run.at(level, spill);
+            let weight = run.at(level, level_weights);
             stop = weight + (1.0 - weight) * stop;
-            go *= 1.0 - weight;
+            descend *= 1.0 - weight;
         }
-        Shares { stop, go, sum: 1.0 }
+        Shares { stop, descend, sum: 1.0 }
     }
 
     #[inline(always)]
-    fn learn(&self, run: &mut Run, levels: u16, spill: &mut [f64], seen: Outcome) {
-        // Both probabilities are scaled by the total, which leaves their ratio as it is.
+    fn learn(
+        &self,
+        run: &mut LevelWeights,
+        levels: u16,
+        level_weights: &mut [f64],
+        seen: Likelihoods,
+    ) {
+        // Both probabilities are scaled by the denominator, which leaves their ratio as it is.
         let mut deepest = run.deepest;
-        let mut deeper = self.switch(&mut deepest, seen.own, seen.deeper * seen.total);
+        let mut child_pw =
+            self.switch(&mut deepest, seen.numerator, seen.child_pw * seen.denominator);
         run.deepest = deepest;
         for level in 1..usize::from(levels) {
-            deeper = self.switch(&mut spill[run.others as usize + level - 1], seen.own, deeper);
+            child_pw = self.switch(
+                &mut level_weights[run.others as usize + level - 1],
+                seen.numerator,
+                child_pw,
+            );
         }
     }
 
     #[inline(always)]
-    fn spilled(run: Run, levels: u16) -> Range<u32> {
+    fn level_range(run: LevelWeights, levels: u16) -> Range<u32> {
         if run.others == ALIKE {
             0..0
         } else {
@@ -97,43 +117,61 @@ impl Rule for Switching {
     }
 
     #[inline(always)]
-    fn cut(&self, run: Run, _: u16, lower: u16, spill: &[f64]) -> [Run; 2] {
-        [Run { deepest: run.at(lower, spill), others: run.others + u32::from(lower) }, run]
+    fn cut(
+        &self,
+        run: LevelWeights,
+        _: u16,
+        lower: u16,
+        level_weights: &[f64],
+    ) -> [LevelWeights; 2] {
+        [
+            LevelWeights {
+                deepest: run.at(lower, level_weights),
+                others: run.others + u32::from(lower),
+            },
+            run,
+        ]
     }
 
-    fn cut_leaf(&self, run: Run, _: u16) -> Run {
+    fn cut_leaf(&self, run: LevelWeights, _: u16) -> LevelWeights {
         run
     }
 
-    fn save(&self, run: Run, levels: Option<u16>, spill: &[f64], out: &mut Writer) {
-        (0..levels.unwrap_or(1)).for_each(|level| out.float(run.at(level, spill)));
+    fn save(
+        &self,
+        run: LevelWeights,
+        levels: Option<u16>,
+        level_weights: &[f64],
+        out: &mut StateWriter,
+    ) {
+        (0..levels.unwrap_or(1)).for_each(|level| out.float(run.at(level, level_weights)));
     }
 
     fn load(
         &self,
-        run: &mut Run,
+        run: &mut LevelWeights,
         levels: Option<u16>,
-        spill: &mut Arena<f64>,
-        input: &mut Reader<'_>,
+        level_weights: &mut UndoVec<f64>,
+        input: &mut StateReader<'_>,
     ) -> Result<()> {
         run.deepest = input.float(0.0..=1.0)?;
         for level in 1..u32::from(levels.unwrap_or(1)) {
-            *spill.edit(run.others + level - 1) = input.float(0.0..=1.0)?;
+            *level_weights.edit(run.others + level - 1) = input.float(0.0..=1.0)?;
         }
         Ok(())
     }
 
     #[inline(always)]
-    fn learn_leaf(&self, run: &mut Run) {
+    fn learn_leaf(&self, run: &mut LevelWeights) {
         run.deepest = self.rate + self.kept * run.deepest;
     }
 
-    fn allot(&self, run: &mut Run, levels: u16, spill: &mut Arena<f64>) {
+    fn allocate(&self, run: &mut LevelWeights, levels: u16, level_weights: &mut UndoVec<f64>) {
         // A cut frees a place that nothing can use. One spare place for each run makes the memory
         // the same whatever the order of the cuts, as it is after loading.
-        run.others = spill.len() as u32;
+        run.others = level_weights.len() as u32;
         for _ in 0..levels {
-            spill.push(run.deepest);
+            level_weights.push(run.deepest);
         }
     }
 

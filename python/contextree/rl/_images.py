@@ -8,17 +8,16 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import amount, real, whole
-from contextree._native.rl import Frames
+from contextree._model import Model
+from contextree._native.rl import DEFAULT_IMAGE_MAX_BYTES, MAX_LEVELS, MAX_PIXELS, ImageModel
 from contextree.distributions._base import shaped
 from contextree.distributions._fields import as_array, make_field
-from contextree.distributions._model import Model
 from contextree.distributions._spaces import Shape, flatten_tail
 
-_MAX_PIXELS = 2**18
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
-class FrameDensity(Model[Frames]):
+class FrameDensity(Model[ImageModel]):
     """Pseudo-counts of images, from a CTS model for each pixel.
 
     A pixel's context is its left, upper, upper-left and upper-right neighbours, with 0 beyond
@@ -55,17 +54,19 @@ class FrameDensity(Model[Frames]):
         shape: tuple[int, int] = (42, 42),
         levels: int = 8,
         *,
-        max_bytes: int | None = 2**28,
+        max_bytes: int | None = DEFAULT_IMAGE_MAX_BYTES,
     ) -> None:
         if not isinstance(shape, Iterable):
             raise TypeError(f"shape must be (height, width), not {shape!r}")
         sides = tuple(whole("each side of shape", side, 1) for side in shape)
-        if len(sides) != 2 or sides[0] * sides[1] > _MAX_PIXELS:
-            raise ValueError(f"shape must be (height, width), of 1 to 2**18 pixels, not {shape}")
-        levels = whole("levels", levels, 2, 256)
+        if len(sides) != 2 or sides[0] * sides[1] > MAX_PIXELS:
+            raise ValueError(
+                f"shape must be (height, width), of 1 to {MAX_PIXELS} pixels, not {shape}"
+            )
+        levels = whole("levels", levels, 2, MAX_LEVELS)
         self._shape: Shape = sides
         self._pixel = make_field("pixel", levels)
-        self._native = Frames(sides[0], sides[1], levels, amount("max_bytes", max_bytes))
+        self._native = ImageModel(sides[0], sides[1], levels, amount("max_bytes", max_bytes))
 
     def update(self, frames: ArrayLike) -> Any:
         """Learn one frame or a batch in order; return each one's pseudo-count before it was seen.
@@ -159,7 +160,7 @@ class FrameDensity(Model[Frames]):
     def _from_saved(cls, shape: Shape, levels: int, learned: bytes) -> Self:
         model = cls.__new__(cls)
         model._shape, model._pixel = shape, make_field("pixel", levels)
-        model._native = Frames.load(learned)
+        model._native = ImageModel.load(learned)
         return model
 
     def _encode(self, frames: ArrayLike) -> tuple[NDArray[np.uint8], Shape]:

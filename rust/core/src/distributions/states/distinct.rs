@@ -9,12 +9,12 @@ use crate::support::memory::try_filled;
 const PIECE_WORDS: usize = 1 << 20;
 
 /// Distinct states in rising order, each with a positive count.
-pub struct Batch {
+pub struct DistinctStates {
     pub states: States,
     pub counts: Vec<u64>,
 }
 
-impl Batch {
+impl DistinctStates {
     /// Batches that together hold `states`, each `counts` times or else once.
     pub fn pieces<'a>(
         space: &'a Space,

@@ -1,24 +1,29 @@
-//! An index that spares a shallow tree its descents.
+//! An index from contexts to leaves, with which a shallow tree learns without descending.
 //!
-//! With a table from each context to its leaf, and each node's parent, a step only climbs. That is
-//! the direction in which predictions are mixed, so following links overlaps with the arithmetic.
+//! With that table, and each node's parent, a step only climbs. That is the direction in which
+//! predictions are mixed, so following links overlaps with the arithmetic.
 
+use super::path::TreePath;
 use crate::Result;
 use crate::support::memory::try_filled;
-use crate::tree::{Context, NO_NODE, Prediction, Rule, Tally, Trail, Tree};
+use crate::tree::trie::NO_NODE;
+use crate::tree::{ContextBits, ContextSource, Counts, NodeEstimator, Prediction, Rule, Tree};
+use crate::vector::prefetch_whole;
 
 /// The longest contexts that get a table, in bits.
-const MAX_BITS: u32 = 20;
+const MAX_INDEXED_BITS: u32 = 20;
 
-/// The index of root 0. It is built once as many steps have gone without it as building it costs.
+/// The leaf of each context under root 0, and the parent of each node.
+///
+/// It is built once the steps taken without it have cost about as much as building it does.
 #[derive(Debug, Default)]
-pub struct Shortcuts {
+pub struct LeafIndex {
     leaves: Vec<u32>,
     parents: Vec<u32>,
     steps_without: usize,
 }
 
-impl Shortcuts {
+impl LeafIndex {
     /// Whether the index is in use.
     #[inline(always)]
     pub fn is_built(&self) -> bool {
@@ -27,42 +32,48 @@ impl Shortcuts {
 
     /// The context's leaf, if the index has it.
     #[inline(always)]
-    pub fn leaf(&self, context: Context<'_>) -> Option<u32> {
-        let slot = context.near as usize & self.leaves.len().wrapping_sub(1);
+    pub fn leaf(&self, context: ContextBits<'_>) -> Option<u32> {
+        let slot = context.nearest as usize & self.leaves.len().wrapping_sub(1);
         self.leaves.get(slot).copied().filter(|&leaf| leaf != NO_NODE)
     }
 
-    /// Fills `leaves` with those of `context` and of the contexts that `symbols` lead to, starts
-    /// loading them, and returns how many come before the first that the index lacks.
+    /// Fills `leaves` with those of the contexts that `source` gives `symbols`, starts loading
+    /// them, and returns how many come before the first that the index lacks.
     #[inline(always)]
-    pub fn find_leaves<T: Tally, R: Rule>(
+    pub fn find_leaves<T: Counts, R: Rule>(
         &self,
-        tree: &Tree<T, R>,
-        context: Context<'_>,
+        tree: &Tree<T, R, impl NodeEstimator>,
+        mut source: impl ContextSource,
         symbols: &[u32],
         leaves: &mut [u32],
     ) -> usize {
-        let (mut near, mut found) = (context.near, 0);
+        let mut found = 0;
         for (place, &symbol) in leaves.iter_mut().zip(symbols) {
-            let Some(leaf) = self.leaf(Context::short(near, 0)) else { break };
-            crate::tree::fetch(&tree.nodes, leaf);
+            let Some(leaf) = self.leaf(source.context()) else { break };
+            prefetch_whole(&tree.nodes, leaf as usize);
             (*place, found) = (leaf, found + 1);
-            near = near << tree.settings.width | u64::from(symbol);
+            source.push(symbol);
         }
         found
     }
 
     /// Drops the index if nodes have come or gone without [`record`](Self::record).
-    pub fn check<T: Tally, R: Rule>(&mut self, tree: &Tree<T, R>) {
+    pub fn check<T: Counts, R: Rule>(&mut self, tree: &Tree<T, R, impl NodeEstimator>) {
         if self.is_built() && self.parents.len() != tree.nodes.len() {
             *self = Self::default();
         }
     }
 
-    /// Notes `steps` taken by descending. If the index is built, that is one step, along `trail`.
+    /// Notes `steps` taken by descending. If the index is built, that is one step, along `path`.
     #[inline]
-    pub fn record<T: Tally, R: Rule>(&mut self, tree: &Tree<T, R>, trail: &Trail<T>, steps: usize) {
-        let Some(root) = tree.root(0).filter(|root| T::DENSE && R::MIXES && root.len <= MAX_BITS)
+    pub fn record<T: Counts, R: Rule>(
+        &mut self,
+        tree: &Tree<T, R, impl NodeEstimator>,
+        path: &TreePath<T>,
+        steps: usize,
+    ) {
+        let Some(root) =
+            tree.root(0).filter(|root| T::DENSE && R::MIXES && root.len <= MAX_INDEXED_BITS)
         else {
             return;
         };
@@ -70,7 +81,7 @@ impl Shortcuts {
         let linked = if self.is_built() {
             // The step cut the last inner node. Its lower half and the leaf are the new nodes.
             let new = self.parents.len() as u32..tree.nodes.len() as u32;
-            self.link(tree, root.len, trail.path().iter().rev().take(2).copied().chain(new))
+            self.link(tree, root.len, path.nodes().iter().rev().take(2).copied().chain(new))
         } else if self.steps_without > 64 + tree.nodes.len() / 4 + (1 << root.len) / 64 {
             try_filled(NO_NODE, 1 << root.len).and_then(|leaves| {
                 self.leaves = leaves;
@@ -85,9 +96,9 @@ impl Shortcuts {
         }
     }
 
-    fn link<T: Tally, R: Rule>(
+    fn link<T: Counts, R: Rule>(
         &mut self,
-        tree: &Tree<T, R>,
+        tree: &Tree<T, R, impl NodeEstimator>,
         len: u32,
         nodes: impl Iterator<Item = u32>,
     ) -> Result<()> {
@@ -115,59 +126,59 @@ fn above(parents: &[u32], leaf: u32) -> impl Iterator<Item = u32> + Clone {
     })
 }
 
-impl<T: Tally, R: Rule> Tree<T, R> {
+impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     #[inline(always)]
     fn reserve_climbs(&mut self, climbs: usize) -> Result<()> {
-        if R::SPILLS {
-            self.spill.reserve(0, climbs * MAX_BITS as usize)?;
+        if R::WEIGHT_PER_LEVEL {
+            self.level_weights.reserve(0, climbs * MAX_INDEXED_BITS as usize)?;
         }
-        self.nodes.reserve(0, climbs * (MAX_BITS as usize + 1))
+        self.nodes.reserve(0, climbs * (MAX_INDEXED_BITS as usize + 1))
     }
 
-    /// Learns each symbol at its leaf from `shortcuts`, the first at `time`, and passes its
+    /// Learns each symbol at its leaf from `leaf_index`, the first at `time`, and passes its
     /// position and prediction to `record`.
     #[inline(never)]
     pub fn learn_from(
         &mut self,
-        shortcuts: &Shortcuts,
+        leaf_index: &LeafIndex,
         leaves: &[u32],
         symbols: &[u32],
         time: u64,
         mut record: impl FnMut(usize, Prediction<T>),
     ) -> Result<()> {
         self.reserve_climbs(leaves.len())?;
-        let paths = leaves.iter().flat_map(|&leaf| above(&shortcuts.parents, leaf).chain([leaf]));
-        let (nodes, learner) = self.learner(paths);
-        let parents = &shortcuts.parents[..nodes.len()];
-        learner.specialised(
+        let paths = leaves.iter().flat_map(|&leaf| above(&leaf_index.parents, leaf).chain([leaf]));
+        let (nodes, updater) = self.updater(paths);
+        let parents = &leaf_index.parents[..nodes.len()];
+        updater.specialised(
             #[inline(always)]
-            |mut learner| {
+            |mut updater| {
                 for (at, (&leaf, &symbol)) in leaves.iter().zip(symbols).enumerate() {
-                    learner.rule.set_time(time + at as u64);
-                    record(at, learner.climb(nodes, leaf, above(parents, leaf), symbol));
+                    updater.rule.set_time(time + at as u64);
+                    record(at, updater.climb(nodes, leaf, above(parents, leaf), symbol));
                 }
             },
         );
         Ok(())
     }
 
-    /// Does [`forecast`](Self::forecast) for the context of a leaf from `shortcuts`. The trail
-    /// must have been along some path of this root.
+    /// Does [`predict_path`](Self::predict_path) for the context of a leaf from `leaf_index`.
+    /// `path` must have been used in this root before, which gave it room.
     #[inline(always)]
-    pub fn forecast_from(
+    pub fn predict_from(
         &mut self,
-        shortcuts: &Shortcuts,
+        leaf_index: &LeafIndex,
         leaf: u32,
-        trail: &mut Trail<T>,
-    ) -> Result<T::Lanes> {
+        path: &mut TreePath<T>,
+    ) -> Result<T::PerSymbol> {
         self.reserve_climbs(1)?;
-        trail.leaf = leaf;
-        Ok(self.forecast_upwards(
+        path.leaf = leaf;
+        Ok(self.predict_upwards(
             leaf,
-            above(&shortcuts.parents, leaf),
+            above(&leaf_index.parents, leaf),
             0,
-            &mut trail.mixed,
-            &mut trail.inner,
+            &mut path.mixed,
+            &mut path.inner,
         ))
     }
 }

@@ -1,4 +1,4 @@
 //! The posterior over a CTW's context trees.
 
-mod maximum;
+mod maximizing;
 pub mod ranking;

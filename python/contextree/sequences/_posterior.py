@@ -9,11 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contextree._arguments import whole
-from contextree._native import analysis as native
+from contextree._native import sequences as native
 from contextree._pickles import reduced
-from contextree.analysis._symbols import labels_of, posterior_means
-from contextree.sequences._trees import CTW
-from contextree.sources import TreeSource
+from contextree.sequences._estimator import Estimator
+from contextree.sequences._sources import TreeSource
 
 Context: TypeAlias = tuple[Hashable, ...]
 
@@ -123,6 +122,19 @@ class ContextTree:
         return f"{contexts}, depth {self.depth}, posterior {posterior}"
 
 
+def labels_of(alphabet: int | Iterable[Hashable]) -> list[Hashable]:
+    """The symbols of an alphabet, in order."""
+    return list(range(alphabet) if isinstance(alphabet, int) else alphabet)
+
+
+def posterior_means(counts: NDArray[np.int64], alpha: float) -> NDArray[np.float64]:
+    """A distribution for each row of counts, with `alpha` added to each count."""
+    weights = counts.astype(np.float64)
+    weights += alpha
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
+
+
 def spell(context: Iterable[Hashable]) -> str:
     """A context as text, with spaces between its symbols unless each is one character."""
     words = [str(symbol) for symbol in context]
@@ -135,13 +147,12 @@ def commonest(counts: NDArray[np.int64], most: int) -> list[int]:
     return sorted(np.argsort(-counts, kind="stable")[:most].tolist())
 
 
-def top_trees(model: CTW, k: int) -> list[ContextTree]:
+def top_trees(model: Estimator, depth: int | None, k: int) -> list[ContextTree]:
     """Does `CTW.top_trees`."""
     k, alphabet = whole("k", k, 1), model._alphabet
-    if 0 < model.count <= (model.depth or 0):
+    if 0 < model.count <= (depth or 0):
         raise ValueError(
-            f"depth {model.depth} needs more symbols than {model.count}; "
-            "learn more, or lower the depth"
+            f"depth {depth} needs more symbols than {model.count}; learn more, or lower the depth"
         )
     trees = []
     for indices, lengths, flat, log2_prior, log2_posterior in native.top_trees(model, k):

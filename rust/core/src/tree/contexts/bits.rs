@@ -1,6 +1,6 @@
 //! Contexts as bit strings, nearest bit first.
 
-use crate::support::arena::Arena;
+use crate::support::undo_vec::UndoVec;
 
 /// The longest context, in bits.
 pub const MAX_CONTEXT_BITS: u32 = u16::MAX as u32 - 1;
@@ -10,16 +10,16 @@ pub const MAX_CONTEXT_BITS: u32 = u16::MAX as u32 - 1;
 enum Far<'a> {
     Words(&'a [u64]),
     /// In the tree's keys, running backwards from this bit position.
-    Kept(u64),
+    Stored(u64),
 }
 
 /// A string of bits. Bit 0 is the nearest, on which a tree splits first.
 ///
 /// All contexts under one root have the same length. Bits past it are ignored.
 #[derive(Debug, Clone, Copy)]
-pub struct Context<'a> {
-    pub(super) near: u64,
-    pub(super) len: u32,
+pub struct ContextBits<'a> {
+    pub(in crate::tree) nearest: u64,
+    pub(in crate::tree) len: u32,
     far: Far<'a>,
 }
 
@@ -31,54 +31,67 @@ fn word_before(keys: &[u64], end: u64) -> u64 {
     ((at(index.wrapping_sub(1)) << 64 | at(index)) >> (64 - end % 64)) as u64
 }
 
-impl<'a> Context<'a> {
+impl<'a> ContextBits<'a> {
     /// The low `len` bits of `bits`, for `len` up to 64.
     #[inline(always)]
     pub fn short(bits: u64, len: u32) -> Self {
         debug_assert!(len <= 64);
-        Self { near: bits, len, far: Far::Words(&[]) }
+        Self { nearest: bits, len, far: Far::Words(&[]) }
     }
 
     /// The first `len` bits of `words`, lowest bit first, up to [`MAX_CONTEXT_BITS`].
     #[inline(always)]
     pub fn long(words: &'a [u64], len: u32) -> Self {
         debug_assert!(len <= MAX_CONTEXT_BITS);
-        Self { near: words.first().copied().unwrap_or(0), len, far: Far::Words(words) }
+        Self { nearest: words.first().copied().unwrap_or(0), len, far: Far::Words(words) }
     }
 
-    /// A context that ends at bit `end` of a tree's keys, and whose nearest bits are `near`.
+    /// A context that ends at bit `end` of a tree's keys, and whose nearest bits are `nearest`.
     #[inline(always)]
-    pub(crate) fn kept(near: u64, end: u64, len: u32) -> Self {
-        Self { near, len, far: Far::Kept(end) }
+    pub fn stored(nearest: u64, end: u64, len: u32) -> Self {
+        Self { nearest, len, far: Far::Stored(end) }
     }
 
-    /// The context for which [`keep`](Self::keep) returned `key`.
+    /// The nearest 64 bits. Any past the length mean nothing.
     #[inline(always)]
-    pub(super) fn from_key(keys: &[u64], key: u64, len: u32) -> Self {
-        Self::kept(if len <= 64 { key } else { word_before(keys, key) }, key, len)
+    pub fn nearest(&self) -> u64 {
+        self.nearest
+    }
+
+    /// The length in bits.
+    #[inline(always)]
+    pub fn len(&self) -> u32 {
+        self.len
+    }
+
+    /// The context for which [`store`](Self::store) returned `key`.
+    #[inline(always)]
+    pub(in crate::tree) fn from_key(keys: &[u64], key: u64, len: u32) -> Self {
+        Self::stored(if len <= 64 { key } else { word_before(keys, key) }, key, len)
     }
 
     /// Bits `64 · index` and up.
     #[inline]
-    pub(super) fn word(&self, keys: &[u64], index: u32) -> u64 {
+    pub(in crate::tree) fn word(&self, keys: &[u64], index: u32) -> u64 {
         match self.far {
-            _ if index == 0 => self.near,
+            _ if index == 0 => self.nearest,
             Far::Words(words) => words.get(index as usize).copied().unwrap_or(0),
-            Far::Kept(end) => word_before(keys, end.saturating_sub(u64::from(index) * 64)),
+            Far::Stored(end) => word_before(keys, end.saturating_sub(u64::from(index) * 64)),
         }
     }
 
     #[inline(always)]
-    pub(super) fn bit(&self, keys: &[u64], at: u32) -> usize {
-        let word = if at < 64 { self.near } else { self.word(keys, at / 64) };
+    pub(in crate::tree) fn bit(&self, keys: &[u64], at: u32) -> usize {
+        let word = if at < 64 { self.nearest } else { self.word(keys, at / 64) };
         (word >> (at % 64)) as usize & 1
     }
 
-    /// How many of the nearest bits agree with the context kept as `key`: `len` or more if all do.
+    /// How many of the nearest bits agree with the context stored as `key`: `len` or more if all
+    /// do.
     #[inline(always)]
-    pub(super) fn agreement(&self, keys: &[u64], key: u64) -> u32 {
+    pub(in crate::tree) fn agreement(&self, keys: &[u64], key: u64) -> u32 {
         if self.len <= 64 {
-            return (self.near ^ key).trailing_zeros();
+            return (self.nearest ^ key).trailing_zeros();
         }
         let other = Self::from_key(keys, key, self.len);
         (0..self.len.div_ceil(64))
@@ -87,18 +100,18 @@ impl<'a> Context<'a> {
             .map_or(self.len, |(index, difference)| 64 * index + difference.trailing_zeros())
     }
 
-    /// How many words [`keep`](Self::keep) appends.
-    pub(super) fn words_to_keep(&self) -> u32 {
+    /// How many words [`store`](Self::store) appends.
+    pub(in crate::tree) fn words_to_store(&self) -> u32 {
         if self.len > 64 && matches!(self.far, Far::Words(_)) { self.len.div_ceil(64) } else { 0 }
     }
 
     /// The key by which a leaf remembers this context: its bits, or where in `keys` they end.
-    pub(super) fn keep(&self, keys: &mut Arena<u64>) -> u64 {
+    pub(in crate::tree) fn store(&self, keys: &mut UndoVec<u64>) -> u64 {
         match self.far {
-            _ if self.len <= 64 => self.near & u64::MAX.unbounded_shr(64 - self.len),
-            Far::Kept(end) => end,
+            _ if self.len <= 64 => self.nearest & u64::MAX.unbounded_shr(64 - self.len),
+            Far::Stored(end) => end,
             Far::Words(_) => {
-                for index in (0..self.words_to_keep()).rev() {
+                for index in (0..self.words_to_store()).rev() {
                     keys.push(self.word(&[], index));
                 }
                 64 * keys.len() as u64

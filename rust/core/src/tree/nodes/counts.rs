@@ -2,23 +2,23 @@
 
 use std::fmt::Debug;
 
-use crate::support::arena::Arena;
+use crate::support::undo_vec::UndoVec;
 
-/// One count of a [`Sparse`] tally. Links are indices plus one, and zero is no link.
+/// One count of a node with [`Sparse`] counts. Links are indices plus one, and zero is no link.
 #[derive(Debug, Clone, Copy)]
-pub struct Entry {
+pub struct CountEntry {
     count: f64,
     symbol: u32,
     links: [u32; 2],
 }
 
 /// How often each symbol has followed a context.
-pub trait Tally: Copy + Debug + Send + Sync + 'static {
+pub trait Counts: Copy + Debug + Send + Sync + 'static {
     /// The values that one pass over a path works out: one for each symbol if [`DENSE`], or else
     /// one for the symbol asked about.
     ///
     /// [`DENSE`]: Self::DENSE
-    type Lanes: Copy + Debug + Default + Send + Sync + AsRef<[f64]> + AsMut<[f64]>;
+    type PerSymbol: Copy + Debug + Default + Send + Sync + AsRef<[f64]> + AsMut<[f64]>;
     /// Whether the counts are inline.
     const DENSE: bool;
     /// No counts.
@@ -27,22 +27,22 @@ pub trait Tally: Copy + Debug + Send + Sync + 'static {
     /// The sum of the counts.
     fn total(&self) -> f64;
     /// The counts for a pass that asks about `symbol`.
-    fn lanes(&self, entries: &[Entry], symbol: u32) -> Self::Lanes;
+    fn per_symbol(&self, entries: &[CountEntry], symbol: u32) -> Self::PerSymbol;
     /// Adds to a count, and returns what it was.
-    fn add(&mut self, entries: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64;
+    fn add(&mut self, entries: &mut UndoVec<CountEntry>, symbol: u32, amount: f64) -> f64;
     /// Multiplies every count.
-    fn scale(&mut self, entries: &mut Arena<Entry>, factor: f64);
+    fn scale(&mut self, entries: &mut UndoVec<CountEntry>, factor: f64);
     /// Visits each symbol seen and its count. The order is arbitrary.
-    fn for_each(&self, entries: &[Entry], visit: &mut impl FnMut(u32, f64));
+    fn for_each(&self, entries: &[CountEntry], visit: &mut impl FnMut(u32, f64));
 
     /// One symbol's count.
     #[inline(always)]
-    fn count(&self, entries: &[Entry], symbol: u32) -> f64 {
-        Self::lane(&self.lanes(entries, symbol), symbol)
+    fn count(&self, entries: &[CountEntry], symbol: u32) -> f64 {
+        Self::pick(&self.per_symbol(entries, symbol), symbol)
     }
 
     /// A copy that shares nothing.
-    fn duplicate(&self, _entries: &mut Arena<Entry>) -> Self {
+    fn duplicate(&self, _entries: &mut UndoVec<CountEntry>) -> Self {
         *self
     }
 
@@ -54,11 +54,19 @@ pub trait Tally: Copy + Debug + Send + Sync + 'static {
     /// Overwrites a total that discounting has rounded differently from the counts' sum.
     fn restore_total(&mut self, _total: f64) {}
 
-    /// The lane of `symbol` in a pass that asked about it.
+    /// The same value for each symbol.
     #[inline(always)]
-    fn lane(lanes: &Self::Lanes, symbol: u32) -> f64 {
-        let lanes = lanes.as_ref();
-        lanes[symbol as usize % lanes.len()]
+    fn filled(value: f64) -> Self::PerSymbol {
+        let mut values = Self::PerSymbol::default();
+        values.as_mut().fill(value);
+        values
+    }
+
+    /// The value for `symbol` in a pass that asked about it.
+    #[inline(always)]
+    fn pick(values: &Self::PerSymbol, symbol: u32) -> f64 {
+        let values = values.as_ref();
+        values[symbol as usize % values.len()]
     }
 }
 
@@ -70,7 +78,7 @@ pub struct Dense<const N: usize>(pub [f64; N]);
 pub type Binary = Dense<2>;
 
 impl<const N: usize> Dense<N> {
-    /// One sight of each symbol.
+    /// One occurrence of each symbol.
     const UNITS: &[[f64; N]; N] = &{
         let (mut units, mut symbol) = ([[0.0; N]; N], 0);
         while symbol < N {
@@ -81,11 +89,11 @@ impl<const N: usize> Dense<N> {
     };
 }
 
-impl<const N: usize> Tally for Dense<N>
+impl<const N: usize> Counts for Dense<N>
 where
     [f64; N]: Default,
 {
-    type Lanes = [f64; N];
+    type PerSymbol = [f64; N];
     const DENSE: bool = true;
     const EMPTY: Self = Self([0.0; N]);
 
@@ -95,30 +103,30 @@ where
     }
 
     #[inline(always)]
-    fn lanes(&self, _: &[Entry], _: u32) -> [f64; N] {
+    fn per_symbol(&self, _: &[CountEntry], _: u32) -> [f64; N] {
         self.0
     }
 
     #[inline(always)]
-    fn count(&self, _: &[Entry], symbol: u32) -> f64 {
+    fn count(&self, _: &[CountEntry], symbol: u32) -> f64 {
         self.0[symbol as usize % N]
     }
 
     #[inline(always)]
-    fn add(&mut self, _: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64 {
-        // A table spares a branch on the symbol, and storing all lanes at once lets the next load of
-        // them be forwarded from the store.
+    fn add(&mut self, _: &mut UndoVec<CountEntry>, symbol: u32, amount: f64) -> f64 {
+        // A table spares a branch on the symbol, and storing all counts at once lets the next load
+        // of them be forwarded from the store.
         let (old, unit) = (self.0[symbol as usize % N], Self::UNITS[symbol as usize % N]);
         self.0 = std::array::from_fn(|at| self.0[at] + amount * unit[at]);
         old
     }
 
     #[inline(always)]
-    fn scale(&mut self, _: &mut Arena<Entry>, factor: f64) {
+    fn scale(&mut self, _: &mut UndoVec<CountEntry>, factor: f64) {
         self.0 = self.0.map(|count| decayed(count, factor));
     }
 
-    fn for_each(&self, _: &[Entry], visit: &mut impl FnMut(u32, f64)) {
+    fn for_each(&self, _: &[CountEntry], visit: &mut impl FnMut(u32, f64)) {
         (0..)
             .zip(self.0)
             .filter(|&(_, count)| count > 0.0)
@@ -143,7 +151,7 @@ pub struct Sparse {
 
 /// The link to `symbol`'s entry, or zero, and the link and side from which that hangs.
 #[inline(always)]
-fn search(entries: &[Entry], top: u32, symbol: u32) -> (u32, u32, usize) {
+fn search(entries: &[CountEntry], top: u32, symbol: u32) -> (u32, u32, usize) {
     let (mut link, mut parent, mut side, mut rest) = (top, 0, 0, symbol);
     while link != 0 && entries[link as usize - 1].symbol != symbol {
         (parent, side, rest) = (link, rest as usize & 1, rest >> 1);
@@ -152,7 +160,7 @@ fn search(entries: &[Entry], top: u32, symbol: u32) -> (u32, u32, usize) {
     (link, parent, side)
 }
 
-fn visit_from(entries: &[Entry], link: u32, visit: &mut impl FnMut(u32, f64)) {
+fn visit_from(entries: &[CountEntry], link: u32, visit: &mut impl FnMut(u32, f64)) {
     if link != 0 {
         let entry = entries[link as usize - 1];
         visit(entry.symbol, entry.count);
@@ -160,7 +168,7 @@ fn visit_from(entries: &[Entry], link: u32, visit: &mut impl FnMut(u32, f64)) {
     }
 }
 
-fn scale_from(entries: &mut Arena<Entry>, link: u32, factor: f64) {
+fn scale_from(entries: &mut UndoVec<CountEntry>, link: u32, factor: f64) {
     if link != 0 {
         let entry = entries.edit(link - 1);
         entry.count = decayed(entry.count, factor);
@@ -168,17 +176,17 @@ fn scale_from(entries: &mut Arena<Entry>, link: u32, factor: f64) {
     }
 }
 
-fn copy_from(entries: &mut Arena<Entry>, link: u32) -> u32 {
+fn copy_from(entries: &mut UndoVec<CountEntry>, link: u32) -> u32 {
     if link == 0 {
         return 0;
     }
     let entry = entries[link as usize - 1];
     let links = entry.links.map(|link| copy_from(entries, link));
-    entries.push(Entry { links, ..entry }) + 1
+    entries.push(CountEntry { links, ..entry }) + 1
 }
 
-impl Tally for Sparse {
-    type Lanes = [f64; 1];
+impl Counts for Sparse {
+    type PerSymbol = [f64; 1];
     const DENSE: bool = false;
     const EMPTY: Self = Self { total: 0.0, top: 0, distinct: 0 };
 
@@ -188,36 +196,36 @@ impl Tally for Sparse {
     }
 
     #[inline(always)]
-    fn lanes(&self, entries: &[Entry], symbol: u32) -> [f64; 1] {
+    fn per_symbol(&self, entries: &[CountEntry], symbol: u32) -> [f64; 1] {
         let (link, ..) = search(entries, self.top, symbol);
         [if link == 0 { 0.0 } else { entries[link as usize - 1].count }]
     }
 
     #[inline]
-    fn add(&mut self, entries: &mut Arena<Entry>, symbol: u32, amount: f64) -> f64 {
+    fn add(&mut self, entries: &mut UndoVec<CountEntry>, symbol: u32, amount: f64) -> f64 {
         self.total += amount;
         let (link, parent, side) = search(entries, self.top, symbol);
         if link != 0 {
             let count = &mut entries.edit(link - 1).count;
             return std::mem::replace(count, *count + amount);
         }
-        let link = entries.push(Entry { count: amount, symbol, links: [0; 2] }) + 1;
+        let link = entries.push(CountEntry { count: amount, symbol, links: [0; 2] }) + 1;
         *(if parent == 0 { &mut self.top } else { &mut entries.edit(parent - 1).links[side] }) =
             link;
         self.distinct += 1;
         0.0
     }
 
-    fn scale(&mut self, entries: &mut Arena<Entry>, factor: f64) {
+    fn scale(&mut self, entries: &mut UndoVec<CountEntry>, factor: f64) {
         self.total *= factor;
         scale_from(entries, self.top, factor);
     }
 
-    fn for_each(&self, entries: &[Entry], visit: &mut impl FnMut(u32, f64)) {
+    fn for_each(&self, entries: &[CountEntry], visit: &mut impl FnMut(u32, f64)) {
         visit_from(entries, self.top, visit);
     }
 
-    fn duplicate(&self, entries: &mut Arena<Entry>) -> Self {
+    fn duplicate(&self, entries: &mut UndoVec<CountEntry>) -> Self {
         Self { top: copy_from(entries, self.top), ..*self }
     }
 

@@ -7,10 +7,12 @@
 use std::any::Any;
 use std::collections::BTreeSet;
 
-use super::maximum::{Maximum, NODE_WORK, Place};
-use crate::sequences::{Model, TreeModel};
-use crate::support::polling::Effort;
-use crate::tree::{Binary, Dense, Sparse, Tally, Tree, Weighting};
+use super::maximizing::{MaximizingTree, NODE_WORK, Subtree};
+use crate::sequences::estimators::context_tree::ContextTreeEstimator;
+use crate::sequences::model::SequenceModel;
+use crate::support::model::ModelState;
+use crate::support::polling::{Pacer, no_poll};
+use crate::tree::{Binary, Counts, Dense, Sparse, Tree, Weighting};
 use crate::{Error, Poll, Result};
 
 /// What a leaf counts towards the memory cap beside its arrays: its share of the search, and the
@@ -32,24 +34,42 @@ pub struct RankedTree {
     pub log2_posterior: f64,
 }
 
-/// The `k` most probable trees of an undiscounted CTW, or all if there are fewer. Together they may
-/// take the model's `max_bytes`.
-pub fn top_trees(model: &Model, k: usize, poll: Poll<'_>) -> Result<Vec<RankedTree>> {
-    let estimator: &dyn Any = model.estimator();
-    if let Some(ctw) = estimator.downcast_ref::<TreeModel<Binary, Weighting>>() {
-        rank(ctw.tree(), model, k, poll)
-    } else if let Some(ctw) = estimator.downcast_ref::<TreeModel<Dense<4>, Weighting>>() {
-        rank(ctw.tree(), model, k, poll)
-    } else if let Some(ctw) = estimator.downcast_ref::<TreeModel<Sparse, Weighting>>() {
-        rank(ctw.tree(), model, k, poll)
-    } else {
-        Err(Error::Argument("only a CTW has a posterior over trees".into()))
+impl SequenceModel {
+    /// The `k` most probable trees of an undiscounted CTW, or all if there are fewer. Together they
+    /// may take the model's `max_bytes`.
+    ///
+    /// ```
+    /// let mut model = contextree::sequences::SequenceModel::ctw(4, 2)?;
+    /// model.update(&[1u8, 0, 0].repeat(100))?;
+    /// assert_eq!(model.top_trees(1)?[0].lengths, [2, 2, 1]);
+    /// # Ok::<(), contextree::Error>(())
+    /// ```
+    pub fn top_trees(&self, k: usize) -> Result<Vec<RankedTree>> {
+        self.top_trees_with(k, &mut no_poll)
+    }
+
+    /// Does [`top_trees`](Self::top_trees) under a poll.
+    pub fn top_trees_with(&self, k: usize, poll: Poll<'_>) -> Result<Vec<RankedTree>> {
+        let estimator: &dyn Any = self.estimator();
+        if let Some(ctw) = estimator.downcast_ref::<ContextTreeEstimator<Binary, Weighting>>() {
+            rank(ctw.tree(), self, k, poll)
+        } else if let Some(ctw) =
+            estimator.downcast_ref::<ContextTreeEstimator<Dense<4>, Weighting>>()
+        {
+            rank(ctw.tree(), self, k, poll)
+        } else if let Some(ctw) =
+            estimator.downcast_ref::<ContextTreeEstimator<Sparse, Weighting>>()
+        {
+            rank(ctw.tree(), self, k, poll)
+        } else {
+            Err(Error::Argument("only a CTW has a posterior over trees".into()))
+        }
     }
 }
 
-fn rank<T: Tally>(
+fn rank<T: Counts>(
     tree: &Tree<T, Weighting>,
-    model: &Model,
+    model: &SequenceModel,
     k: usize,
     poll: Poll<'_>,
 ) -> Result<Vec<RankedTree>> {
@@ -60,12 +80,12 @@ fn rank<T: Tally>(
     let Some(root) = tree.root(0) else {
         return Err(Error::Argument("the model has learned nothing; call update first".into()));
     };
-    let mut effort = Effort::new(poll);
-    let maximum = Maximum::new(tree, root.len / tree.settings().width, &mut effort)?;
-    let root = Place { node: Some(root.node), level: 0 };
-    let best = (maximum.choice(root).best() + model.total_bits()).min(0.0);
+    let mut pacer = Pacer::new(poll);
+    let maximizing = MaximizingTree::new(tree, root.len / tree.settings().width, &mut pacer)?;
+    let root = Subtree { node: Some(root.node), level: 0 };
+    let best = (maximizing.choice(root).best() + model.total_bits()).min(0.0);
     let mut search =
-        Search { maximum, effort, root, waiting: BTreeSet::new(), room: model.max_bytes() };
+        Search { maximizing, pacer, root, waiting: BTreeSet::new(), room: model.max_bytes() };
     let (mut trees, mut next) = (Vec::new(), Some(Variant::default()));
     while let Some(variant) = next.filter(|_| trees.len() < k) {
         let tree = search.build(&variant, k - trees.len() - 1)?;
@@ -85,28 +105,28 @@ struct Variant {
     reversed: Vec<usize>,
 }
 
-struct Search<'a, T: Tally> {
-    maximum: Maximum<'a, T>,
-    effort: Effort<'a>,
-    root: Place,
+struct Search<'a, T: Counts> {
+    maximizing: MaximizingTree<'a, T>,
+    pacer: Pacer<'a>,
+    root: Subtree,
     waiting: BTreeSet<Variant>,
     /// The bytes left under the cap.
     room: usize,
 }
 
-impl<T: Tally> Search<'_, T> {
+impl<T: Counts> Search<'_, T> {
     /// Lists a variant's leaves, and offers its successors for the `wanted` trees still to come.
     fn build(&mut self, variant: &Variant, wanted: usize) -> Result<RankedTree> {
-        let alphabet = self.maximum.tree.settings().alphabet as usize;
+        let alphabet = self.maximizing.tree.settings().alphabet as usize;
         let (mut tree, mut path) = (RankedTree::default(), Vec::new());
         let (mut pending, mut children) = (vec![(self.root, 0)], Vec::new());
         let (mut reversed, mut position) = (variant.reversed.iter().peekable(), 0);
         self.charge(1, 0)?;
-        while let Some((place, symbol)) = pending.pop() {
-            self.effort.add(NODE_WORK + alphabet + path.len())?;
-            path.truncate((place.level as usize).saturating_sub(1));
-            path.extend((place.level > 0).then_some(symbol));
-            let choice = self.maximum.choice(place);
+        while let Some((subtree, symbol)) = pending.pop() {
+            self.pacer.add(NODE_WORK + alphabet + path.len())?;
+            path.truncate((subtree.level as usize).saturating_sub(1));
+            path.extend((subtree.level > 0).then_some(symbol));
+            let choice = self.maximizing.choice(subtree);
             let is_free = choice.split.is_finite();
             if is_free && reversed.peek().is_none() {
                 self.offer(variant, position, (choice.stop - choice.split).abs(), wanted);
@@ -114,16 +134,16 @@ impl<T: Tally> Search<'_, T> {
             let splits = choice.splits() != reversed.next_if_eq(&&position).is_some();
             position += 1;
             if is_free {
-                let prior = self.maximum.prior;
+                let prior = self.maximizing.prior;
                 tree.log2_prior += if splits { prior.split } else { prior.stop };
             }
             if splits {
-                self.charge(alphabet - 1, place.level + 1)?;
-                children.resize(alphabet, place);
-                self.maximum.children(place, &mut children);
+                self.charge(alphabet - 1, subtree.level + 1)?;
+                children.resize(alphabet, subtree);
+                self.maximizing.children(subtree, &mut children);
                 pending.extend(children.iter().copied().zip(0..alphabet as u32).rev());
             } else {
-                self.add_leaf(&mut tree, place, &path)?;
+                self.add_leaf(&mut tree, subtree, &path)?;
             }
         }
         Ok(tree)
@@ -144,25 +164,25 @@ impl<T: Tally> Search<'_, T> {
     /// Counts leaves against the cap before they are made.
     fn charge(&mut self, leaves: usize, level: u32) -> Result<()> {
         // A count becomes a probability as well, and a symbol a reference.
-        let each = LEAF_BYTES + 16 * (self.maximum.tree.settings().alphabet + level) as usize;
+        let each = LEAF_BYTES + 16 * (self.maximizing.tree.settings().alphabet + level) as usize;
         let why = "the trees would take more than max_bytes; ask for fewer, or raise max_bytes";
         let left = self.room.checked_sub(leaves.saturating_mul(each));
         self.room = left.ok_or_else(|| Error::Memory(why.into()))?;
         Ok(())
     }
 
-    fn add_leaf(&self, tree: &mut RankedTree, place: Place, path: &[u32]) -> Result<()> {
-        let (source, row) = (self.maximum.tree, tree.counts.len());
+    fn add_leaf(&self, tree: &mut RankedTree, subtree: Subtree, path: &[u32]) -> Result<()> {
+        let (source, row) = (self.maximizing.tree, tree.counts.len());
         let alphabet = source.settings().alphabet as usize;
         tree.symbols.try_reserve(path.len())?;
         tree.lengths.try_reserve(1)?;
         tree.counts.try_reserve(alphabet)?;
         tree.symbols.extend(path.iter().rev());
-        tree.lengths.push(place.level);
+        tree.lengths.push(subtree.level);
         tree.counts.resize(row + alphabet, 0.0);
-        if let Some(index) = place.node {
+        if let Some(index) = subtree.node {
             let mut write = |symbol, count| tree.counts[row + symbol as usize] = count;
-            self.maximum.node(index).tally.for_each(source.entries(), &mut write);
+            self.maximizing.node(index).counts.for_each(source.entries(), &mut write);
         }
         Ok(())
     }

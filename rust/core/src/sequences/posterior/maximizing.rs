@@ -1,18 +1,28 @@
-//! The best subtree below every context of a CTW: its recursion, with a maximum for the sum.
+//! Context tree maximizing: the best subtree below every context of a CTW.
+//!
+//! It is CTW's recursion with a maximum in place of the sum:
+//!
+//! ```text
+//! Pm(s) = Pe(s)                                         at the full depth
+//! Pm(s) = max((1 − split) · Pe(s), split · Πₐ Pm(as))   above it
+//! ```
 //!
 //! A score is log₂ of a subtree's prior times the probability that it gives the data.
+//!
+//! Kontoyiannis, Mertzanis, Panotopoulou, Papageorgiou and Skoularidou, "Bayesian context trees:
+//! modelling and exact inference for discrete time series", 2022.
 
 use crate::Result;
 use crate::support::memory::try_filled;
-use crate::support::polling::Effort;
-use crate::tree::{Node, Rule, Tally, Tree, Weighting};
+use crate::support::polling::Pacer;
+use crate::tree::{Counts, Node, Rule, Tree, Weighting};
 
-/// The work of scoring one node, for an [`Effort`].
+/// The work of scoring one node, for a [`Pacer`].
 pub(super) const NODE_WORK: usize = 64;
 
 /// A context of `level` symbols, with the node that stands for it if it has occurred.
 #[derive(Debug, Clone, Copy)]
-pub(super) struct Place {
+pub(super) struct Subtree {
     pub node: Option<u32>,
     pub level: u32,
 }
@@ -36,7 +46,7 @@ impl Choice {
 }
 
 /// A tree with what it takes to make any context's [`Choice`] in constant time.
-pub(super) struct Maximum<'a, T: Tally> {
+pub(super) struct MaximizingTree<'a, T: Counts> {
     pub tree: &'a Tree<T, Weighting>,
     depth: u32,
     /// The prior of one decision.
@@ -49,9 +59,9 @@ pub(super) struct Maximum<'a, T: Tally> {
     splits: Vec<f64>,
 }
 
-impl<'a, T: Tally> Maximum<'a, T> {
+impl<'a, T: Counts> MaximizingTree<'a, T> {
     /// Scores a tree whose contexts have `depth` symbols.
-    pub fn new(tree: &'a Tree<T, Weighting>, depth: u32, effort: &mut Effort) -> Result<Self> {
+    pub fn new(tree: &'a Tree<T, Weighting>, depth: u32, pacer: &mut Pacer) -> Result<Self> {
         let (odds, alphabet) = (tree.rule.prior(1), f64::from(tree.settings().alphabet));
         let split = -odds.plus_one().log2();
         let prior = Choice { stop: odds.log2() + split, split };
@@ -64,11 +74,11 @@ impl<'a, T: Tally> Maximum<'a, T> {
             descent.push(descent[level] + split + (alphabet - 1.0) * beside.best());
         }
         let splits = try_filled(0.0, tree.nodes().len())?;
-        let mut maximum = Self { tree, depth, prior, unseen, descent, splits };
-        maximum.score_splits(effort).map(|()| maximum)
+        let mut maximizing = Self { tree, depth, prior, unseen, descent, splits };
+        maximizing.score_splits(pacer).map(|()| maximizing)
     }
 
-    fn score_splits(&mut self, effort: &mut Effort) -> Result<()> {
+    fn score_splits(&mut self, pacer: &mut Pacer) -> Result<()> {
         let mut pending = Vec::from_iter(self.tree.root(0).map(|root| (root.node, false)));
         let mut children = Vec::new();
         while let Some((index, children_done)) = pending.pop() {
@@ -82,9 +92,9 @@ impl<'a, T: Tally> Maximum<'a, T> {
                 pending.extend(children.iter().map(|&child| (child, false)));
                 continue;
             }
-            effort.add(NODE_WORK * children.len())?;
+            pacer.add(NODE_WORK * children.len())?;
             let missing = f64::from(self.tree.settings().alphabet) - children.len() as f64;
-            let best = |&child: &u32| self.choice(Place { node: Some(child), level }).best();
+            let best = |&child: &u32| self.choice(Subtree { node: Some(child), level }).best();
             self.splits[index as usize] = self.prior.split
                 + missing * self.unseen[level as usize].best()
                 + children.iter().map(best).sum::<f64>();
@@ -115,23 +125,23 @@ impl<'a, T: Tally> Maximum<'a, T> {
         }
     }
 
-    pub fn choice(&self, Place { node, level }: Place) -> Choice {
+    pub fn choice(&self, Subtree { node, level }: Subtree) -> Choice {
         let Some(index) = node else { return self.unseen[level as usize] };
-        let (own, last) = (self.tree.log2_own(&self.node(index).tally), self.last_level(index));
+        let (pe, last) = (self.tree.log2_pe(&self.node(index).counts), self.last_level(index));
         if level == self.depth {
-            return Choice { stop: own, split: f64::NEG_INFINITY };
+            return Choice { stop: pe, split: f64::NEG_INFINITY };
         }
         // A node's levels share their counts, so a split stops at the next level or passes all.
         let descend = |to: u32| self.descent[to as usize] - self.descent[level as usize];
-        let stop = self.prior.stop + own;
-        let past = if last == self.depth { own } else { self.splits[index as usize] };
+        let stop = self.prior.stop + pe;
+        let past = if last == self.depth { pe } else { self.splits[index as usize] };
         let next = if level < last { descend(level + 1) + stop } else { f64::NEG_INFINITY };
         Choice { stop, split: next.max(descend(last) + past) }
     }
 
-    /// Fills `children`, by symbol, with the contexts that are one symbol longer than `place`.
-    pub fn children(&self, Place { node, level }: Place, children: &mut [Place]) {
-        children.fill(Place { node: None, level: level + 1 });
+    /// Fills `children`, by symbol, with the contexts that are one symbol longer than `subtree`.
+    pub fn children(&self, Subtree { node, level }: Subtree, children: &mut [Subtree]) {
+        children.fill(Subtree { node: None, level: level + 1 });
         let Some(index) = node else { return };
         let (mut seen, mut words) = (vec![index], Vec::new());
         if level == self.last_level(index) {
@@ -146,8 +156,8 @@ impl<'a, T: Tally> Maximum<'a, T> {
             self.tree.leaf_context(leaf, &mut words);
             let bit = |at: u32| (words[at as usize / 64] >> (at % 64)) as usize & 1;
             let symbol: usize = (0..width).map(|at| bit(level * width + at) << at).sum();
-            if let Some(place) = children.get_mut(symbol) {
-                place.node = Some(child);
+            if let Some(subtree) = children.get_mut(symbol) {
+                subtree.node = Some(child);
             }
         }
     }

@@ -7,7 +7,7 @@ use super::undo::Undo;
 use crate::Result;
 
 #[derive(Debug, Clone, Copy)]
-struct Mark {
+struct Savepoint {
     items: usize,
     logged: usize,
     outer_guarded: usize,
@@ -18,18 +18,18 @@ struct Mark {
 /// Once a transaction has logged about a quarter of the array, the whole array is logged and
 /// logging stops. So undoing costs in proportion to the work, and never more than a few copies.
 #[derive(Debug, Default)]
-pub struct Arena<T> {
+pub struct UndoVec<T> {
     items: Vec<T>,
     /// Writes below this index are logged.
     guarded: usize,
     log: Vec<(u32, T)>,
-    marks: Vec<Mark>,
+    savepoints: Vec<Savepoint>,
 }
 
-impl<T: Copy> Arena<T> {
-    /// An arena of these items, with no open transaction.
+impl<T: Copy> UndoVec<T> {
+    /// An array of these items, with no open transaction.
     pub fn new(items: Vec<T>) -> Self {
-        Self { items, guarded: 0, log: Vec::new(), marks: Vec::new() }
+        Self { items, guarded: 0, log: Vec::new(), savepoints: Vec::new() }
     }
 
     /// A copy of the items, with no open transaction.
@@ -60,7 +60,8 @@ impl<T: Copy> Arena<T> {
     }
 
     fn reserve_log(&mut self, writes: usize) -> Result<()> {
-        let logged = self.log.len() - self.marks.last().map_or(0, |mark| mark.logged);
+        let logged =
+            self.log.len() - self.savepoints.last().map_or(0, |savepoint| savepoint.logged);
         if logged + writes <= self.guarded / 4 {
             return Ok(self.log.try_reserve(writes)?);
         }
@@ -96,7 +97,8 @@ impl<T: Copy> Arena<T> {
         &mut self.items
     }
 
-    /// Out of line, so that the loops that call [`edit_many`](Self::edit_many) keep their registers.
+    /// Out of line, so that the loops that call [`edit_many`](Self::edit_many) keep their
+    /// registers.
     #[inline(never)]
     fn log_all(&mut self, indices: impl IntoIterator<Item = u32>) {
         for index in indices {
@@ -105,7 +107,7 @@ impl<T: Copy> Arena<T> {
     }
 }
 
-impl<T> Deref for Arena<T> {
+impl<T> Deref for UndoVec<T> {
     type Target = [T];
 
     #[inline(always)]
@@ -114,35 +116,35 @@ impl<T> Deref for Arena<T> {
     }
 }
 
-impl<T: Copy> Undo for Arena<T> {
+impl<T: Copy> Undo for UndoVec<T> {
     fn begin(&mut self) {
         let (items, logged) = (self.items.len(), self.log.len());
-        self.marks.push(Mark { items, logged, outer_guarded: self.guarded });
+        self.savepoints.push(Savepoint { items, logged, outer_guarded: self.guarded });
         self.guarded = items;
     }
 
     fn commit(&mut self) {
-        let Some(mark) = self.marks.pop() else { return };
-        self.guarded = mark.outer_guarded;
+        let Some(savepoint) = self.savepoints.pop() else { return };
+        self.guarded = savepoint.outer_guarded;
         if self.guarded == 0 {
-            self.log.truncate(mark.logged);
+            self.log.truncate(savepoint.logged);
         } else {
             // The enclosing transaction inherits this log, and may now be due to copy the array.
             // Without the memory for that, it goes on logging.
             drop(self.reserve_log(0));
         }
-        if self.marks.is_empty() {
+        if self.savepoints.is_empty() {
             self.log.shrink_to(1024);
         }
     }
 
     fn undo(&mut self) {
-        let Some(&mark) = self.marks.last() else { return };
-        for (index, item) in self.log.drain(mark.logged..).rev() {
+        let Some(&savepoint) = self.savepoints.last() else { return };
+        for (index, item) in self.log.drain(savepoint.logged..).rev() {
             self.items[index as usize] = item;
         }
-        self.items.truncate(mark.items);
-        if self.items.capacity() > 4 * mark.items + (1 << 16) {
+        self.items.truncate(savepoint.items);
+        if self.items.capacity() > 4 * savepoint.items + (1 << 16) {
             self.items.shrink_to_fit();
         }
         self.commit();
@@ -155,39 +157,39 @@ mod tests {
 
     #[test]
     fn many_inner_transactions_leave_a_bounded_log() {
-        let mut arena = Arena::new(vec![0; 100]);
-        arena.begin();
+        let mut items = UndoVec::new(vec![0; 100]);
+        items.begin();
         for turn in 0..10_000 {
-            arena.begin();
-            arena.reserve(0, 1).unwrap();
-            *arena.edit(turn % 100) = turn;
-            arena.commit();
+            items.begin();
+            items.reserve(0, 1).unwrap();
+            *items.edit(turn % 100) = turn;
+            items.commit();
         }
-        assert!(arena.log.len() < 200);
-        arena.undo();
-        assert_eq!(arena[..], [0; 100]);
+        assert!(items.log.len() < 200);
+        items.undo();
+        assert_eq!(items[..], [0; 100]);
     }
 
     #[test]
     fn nested_transactions_match_snapshots() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..300 {
-            let mut arena = Arena::new(vec![0; rng.usize(1..80)]);
+            let mut items = UndoVec::new(vec![0; rng.usize(1..80)]);
             let mut snapshots = Vec::new();
             for _ in 0..400 {
-                arena.reserve(1, 1).unwrap();
+                items.reserve(1, 1).unwrap();
                 match rng.u8(..20) {
                     0 | 1 => {
-                        snapshots.push(arena.to_vec());
-                        arena.begin();
+                        snapshots.push(items.to_vec());
+                        items.begin();
                     }
-                    2 if snapshots.pop().is_some() => arena.commit(),
+                    2 if snapshots.pop().is_some() => items.commit(),
                     3 if !snapshots.is_empty() => {
-                        arena.undo();
-                        assert_eq!(arena.to_vec(), snapshots.pop().unwrap());
+                        items.undo();
+                        assert_eq!(items.to_vec(), snapshots.pop().unwrap());
                     }
-                    4..8 => drop(arena.push(rng.u32(..))),
-                    _ => *arena.edit(rng.u32(..arena.len() as u32)) = rng.u32(..),
+                    4..8 => drop(items.push(rng.u32(..))),
+                    _ => *items.edit(rng.u32(..items.len() as u32)) = rng.u32(..),
                 }
             }
         }

@@ -1,0 +1,343 @@
+//! Binarized CTW, as a Bayesian mixture over one or more networks.
+
+use std::any::Any;
+use std::f64::consts::LN_2;
+use std::sync::Arc;
+
+use super::component::Component;
+use super::forest::Forest;
+use crate::distributions::density::{BINARIZED, Density, unlike};
+use crate::distributions::marginal::{Enumeration, empty_table};
+use crate::distributions::recoding::Recoding;
+use crate::distributions::states::distinct::DistinctStates;
+use crate::distributions::states::network::Network;
+use crate::distributions::states::space::{Space, States};
+use crate::support::model::ModelState;
+use crate::support::odds::log2_sum;
+use crate::support::polling::Pacer;
+use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
+use crate::support::undo::Undo;
+use crate::tree::{Dirichlet, Tree, TreeSettings, Weighting};
+use crate::{Error, Poll, Result};
+
+const MAX_NETWORKS: usize = 1024;
+/// A term this many bits below a sum does not show in it.
+const NEGLIGIBLE: f64 = 64.0;
+
+#[derive(Debug)]
+struct MixtureStructure {
+    space: Space,
+    components: Vec<Component>,
+}
+
+#[derive(Debug, Clone)]
+struct Evidence {
+    count: u64,
+    /// log₂ of each component's block probability.
+    blocks: Vec<f64>,
+    /// log₂ of each component's posterior weight.
+    weights: Vec<f64>,
+    best: usize,
+}
+
+impl Evidence {
+    fn new(count: u64, blocks: Vec<f64>) -> Self {
+        let best = (0..blocks.len()).max_by(|&a, &b| blocks[a].total_cmp(&blocks[b])).unwrap_or(0);
+        let relative = blocks.iter().map(|block| block - blocks[best]);
+        let sum = libm::log2(relative.clone().map(libm::exp2).sum());
+        Self { count, weights: relative.map(|weight| weight - sum).collect(), blocks, best }
+    }
+
+    /// log₂ of the mixture of these log₂ probabilities.
+    fn mix(&self, terms: impl Iterator<Item = f64>) -> f64 {
+        terms.zip(&self.weights).map(|(term, weight)| term + weight).reduce(log2_sum).unwrap_or(0.0)
+    }
+}
+
+/// Estimates a distribution with one binary CTW for each bit, whose context is the earlier bits
+/// of its own field and then its field's parents.
+pub struct BinarizedCtw {
+    structure: Arc<MixtureStructure>,
+    forest: Forest,
+    evidence: Evidence,
+    savepoints: Vec<Evidence>,
+    /// A state as one component packs it.
+    state: Vec<u64>,
+}
+
+impl BinarizedCtw {
+    /// The mixture that starts with equal weight on each of `networks`.
+    pub fn new(space: Space, networks: Vec<Network>, max_bytes: usize) -> Result<Self> {
+        if !(1..=MAX_NETWORKS).contains(&networks.len()) {
+            let why = format!("a mixture has 1 to {MAX_NETWORKS} orders, not {}", networks.len());
+            return Err(Error::Argument(why));
+        }
+        let mut components = Vec::new();
+        for network in networks {
+            network.check_fields(space.slots.len())?;
+            components.push(Component::new(
+                &space,
+                network,
+                components.len() * space.bits as usize,
+            ));
+        }
+        let tree = Tree::new(
+            TreeSettings::binary(max_bytes),
+            Weighting::new(0.5, space.bits)?,
+            Dirichlet::BINARY_KT,
+        )?;
+        Ok(Self {
+            forest: Forest::new(tree),
+            evidence: Evidence::new(0, vec![0.0; components.len()]),
+            savepoints: Vec::new(),
+            state: vec![0; space.words()],
+            structure: Arc::new(MixtureStructure { space, components }),
+        })
+    }
+
+    /// The code length of all that was learned.
+    pub fn total_bits(&self) -> f64 {
+        let Evidence { blocks, weights, best, .. } = &self.evidence;
+        libm::log2(blocks.len() as f64) + weights[*best] - blocks[*best]
+    }
+
+    /// Each network and its posterior weight.
+    pub fn posterior(&self) -> impl Iterator<Item = (&Network, f64)> {
+        self.networks().zip(self.evidence.weights.iter().copied().map(libm::exp2))
+    }
+
+    fn networks(&self) -> impl Iterator<Item = &Network> {
+        self.structure.components.iter().map(|component| &component.network)
+    }
+
+    /// Whether to count `contexts` contexts first and weigh every node after, rather than weigh
+    /// along each one's path.
+    fn is_bulk(&self, contexts: usize) -> bool {
+        contexts.saturating_mul(16) >= self.forest.tree.nodes().len()
+    }
+
+    /// Takes in what the components returned for `count` new states, and returns their cost.
+    fn add_evidence(
+        &mut self,
+        count: u64,
+        mut gains: Vec<f64>,
+        bulk: bool,
+        poll: Poll,
+    ) -> Result<f64> {
+        let mut blocks = self.evidence.blocks.clone();
+        for (at, component) in self.structure.components.iter().enumerate() {
+            if bulk {
+                let block = component.reweigh(&mut self.forest, poll)?;
+                (gains[at], blocks[at]) = (block - blocks[at], block);
+            } else {
+                blocks[at] += gains[at];
+            }
+        }
+        let cost = 0.0 - self.evidence.mix(gains.into_iter());
+        self.evidence = Evidence::new(self.evidence.count + count, blocks);
+        Ok(cost)
+    }
+
+    pub(in crate::distributions) fn load(
+        input: &mut StateReader<'_>,
+        poll: Poll<'_>,
+    ) -> Result<Self> {
+        let space = Space::load(input)?;
+        let (mut networks, mut blocks) = (Vec::new(), Vec::new());
+        for _ in 0..input.integer(MAX_NETWORKS as u64)? {
+            networks.push(Network::load(space.slots.len(), input)?);
+            blocks.push(input.float(-1e30..=1.0)?);
+        }
+        let max_bytes = input.integer(usize::MAX as u64)? as usize;
+        let mut model = Self::new(space, networks, max_bytes).map_err(|_| damaged())?;
+        model.evidence = Evidence::new(input.integer(MAX_COUNT as u64)?, blocks);
+        let bits = model.structure.components.iter().flat_map(|component| &component.bits);
+        let lens: Vec<_> = bits.map(|bit| bit.context_len).collect();
+        model.forest.tree.load(input, |root| lens.get(root).copied(), poll)?;
+        Ok(model)
+    }
+}
+
+impl Density for BinarizedCtw {
+    fn space(&self) -> &Space {
+        &self.structure.space
+    }
+
+    fn log2_prob(&mut self, state: &[u64]) -> f64 {
+        let MixtureStructure { space, components } = &*self.structure;
+        let Evidence { weights, best, .. } = &self.evidence;
+        let mut term = |at: usize| {
+            components[at].space.repack(space, state, &mut self.state);
+            weights[at] + components[at].log2_prob(&mut self.forest, &self.state)
+        };
+        let first = term(*best);
+        let others =
+            (0..weights.len()).filter(|at| at != best && weights[*at] > first - NEGLIGIBLE);
+        others.map(term).fold(first, log2_sum)
+    }
+
+    fn pseudo_count(&mut self, state: &[u64]) -> f64 {
+        let MixtureStructure { space, components } = &*self.structure;
+        let part = |component: &Component| {
+            component.space.repack(space, state, &mut self.state);
+            component.recoding(&mut self.forest, &self.state)
+        };
+        let parts: Vec<_> = components.iter().map(part).collect();
+        let whole = self.evidence.mix(parts.iter().map(|&(log2, _)| log2));
+        // With r a component's probability over the mixture's, the mixture's gain is the mean of
+        // r²·gain, plus the variance of r.
+        let mut mixed = Recoding::default();
+        for ((log2, recoding), weight) in parts.into_iter().zip(&self.evidence.weights) {
+            let ratio = log2 - whole;
+            let spread = libm::expm1(-ratio.abs() * LN_2);
+            mixed.gain += libm::exp2(weight + 2.0 * ratio) * recoding.gain.min(f64::MAX)
+                + libm::exp2(weight + 2.0 * ratio.max(0.0)) * spread * spread;
+            mixed.miss += libm::exp2(weight + ratio) * recoding.miss;
+        }
+        // Only a space of one state has no gain.
+        if mixed.gain > 0.0 { mixed.pseudo_count() } else { self.evidence.count as f64 }
+    }
+
+    fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
+        let MixtureStructure { space, components } = &*self.structure;
+        let mut table = empty_table(space, fields)?;
+        let sums = components.iter().map(|c| Enumeration::new(&c.space, &c.network, fields));
+        for (at, sum) in sums.collect::<Result<Vec<_>>>()?.iter().enumerate() {
+            let mut conditional = |field, state: &mut [u64], out: &mut [f64], poll: Poll<'_>| {
+                components[at].conditional(&mut self.forest, field, state, out, poll)
+            };
+            let weight = libm::exp2(self.evidence.weights[at]);
+            if weight > 0.0 {
+                sum.add_to(&mut table, weight, &mut conditional, poll)?;
+            }
+        }
+        Ok(table)
+    }
+
+    fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<States> {
+        let MixtureStructure { space, components } = &*self.structure;
+        let weights: Vec<_> = self.posterior().map(|(_, weight)| weight).collect();
+        let mut rng = fastrand::Rng::with_seed(seed);
+        let mut states = States::zeros(space.words(), len)?;
+        let mut pacer = Pacer::new(poll);
+        for out in states.data.chunks_exact_mut(space.words()) {
+            pacer.step()?;
+            let mut left = rng.f64();
+            let drawn = weights.iter().position(|weight| {
+                left -= weight;
+                left < 0.0
+            });
+            let component = &components[drawn.unwrap_or(self.evidence.best)];
+            component.sample(&mut self.forest, &mut rng, &mut self.state);
+            space.repack(&component.space, &self.state, out);
+        }
+        Ok(states)
+    }
+
+    fn clone_boxed(&self) -> Result<Box<dyn Density>> {
+        Ok(Box::new(Self {
+            structure: Arc::clone(&self.structure),
+            forest: Forest::new(self.forest.tree.try_clone()?),
+            evidence: self.evidence.clone(),
+            savepoints: Vec::new(),
+            state: self.state.clone(),
+        }))
+    }
+
+    fn learn(
+        &mut self,
+        states: &States,
+        counts: Option<&[u64]>,
+        total: u64,
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        let MixtureStructure { space, components } = &*self.structure;
+        let mut gains = vec![0.0; components.len()];
+        if total == 1 && counts.is_none() {
+            for (component, gain) in components.iter().zip(&mut gains) {
+                component.space.repack(space, &states.data, &mut self.state);
+                *gain = component.learn(&mut self.forest, &self.state)?;
+            }
+            return self.add_evidence(1, gains, false, poll);
+        }
+        let mut bulk = false;
+        for batch in DistinctStates::pieces(space, states, counts) {
+            let batch = batch?;
+            bulk |= self.is_bulk(batch.counts.len() * components.len() * space.bits as usize);
+            for (component, gain) in components.iter().zip(&mut gains) {
+                let moved = (component.space != *space)
+                    .then(|| batch.rearranged(space, &component.space))
+                    .transpose()?;
+                *gain += component.count(
+                    &mut self.forest,
+                    moved.as_ref().unwrap_or(&batch),
+                    bulk,
+                    poll,
+                )?;
+            }
+        }
+        self.add_evidence(total, gains, bulk, poll)
+    }
+
+    fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()> {
+        let other: &Self = (other as &dyn Any).downcast_ref().ok_or_else(|| unlike("types"))?;
+        if !self.networks().eq(other.networks()) {
+            return Err(unlike("parents or order"));
+        }
+        let bulk = self.is_bulk(other.forest.tree.nodes().len());
+        let merge =
+            |component: &Component| component.merge(&mut self.forest, &other.forest, bulk, poll);
+        let gains = self.structure.components.iter().map(merge).collect::<Result<_>>()?;
+        self.add_evidence(other.count(), gains, bulk, poll).map(drop)
+    }
+}
+
+impl ModelState for BinarizedCtw {
+    fn count(&self) -> u64 {
+        self.evidence.count
+    }
+
+    fn nbytes(&self) -> usize {
+        self.forest.tree.nbytes()
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.forest.tree.settings().max_bytes
+    }
+
+    fn apply_cap(&mut self, max_bytes: usize) {
+        self.forest.tree.set_max_bytes(max_bytes);
+    }
+
+    fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
+        out.integer(BINARIZED);
+        self.space().save(out);
+        out.integer(self.evidence.blocks.len() as u64);
+        for (network, &block) in self.networks().zip(&self.evidence.blocks) {
+            network.save(out);
+            out.float(block);
+        }
+        out.integer(self.max_bytes() as u64);
+        out.integer(self.evidence.count);
+        self.forest.tree.save(out, poll)
+    }
+}
+
+impl Undo for BinarizedCtw {
+    fn begin(&mut self) {
+        self.savepoints.push(self.evidence.clone());
+        self.forest.tree.begin();
+    }
+
+    fn commit(&mut self) {
+        self.savepoints.pop();
+        self.forest.tree.commit();
+    }
+
+    fn undo(&mut self) {
+        if let Some(evidence) = self.savepoints.pop() {
+            self.evidence = evidence;
+        }
+        self.forest.tree.undo();
+    }
+}

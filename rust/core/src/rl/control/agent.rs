@@ -1,0 +1,337 @@
+//! The agent: a density of states for each action and return.
+
+use super::returns::{Finished, Returns, Step};
+use crate::distributions::{Density, Space, States};
+use crate::support::memory::{over_cap, try_filled};
+use crate::support::model::{Load, ModelState, TryClone};
+use crate::support::polling::{Pacer, no_poll};
+use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
+use crate::{Error, Poll, Result};
+
+/// The most actions that an agent can have.
+pub const MAX_ACTIONS: usize = 1 << 16;
+/// Each query visits a model for every return, and rewards that are not discrete would add one
+/// at every step.
+const MAX_RETURNS: usize = 4096;
+
+/// The states that visit a model together, while it is in the cache.
+const GROUP: usize = 256;
+
+/// Replaces returns with the values that stand for them.
+pub type Bucket<'a> = &'a mut dyn FnMut(&mut [f64]) -> Result<()>;
+
+/// A return that followed an action: how often, and from which states.
+struct ReturnModel {
+    value: f64,
+    count: u64,
+    states: Box<dyn Density>,
+}
+
+/// For each of `states`, which take `words` words each, a row with each return's probability.
+fn posteriors(
+    models: &mut [ReturnModel],
+    states: &[u64],
+    words: usize,
+    poll: Poll,
+) -> Result<Vec<f64>> {
+    let len = models.len();
+    let mut rows = try_filled(0.0, states.len() / words * len)?;
+    for (at, model) in models.iter_mut().enumerate() {
+        poll()?;
+        for (row, state) in rows.chunks_mut(len).zip(states.chunks(words)) {
+            row[at] = model.states.log2_prob(state);
+        }
+    }
+    for row in rows.chunks_mut(len.max(1)) {
+        let best = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+        for (weight, model) in row.iter_mut().zip(&*models) {
+            // A state that every model rules out says nothing about the return.
+            let likelihood = if best.is_finite() { libm::exp2(*weight - best) } else { 1.0 };
+            *weight = likelihood * (model.count as f64 + 0.5);
+        }
+        let sum: f64 = row.iter().sum();
+        row.iter_mut().for_each(|weight| *weight /= sum);
+    }
+    Ok(rows)
+}
+
+/// Learns ρ(state | return, action) and ρ(return | action), over the returns seen.
+///
+/// ```
+/// use contextree::distributions::{Frequency, Space};
+/// use contextree::rl::{CompressAndControl, Step};
+/// use contextree::{DEFAULT_MAX_BYTES, no_poll};
+///
+/// let space = Space::new(&[3])?;
+/// let density = Frequency::new(space.clone(), None, DEFAULT_MAX_BYTES)?;
+/// let mut agent = CompressAndControl::new(Box::new(density), 2, 1)?;
+/// let step = Step { action: 1, reward: 5.0, terminated: true, truncated: false, stream: 0 };
+/// let state = space.pack(&[2])?;
+/// agent.update(&state, &[step], &mut |_returns| Ok(()), &mut no_poll)?;
+/// assert_eq!(agent.values(&state, &mut no_poll)?, [0.0, 5.0]);
+/// # Ok::<(), contextree::Error>(())
+/// ```
+pub struct CompressAndControl {
+    prototype: Box<dyn Density>,
+    /// For each action, by rising return.
+    models: Vec<Vec<ReturnModel>>,
+    returns: Returns,
+    nbytes: usize,
+}
+
+impl CompressAndControl {
+    /// Each state model starts as a copy of `prototype`, whose memory cap covers all of them.
+    pub fn new(prototype: Box<dyn Density>, actions: usize, horizon: usize) -> Result<Self> {
+        if !(1..=MAX_ACTIONS).contains(&actions) || horizon == 0 {
+            return Err(Error::Argument(format!(
+                "expected 1 to {MAX_ACTIONS} actions and a positive horizon, \
+                 not {actions} and {horizon}"
+            )));
+        }
+        let returns = Returns::new(horizon, prototype.space());
+        let models = (0..actions).map(|_| Vec::new()).collect();
+        Ok(Self { prototype, models, returns, nbytes: 0 })
+    }
+
+    /// The states' space.
+    pub fn space(&self) -> &Space {
+        self.prototype.space()
+    }
+
+    /// Takes steps in time order, one from each of `states`. A failure changes nothing.
+    pub fn update(
+        &mut self,
+        states: &States,
+        steps: &[Step],
+        bucket: Bucket<'_>,
+        poll: Poll<'_>,
+    ) -> Result<()> {
+        if states.iter().len() != steps.len() {
+            return Err(Error::Argument("each step needs one state".into()));
+        }
+        let (mut finished, mut pacer) = (Finished::default(), Pacer::new(poll));
+        let result = states
+            .iter()
+            .zip(steps)
+            .try_for_each(|(state, &step)| {
+                pacer.step()?;
+                self.check_action(step.action)?;
+                self.returns.push(state, step, &mut finished)
+            })
+            .and_then(|()| bucket(&mut finished.returns))
+            .and_then(|()| self.learn(&finished, pacer.poll));
+        self.returns.end_call(result.is_ok());
+        result
+    }
+
+    fn learn(&mut self, finished: &Finished, poll: Poll<'_>) -> Result<()> {
+        if let Some(value) = finished.returns.iter().find(|value| !value.is_finite()) {
+            return Err(Error::Argument(format!("bucket must give finite numbers, not {value}")));
+        }
+        // Adding zero turns -0 into 0.
+        let key = |&at: &usize| (finished.actions[at], finished.returns[at] + 0.0);
+        let mut order = Vec::new();
+        order.try_reserve_exact(finished.actions.len())?;
+        order.extend(0..finished.actions.len());
+        order.sort_unstable_by_key(|at| (key(at).0, key(at).1.to_bits()));
+
+        let (nbytes, words, mut open) = (self.nbytes, self.space().words(), Vec::new());
+        let result = order.chunk_by(|a, b| key(a) == key(b)).try_for_each(|group| {
+            let (action, value) = key(&group[0]);
+            let mut states = States::zeros(words, group.len())?;
+            for (state, at) in states.data.chunks_exact_mut(words).zip(group) {
+                state.copy_from_slice(&finished.states[at * words..][..words]);
+            }
+            let at = self.find_or_add(action, value)?;
+            self.models[action][at].states.begin();
+            open.push((action, value, group.len() as u64));
+            self.learn_states(action, at, &states, poll)
+        });
+        for (action, value, count) in open {
+            let models = &mut self.models[action];
+            let at = models.partition_point(|model| model.value < value);
+            if result.is_ok() {
+                models[at].states.commit();
+                models[at].count += count;
+            } else if models[at].count == 0 {
+                models.remove(at);
+            } else {
+                models[at].states.undo();
+            }
+        }
+        result.inspect_err(|_| self.nbytes = nbytes)
+    }
+
+    fn find_or_add(&mut self, action: usize, value: f64) -> Result<usize> {
+        let models = &mut self.models[action];
+        let at = models.partition_point(|model| model.value < value);
+        if models.get(at).is_none_or(|model| model.value != value) {
+            if models.len() == MAX_RETURNS {
+                return Err(Error::Argument(format!(
+                    "an action has more than {MAX_RETURNS} different returns; group them with bucket"
+                )));
+            }
+            models.insert(at, ReturnModel { value, count: 0, states: self.prototype.try_clone()? });
+            self.nbytes += self.prototype.nbytes();
+        }
+        Ok(at)
+    }
+
+    fn learn_states(
+        &mut self,
+        action: usize,
+        at: usize,
+        states: &States,
+        poll: Poll,
+    ) -> Result<()> {
+        let (model, cap) = (&mut *self.models[action][at].states, self.prototype.max_bytes());
+        let (others, total) = (self.nbytes - model.nbytes(), states.iter().len() as u64);
+        let room = cap.checked_sub(self.nbytes).ok_or_else(|| over_cap(cap))? + model.nbytes();
+        model.check_room(total)?;
+        model.apply_cap(room);
+        let result = model.learn(states, None, total, poll);
+        model.apply_cap(cap);
+        self.nbytes = others + model.nbytes();
+        result
+            .map(drop)
+            .map_err(|error| if error == over_cap(room) { over_cap(cap) } else { error })
+    }
+
+    fn check_action(&self, action: usize) -> Result<()> {
+        if action < self.models.len() {
+            return Ok(());
+        }
+        Err(Error::Argument(format!("there is no action {action}")))
+    }
+
+    /// The returns seen after `action` in rising order, with their probabilities in `state`.
+    pub fn return_distribution(&mut self, state: &[u64], action: usize) -> Result<Vec<(f64, f64)>> {
+        self.check_action(action)?;
+        let models = &mut self.models[action];
+        let chances = posteriors(models, state, state.len(), &mut no_poll)?;
+        Ok(models.iter().map(|model| model.value).zip(chances).collect())
+    }
+
+    /// For each state, each action's expected return; zero for an action not yet learned.
+    pub fn values(&mut self, states: &States, poll: Poll<'_>) -> Result<Vec<f64>> {
+        let actions = self.models.len();
+        let mut values = try_filled(0.0, states.iter().len().saturating_mul(actions))?;
+        let groups = states.data.chunks(GROUP * states.words);
+        for (group, values) in groups.zip(values.chunks_mut(GROUP * actions)) {
+            for (action, models) in self.models.iter_mut().enumerate() {
+                let rows = posteriors(models, group, states.words, poll)?;
+                for (row, values) in
+                    rows.chunks(models.len().max(1)).zip(values.chunks_mut(actions))
+                {
+                    values[action] = row
+                        .iter()
+                        .zip(&*models)
+                        .fold(0.0, |sum, (chance, model)| sum + chance * model.value);
+                }
+            }
+        }
+        Ok(values)
+    }
+
+    /// An ε-greedy action for each state, chosen by its uniform draw from [0, 1).
+    pub fn act(
+        &mut self,
+        states: &States,
+        epsilon: f64,
+        draws: &[f64],
+        poll: Poll<'_>,
+    ) -> Result<Vec<usize>> {
+        if !(0.0..=1.0).contains(&epsilon) {
+            return Err(Error::Argument(format!("epsilon must be from 0 to 1, not {epsilon}")));
+        }
+        if states.iter().len() != draws.len() {
+            return Err(Error::Argument("each state needs one draw".into()));
+        }
+        let pick =
+            |len: usize, draw: f64| ((draw * len as f64) as usize).min(len.saturating_sub(1));
+        let mut actions = try_filled(0, states.iter().len())?;
+        let values = self.values(states, poll)?;
+        for ((action, values), &draw) in
+            actions.iter_mut().zip(values.chunks(self.models.len())).zip(draws)
+        {
+            let best = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+            let mut ties = (0..values.len()).filter(|&at| values[at] == best);
+            *action = if draw < epsilon {
+                pick(values.len(), draw / epsilon)
+            } else {
+                ties.nth(pick(ties.clone().count(), (draw - epsilon) / (1.0 - epsilon)))
+                    .unwrap_or(0)
+            };
+        }
+        Ok(actions)
+    }
+}
+
+impl TryClone for CompressAndControl {
+    fn try_clone(&self) -> Result<Self> {
+        let copy =
+            |model: &ReturnModel| Ok(ReturnModel { states: model.states.try_clone()?, ..*model });
+        let models = self.models.iter().map(|models| models.iter().map(copy).collect());
+        Ok(Self {
+            prototype: self.prototype.try_clone()?,
+            models: models.collect::<Result<_>>()?,
+            returns: self.returns.clone(),
+            nbytes: self.nbytes,
+        })
+    }
+}
+
+impl ModelState for CompressAndControl {
+    fn count(&self) -> u64 {
+        self.models.iter().flatten().fold(0, |sum, model| sum.saturating_add(model.count))
+    }
+
+    fn nbytes(&self) -> usize {
+        self.nbytes
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.prototype.max_bytes()
+    }
+
+    fn apply_cap(&mut self, max_bytes: usize) {
+        self.prototype.apply_cap(max_bytes);
+    }
+
+    fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
+        self.prototype.write(out, poll)?;
+        out.integer(self.models.len() as u64);
+        for models in &self.models {
+            out.integer(models.len() as u64);
+            for model in models {
+                out.float(model.value);
+                out.integer(model.count);
+                model.states.write(out, poll)?;
+            }
+        }
+        self.returns.save(out);
+        Ok(())
+    }
+}
+
+impl Load for CompressAndControl {
+    fn read(input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<Self> {
+        let (prototype, actions) = (Box::<dyn Density>::read(input, poll)?, input.length()?);
+        let mut agent = Self::new(prototype, actions, 1).map_err(|_| damaged())?;
+        for models in &mut agent.models {
+            for _ in 0..input.integer(MAX_RETURNS as u64)? {
+                let lowest = models.last().map_or(f64::MIN, |last| last.value.next_up());
+                let (value, count) =
+                    (input.float(lowest..=f64::MAX)?, input.integer(MAX_COUNT as u64)?);
+                let states = Box::<dyn Density>::read(input, poll)?;
+                if count == 0 || states.space() != agent.prototype.space() {
+                    return Err(damaged());
+                }
+                agent.nbytes += states.nbytes();
+                models.push(ReturnModel { value, count, states });
+            }
+        }
+        agent.returns = Returns::load(input, agent.space(), actions)?;
+        Ok(agent)
+    }
+}

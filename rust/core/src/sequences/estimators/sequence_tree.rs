@@ -1,0 +1,261 @@
+//! A context tree together with the source of its contexts.
+
+use crate::sequences::symbols::{Symbols, bits_per_symbol};
+use crate::support::memory::try_filled;
+use crate::support::polling::Pacer;
+use crate::support::saving::{StateReader, StateWriter, damaged};
+use crate::support::undo::Undo;
+use crate::tree::{
+    ContextBits, ContextSource, Counts, Deepest, Dirichlet, LatestSymbols, NodeEstimator, Rule,
+    Switching, Tree, TreePath, Weighting,
+};
+use crate::{Poll, Result};
+
+/// The most bits of context and symbol that are counted in a flat table.
+const MAX_TABLE_BITS: u32 = 23;
+
+/// Where a sequence stands.
+#[derive(Debug, Clone)]
+pub struct SequencePosition<S> {
+    /// What gives the next symbol its context.
+    pub source: S,
+    /// The symbols learned.
+    pub learned: u64,
+    /// Whether the weights are those that the counts give, rather than a product of steps.
+    pub reweighed: bool,
+}
+
+/// A tree, and where the sequence that it learns stands.
+#[derive(Debug)]
+pub struct SequenceTree<T: Counts, R: Rule, E: NodeEstimator = Dirichlet, S = LatestSymbols> {
+    pub tree: Tree<T, R, E>,
+    pub path: TreePath<T>,
+    pub at: SequencePosition<S>,
+    savepoints: Vec<SequencePosition<S>>,
+}
+
+impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, E, S> {
+    pub fn new(tree: Tree<T, R, E>, source: S) -> Self {
+        let at = SequencePosition { source, learned: 0, reweighed: true };
+        Self { tree, path: TreePath::default(), at, savepoints: Vec::new() }
+    }
+
+    pub fn try_clone(&self) -> Result<Self> {
+        let (tree, at) = (self.tree.try_clone()?, self.at.clone());
+        Ok(Self { tree, path: TreePath::default(), at, savepoints: Vec::new() })
+    }
+
+    /// The context of the next symbol.
+    #[inline(always)]
+    pub fn context(&self) -> ContextBits<'static> {
+        self.at.source.context()
+    }
+
+    /// Enters a symbol in the context.
+    #[inline(always)]
+    pub fn enter(&mut self, symbol: u32) -> Result<()> {
+        self.at.source.store(symbol, &mut self.tree)?;
+        self.at.source.push(symbol);
+        Ok(())
+    }
+
+    /// Enters a symbol that the tree has learned by a single step.
+    #[inline(always)]
+    pub fn advance(&mut self, symbol: u32) -> Result<()> {
+        self.at.learned += 1;
+        self.at.reweighed = false;
+        self.enter(symbol)
+    }
+
+    /// Enters symbols that the tree is about to learn one by one, and returns their contexts.
+    pub fn advance_all<'a>(
+        &mut self,
+        symbols: &'a [u32],
+    ) -> Result<impl Iterator<Item = ContextBits<'static>> + use<'a, T, R, E, S>> {
+        let mut source = self.at.source.clone();
+        symbols.iter().try_for_each(|&symbol| self.advance(symbol))?;
+        Ok(symbols.iter().map(move |&symbol| {
+            let context = source.context();
+            source.push(symbol);
+            context
+        }))
+    }
+
+    /// The bits that a symbol takes in the table of [`count`](Self::count).
+    fn symbol_bits(&self) -> u32 {
+        self.tree.settings().width.max(bits_per_symbol(self.tree.settings().alphabet))
+    }
+
+    /// Whether counting `symbols` more in a table, then weighing every node, beats single steps.
+    pub fn counting_pays(&self, symbols: usize) -> bool {
+        let bits = self.context().len() + self.symbol_bits();
+        bits <= MAX_TABLE_BITS && symbols >= 256 + (1 << bits) + 8 * self.tree.nodes().len()
+    }
+
+    /// Enters `symbols`, then calls `add` once for each context and symbol among them, with how
+    /// often the pair came. The caller has checked that [`counting_pays`](Self::counting_pays).
+    pub fn count(
+        &mut self,
+        symbols: Symbols<'_>,
+        alphabet: u32,
+        poll: Poll<'_>,
+        mut add: impl FnMut(&mut Self, ContextBits<'static>, u32, f64) -> Result<()>,
+    ) -> Result<()> {
+        let (len, bits) = (self.context().len(), self.symbol_bits());
+        let mut table = try_filled(0u64, 1 << (len + bits))?;
+        symbols.in_chunks(alphabet, poll, |_, chunk| {
+            self.at.source.count_into(chunk, bits, &mut table);
+            Ok(())
+        })?;
+        self.at.learned += symbols.len() as u64;
+        let mut pacer = Pacer::new(poll);
+        for (pair, &count) in (0u64..).zip(&table).filter(|(_, count)| **count > 0) {
+            pacer.step()?;
+            let context = ContextBits::short(pair >> bits, len);
+            add(self, context, pair as u32 & ((1 << bits) - 1), count as f64)?;
+        }
+        Ok(())
+    }
+
+    pub fn save(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
+        self.at.source.save(out);
+        out.integer(self.at.learned);
+        out.integer(self.at.reweighed);
+        self.tree.save(out, poll)
+    }
+
+    pub fn load(
+        &mut self,
+        input: &mut StateReader<'_>,
+        roots: usize,
+        poll: Poll<'_>,
+    ) -> Result<()> {
+        self.at.source.load(input)?;
+        (self.at.learned, self.at.reweighed) = (input.integer(1 << 62)?, input.integer(1)? == 1);
+        let len = self.context().len();
+        self.tree.clear();
+        self.tree.load(input, |root| (root < roots).then_some(len), poll)?;
+        if self.at.source.is_stored_in(&self.tree) { Ok(()) } else { Err(damaged()) }
+    }
+}
+
+impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> Undo for SequenceTree<T, R, E, S> {
+    fn begin(&mut self) {
+        self.savepoints.push(self.at.clone());
+        self.tree.begin();
+    }
+
+    fn commit(&mut self) {
+        self.savepoints.pop();
+        self.tree.commit();
+    }
+
+    fn undo(&mut self) {
+        if let Some(at) = self.savepoints.pop() {
+            self.at = at;
+        }
+        self.tree.undo();
+    }
+}
+
+/// A rule that a [`SequenceTree`] can use.
+pub trait SequenceRule: Rule {
+    /// Whether, without a discount, a tree's state follows from its counts.
+    const BY_COUNTS: bool;
+
+    /// Sets a root's weights from its counts, and returns log₂ of its block probability.
+    fn weigh<T: Counts>(
+        tree: &mut Tree<T, Self, impl NodeEstimator>,
+        root: usize,
+        poll: Poll<'_>,
+    ) -> Result<f64>;
+}
+
+impl SequenceRule for Weighting {
+    const BY_COUNTS: bool = true;
+
+    fn weigh<T: Counts>(
+        tree: &mut Tree<T, Self, impl NodeEstimator>,
+        root: usize,
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        tree.reweigh(root, poll)
+    }
+}
+
+impl SequenceRule for Deepest {
+    const BY_COUNTS: bool = true;
+
+    fn weigh<T: Counts>(
+        tree: &mut Tree<T, Self, impl NodeEstimator>,
+        root: usize,
+        _: Poll<'_>,
+    ) -> Result<f64> {
+        Ok(tree.walk(root).map(|node| tree.log2_pe(&tree.nodes()[node as usize].counts)).sum())
+    }
+}
+
+impl SequenceRule for Switching {
+    const BY_COUNTS: bool = false;
+
+    fn weigh<T: Counts>(
+        _: &mut Tree<T, Self, impl NodeEstimator>,
+        _: usize,
+        _: Poll<'_>,
+    ) -> Result<f64> {
+        unreachable!("switching weights depend on the order of the data")
+    }
+}
+
+impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, E, S> {
+    pub fn follows_counts(&self) -> bool {
+        R::BY_COUNTS && E::BY_COUNTS && self.tree.settings().discount == 0.0
+    }
+
+    /// Whether the state is the same however the data was learned. Models that do not follow
+    /// their counts have only one way to learn.
+    pub fn is_canonical(&self) -> bool {
+        self.at.reweighed || !self.follows_counts() || !R::MIXES
+    }
+
+    /// Sets all weights from the counts, and returns log₂ of the block probability.
+    pub fn reweigh(&mut self, poll: Poll<'_>) -> Result<f64> {
+        self.at.reweighed = true;
+        let roots = 0..self.tree.root_count();
+        roots.map(|root| poll().and_then(|()| R::weigh(&mut self.tree, root, poll))).sum()
+    }
+}
+
+/// The methods of `Estimator` that a model leaves to its `inner`.
+macro_rules! delegate_to_sequence_tree {
+    () => {
+        fn observe(&mut self, symbol: u32) -> Result<()> {
+            self.inner.enter(symbol)
+        }
+
+        fn nbytes(&self) -> usize {
+            self.inner.tree.nbytes()
+        }
+
+        fn set_max_bytes(&mut self, max_bytes: usize) {
+            self.inner.tree.set_max_bytes(max_bytes);
+        }
+
+        fn is_canonical(&self) -> bool {
+            self.inner.is_canonical()
+        }
+
+        fn make_canonical(&mut self, poll: Poll<'_>) -> Result<()> {
+            if self.is_canonical() { Ok(()) } else { self.inner.reweigh(poll).map(drop) }
+        }
+
+        fn save(
+            &self,
+            out: &mut $crate::support::saving::StateWriter,
+            poll: Poll<'_>,
+        ) -> Result<()> {
+            self.inner.save(out, poll)
+        }
+    };
+}
+pub(super) use delegate_to_sequence_tree;

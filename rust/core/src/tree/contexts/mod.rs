@@ -1,0 +1,5 @@
+//! What a context is, and where it comes from.
+
+pub mod bits;
+pub mod latest;
+pub mod source;
