@@ -1,6 +1,7 @@
 //! `contextree._native`: converts arguments, releases the GIL and maps errors. No algorithms.
 
 use pyo3::prelude::*;
+use pyo3::types::IntoPyDict;
 
 mod analysis;
 mod calls;
@@ -31,6 +32,10 @@ fn _native(module: &Bound<'_, PyModule>) -> PyResult<()> {
         module.add(name, &part)?;
         // An extension is not a package, so `import` and pickle find its parts only here.
         py.import("sys")?.getattr("modules")?.set_item(path, part)?;
+    }
+    if let Ok(register_at_fork) = py.import("os")?.getattr("register_at_fork") {
+        let hooks = [("after_in_child", wrap_pyfunction!(calls::count_fork, module)?)];
+        register_at_fork.call((), Some(&hooks.into_py_dict(py)?))?;
     }
     module.add("__version__", env!("CARGO_PKG_VERSION"))
 }

@@ -1,7 +1,5 @@
 //! Frames: one-shot calls and streams.
 
-use std::sync::Mutex;
-
 use contextree::compression::{self as core, DecodeOptions, EncodeOptions, Flush, Frames};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
@@ -9,7 +7,7 @@ use pyo3::types::PyBytes;
 
 use super::arguments::{Data, Pieces};
 use super::messages::{Dictionary, shared};
-use crate::calls::{detached, lock, raise, to_bytes};
+use crate::calls::{Shared, detached, lock, raise, to_bytes};
 
 #[pyfunction]
 pub fn model_memory(level: u8) -> PyResult<u64> {
@@ -35,7 +33,7 @@ pub fn decompress<'py>(
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Compressor(Mutex<core::Compressor>, core::Meter);
+pub struct Compressor(Shared<core::Compressor>, core::Meter);
 
 #[pymethods]
 impl Compressor {
@@ -100,7 +98,7 @@ impl Compressor {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Reader(Mutex<core::Reader>, core::Meter);
+pub struct Reader(Shared<core::Reader>, core::Meter);
 
 #[pymethods]
 impl Reader {
@@ -206,13 +204,13 @@ impl Reader {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Survey(Mutex<core::Survey>);
+pub struct Survey(Shared<core::Survey>);
 
 #[pymethods]
 impl Survey {
     #[new]
     fn new() -> Self {
-        Self(Mutex::default())
+        Self(Shared::default())
     }
 
     fn push(&self, py: Python<'_>, data: Data) -> PyResult<()> {

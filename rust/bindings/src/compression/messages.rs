@@ -1,13 +1,11 @@
 //! Dictionaries, records and connections.
 
-use std::sync::Mutex;
-
 use contextree::compression::{self as core, CheckBits};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::arguments::Data;
-use crate::calls::{detached, lock, raise, to_bytes};
+use crate::calls::{Shared, detached, lock, raise, to_bytes};
 use crate::memory::append;
 
 #[pyclass(frozen, module = "contextree._native.compression")]
@@ -81,7 +79,7 @@ impl Dictionary {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct MessageEncoder(Mutex<core::MessageEncoder>);
+pub struct MessageEncoder(Shared<core::MessageEncoder>);
 
 #[pymethods]
 impl MessageEncoder {
@@ -114,7 +112,7 @@ impl MessageEncoder {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct MessageDecoder(Mutex<core::MessageDecoder>);
+pub struct MessageDecoder(Shared<core::MessageDecoder>);
 
 #[pymethods]
 impl MessageDecoder {

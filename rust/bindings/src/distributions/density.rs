@@ -1,7 +1,6 @@
 //! The estimators of a distribution.
 
 use std::any::Any;
-use std::sync::Mutex;
 
 use contextree::distributions::{self, BinarizedCtw, Frequency, Network, Space};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
@@ -10,14 +9,14 @@ use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use super::convert::{self, owned};
-use crate::calls::{lock, raise};
+use crate::calls::{Shared, lock, raise};
 use crate::model::{self, Holder, Model, detached_unless};
 
 type AnyDensity = Box<dyn distributions::Density>;
 type Families = Vec<(usize, Vec<usize>)>;
 
 #[pyclass(frozen, extends = Model, module = "contextree._native.distributions")]
-pub struct Density(Mutex<AnyDensity>);
+pub struct Density(Shared<AnyDensity>);
 
 impl Holder for Density {
     type Held = AnyDensity;
@@ -33,13 +32,13 @@ impl Holder for Density {
 
 impl From<AnyDensity> for Density {
     fn from(model: AnyDensity) -> Self {
-        Self(Mutex::new(model))
+        Self(Shared::new(model))
     }
 }
 
 impl Density {
     fn holding(py: Python<'_>, density: impl distributions::Density) -> PyResult<Py<Self>> {
-        Py::new(py, model::new(Self(Mutex::new(Box::new(density)))))
+        Py::new(py, model::new(Self(Shared::new(Box::new(density)))))
     }
 
     fn ask(

@@ -10,7 +10,7 @@ use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::exceptions::{PyRuntimeError, PyValueError};
 use pyo3::prelude::*;
 
-use crate::calls::{detached, lock, raise};
+use crate::calls::{Shared, detached, lock, raise};
 use crate::distributions::Density;
 use crate::distributions::convert::{self, owned};
 use crate::model::{self, Holder, Model, detached_unless};
@@ -23,7 +23,7 @@ const BRIEF_BYTES: usize = 1 << 22;
 
 #[pyclass(frozen, extends = Model, module = "contextree._native.rl")]
 pub struct Agent {
-    state: Mutex<CompressAndControl>,
+    state: Shared<CompressAndControl>,
     /// The thread that is running the user's `bucket`, in the middle of its turn.
     bucketing: Mutex<Option<ThreadId>>,
 }
@@ -42,7 +42,7 @@ impl Holder for Agent {
 
 impl From<CompressAndControl> for Agent {
     fn from(model: CompressAndControl) -> Self {
-        Self { state: Mutex::new(model), bucketing: Mutex::new(None) }
+        Self { state: Shared::new(model), bucketing: Mutex::new(None) }
     }
 }
 
@@ -63,14 +63,15 @@ impl Agent {
 
     fn apply(&self, rule: &Py<PyAny>, returns: &mut [f64]) -> PyResult<()> {
         *self.bucketing() = Some(thread::current().id());
-        let result = Python::attach(|py| {
+        let result = Python::try_attach(|py| {
             for value in returns {
                 *value = rule.call1(py, (*value,))?.extract(py)?;
             }
             Ok(())
         });
         *self.bucketing() = None;
-        result
+        // At exit a daemon thread finds no interpreter, and nobody will see what it learns.
+        result.unwrap_or(Ok(()))
     }
 
     /// `bucket` is a width or a function.

@@ -1,13 +1,11 @@
 //! The density model of images.
 
-use std::sync::Mutex;
-
 use contextree::Poll;
 use contextree::rl::{ImageDensity, image_density};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::calls::{lock, raise};
+use crate::calls::{Shared, lock, raise};
 use crate::distributions::convert::owned;
 use crate::model::{self, Holder, Model};
 
@@ -16,7 +14,7 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 type Work = fn(&mut dyn ImageDensity, &[u8], Poll<'_>) -> contextree::Result<Vec<f64>>;
 
 #[pyclass(frozen, extends = Model, module = "contextree._native.rl")]
-pub struct ImageModel(Mutex<Box<dyn ImageDensity>>);
+pub struct ImageModel(Shared<Box<dyn ImageDensity>>);
 
 impl Holder for ImageModel {
     type Held = Box<dyn ImageDensity>;
@@ -32,7 +30,7 @@ impl Holder for ImageModel {
 
 impl From<Box<dyn ImageDensity>> for ImageModel {
     fn from(model: Box<dyn ImageDensity>) -> Self {
-        Self(Mutex::new(model))
+        Self(Shared::new(model))
     }
 }
 

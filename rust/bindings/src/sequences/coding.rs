@@ -1,14 +1,12 @@
 //! Arithmetic coding under an estimator. The Python package wraps and documents these.
 
-use std::sync::Mutex;
-
 use contextree::sequences::{self, SymbolDecoder, SymbolEncoder};
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::alphabet::Alphabet;
 use super::model::SequenceModel;
-use crate::calls::{detached, lock, raise, to_bytes};
+use crate::calls::{Shared, detached, lock, raise, to_bytes};
 use crate::model::Holder;
 
 #[pyfunction]
@@ -37,7 +35,7 @@ pub fn decode<'py>(
 
 #[pyclass(frozen, module = "contextree._native.sequences")]
 pub struct Encoder {
-    stream: Mutex<SymbolEncoder>,
+    stream: Shared<SymbolEncoder>,
     alphabet: Alphabet,
 }
 
@@ -48,7 +46,7 @@ impl Encoder {
         let alphabet = Alphabet::new(model.alphabet.python.bind(py))?;
         let salt = alphabet.salt(py)?;
         let stream = model.run(py, |model, poll| SymbolEncoder::new(model, &salt, poll))?;
-        Ok(Self { stream: Mutex::new(stream), alphabet })
+        Ok(Self { stream: Shared::new(stream), alphabet })
     }
 
     fn encode<'py>(&self, symbols: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyBytes>> {
@@ -68,7 +66,7 @@ impl Encoder {
 
 #[pyclass(frozen, module = "contextree._native.sequences")]
 pub struct Decoder {
-    stream: Mutex<SymbolDecoder>,
+    stream: Shared<SymbolDecoder>,
     alphabet: Alphabet,
 }
 
@@ -80,7 +78,7 @@ impl Decoder {
         let salt = alphabet.salt(py)?;
         let stream =
             model.run(py, |model, poll| SymbolDecoder::new(model, &salt, max_symbols, poll))?;
-        Ok(Self { stream: Mutex::new(stream), alphabet })
+        Ok(Self { stream: Shared::new(stream), alphabet })
     }
 
     fn decode<'py>(&self, py: Python<'py>, data: &[u8]) -> PyResult<Bound<'py, PyAny>> {

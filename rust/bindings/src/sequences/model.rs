@@ -1,8 +1,8 @@
 //! The base class of the estimators. They inherit its methods directly, since a Python wrapper
 //! would double the cost of a single step.
 
+use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Mutex, MutexGuard};
 
 use contextree::{Undo, sequences};
 use numpy::{PyArrayDyn, PyArrayMethods};
@@ -12,7 +12,7 @@ use pyo3::types::PyTuple;
 
 use super::alphabet::Alphabet;
 use super::recipe;
-use crate::calls::{lock, raise};
+use crate::calls::{Shared, lock, raise};
 use crate::model::{self, Holder, Model};
 
 /// Predicting for an alphabet of up to this size is too quick to be worth releasing the GIL.
@@ -26,7 +26,7 @@ pub struct State {
 
 #[pyclass(frozen, subclass, extends = Model, module = "contextree._native.sequences")]
 pub struct SequenceModel {
-    state: Mutex<State>,
+    state: Shared<State>,
     pub alphabet: Alphabet,
 }
 
@@ -88,7 +88,10 @@ impl SequenceModel {
             )
             .map_err(raise)?,
         };
-        Ok(model::new(Self { state: Mutex::new(State { model, rollbacks: Vec::new() }), alphabet }))
+        Ok(model::new(Self {
+            state: Shared::new(State { model, rollbacks: Vec::new() }),
+            alphabet,
+        }))
     }
 
     /// Learn one symbol or many, and return the bits that they cost.
