@@ -38,9 +38,7 @@ def test_the_core_s_modules_use_only_those_below_them():
 
 
 def test_the_core_s_files_import_in_no_circle():
-    files = {
-        path: code for path, code in rust_files() if path.parts[0] not in ("compression", "vector")
-    }
+    files = {path: code for path, code in rust_files() if path.parts[0] != "vector"}
     homes = {name: path for path, code in files.items() for name in re.findall(ITEM, code, re.M)}
     graph = {}
     for path, code in files.items():
@@ -48,13 +46,15 @@ def test_the_core_s_files_import_in_no_circle():
         graph[path] = {homes[name] for name in re.findall(r"\w+\b(?!::)", imports) if name in homes}
     order = list(graphlib.TopologicalSorter(graph).static_order())
     assert order.index(Path("tree/trie")) < order.index(Path("sequences/model"))
+    engine = Path("compression/engine")
+    assert order.index(engine / "kernel") < order.index(engine / "model")
 
 
 def test_no_name_of_a_type_is_used_twice():
     homes = defaultdict(set)
     for path, code in rust_files():
         for name in re.findall(TYPE, code, re.M):
-            homes[name].add("compression" if path.parts[0] == "compression" else str(path))
+            homes[name].add(str(path))
     assert len(homes) > 100
     assert {name: paths for name, paths in homes.items() if len(paths) > 1} == {}
 

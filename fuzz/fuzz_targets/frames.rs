@@ -2,7 +2,9 @@
 
 #![no_main]
 
-use contextree::compression::{DecodeOptions, Frames, Reader, Survey, decompress};
+use contextree::compression::{
+    DecodeOptions, Decompressor, FrameCount, FrameSurvey, decompress_with,
+};
 use contextree_fuzz::{Choices, go};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
@@ -30,9 +32,9 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     choices.damage(&mut frame);
 
     let options = DecodeOptions { dictionary: dictionary.cloned(), ..DecodeOptions::default() };
-    let whole = decompress(&frame, options.clone(), u64::MAX, &mut go);
+    let whole = decompress_with(&frame, options.clone(), u64::MAX, &mut go);
 
-    let mut reader = Reader::new(options, Frames::Many).unwrap();
+    let mut reader = Decompressor::new(options, FrameCount::Many).unwrap();
     let target = choices.below(2) * choices.below(2000);
     reader.seek(target as u64);
     let mut parts = frame.chunks(1 + choices.below(2000));
@@ -43,7 +45,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     reader.finish();
     let streamed = streamed.and_then(|content| reader.read_all(1, &mut go).map(|_| content));
 
-    let mut survey = Survey::default();
+    let mut survey = FrameSurvey::default();
     let summary = survey.push(&frame).and_then(|()| survey.finish());
     match whole {
         Ok(content) => {

@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             let mut failed = false;
             for _ in 0..8 {
                 packet.extend(choices.content());
-                let message = decoder.decode(&std::mem::take(&mut packet), &mut go);
+                let message = decoder.decode(&std::mem::take(&mut packet));
                 assert!(
                     message.as_ref().map_or(true, |bytes| !failed && bytes.len() as u64 <= CAP)
                 );
@@ -25,17 +25,15 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             }
         }
         1 => {
-            if let Ok(record) = dictionary.decompress(choices.0, CAP, &mut go) {
-                let again = dictionary.compress(&record, &mut go).unwrap();
-                assert_eq!(dictionary.decompress(&again, CAP, &mut go).unwrap(), record);
+            if let Ok(record) = dictionary.decompress_with(choices.0, CAP, &mut go) {
+                let again = dictionary.compress(&record).unwrap();
+                assert_eq!(dictionary.decompress_with(&again, CAP, &mut go).unwrap(), record);
             }
         }
         _ => {
-            if let Ok(loaded) =
-                Dictionary::from_bytes(&choices.forge(dictionary.as_bytes()), &mut go)
-            {
-                let record = loaded.compress(choices.0, &mut go).unwrap();
-                assert_eq!(loaded.decompress(&record, u64::MAX, &mut go).unwrap(), choices.0);
+            if let Ok(loaded) = Dictionary::from_bytes(&choices.forge(dictionary.as_bytes())) {
+                let record = loaded.compress(choices.0).unwrap();
+                assert_eq!(loaded.decompress_with(&record, u64::MAX, &mut go).unwrap(), choices.0);
             }
         }
     }

@@ -4,7 +4,7 @@
 
 use contextree::compression::{
     CheckBits, Compressor, DecodeOptions, EncodeOptions, Flush, MessageDecoder, MessageEncoder,
-    decompress,
+    decompress_with,
 };
 use contextree_fuzz::{Choices, DICTIONARIES, LEVELS, go};
 
@@ -24,18 +24,18 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         for part in &parts {
             let flush =
                 [Flush::Continue, Flush::Block, Flush::Block, Flush::Frame][choices.below(4)];
-            frames.extend(compressor.compress(part, flush, &mut go).unwrap());
+            frames.extend(compressor.compress(part, flush).unwrap());
         }
-        frames.extend(compressor.compress(&[], Flush::Frame, &mut go).unwrap());
+        frames.extend(compressor.compress(&[], Flush::Frame).unwrap());
         let options = DecodeOptions { dictionary, ..DecodeOptions::default() };
-        assert_eq!(decompress(&frames, options, u64::MAX, &mut go).unwrap(), parts.concat());
+        assert_eq!(decompress_with(&frames, options, u64::MAX, &mut go).unwrap(), parts.concat());
     } else {
         let mut encoder =
             MessageEncoder::new(dictionary.as_ref(), CheckBits::None, 1 << 18, u64::MAX).unwrap();
         let mut decoder = MessageDecoder::new(dictionary, 1 << 18, u64::MAX);
         for part in &parts {
-            let packet = encoder.encode(part, &mut go).unwrap();
-            assert_eq!(&decoder.decode(&packet, &mut go).unwrap(), part);
+            let packet = encoder.encode(part).unwrap();
+            assert_eq!(&decoder.decode(&packet).unwrap(), part);
         }
     }
 });

@@ -94,5 +94,7 @@ impl<'a> Choices<'a> {
 /// One for each profile, with no check on its records.
 pub static DICTIONARIES: LazyLock<[Dictionary; 4]> = LazyLock::new(|| {
     let samples: Vec<_> = (0..20).map(|n| format!("GET /item/{} 200 OK", n * n)).collect();
-    LEVELS.map(|level| Dictionary::train(samples.iter(), level, CheckBits::None, &mut go).unwrap())
+    LEVELS.map(|level| {
+        Dictionary::train_with(samples.iter(), level, CheckBits::None, &mut go).unwrap()
+    })
 });

@@ -4,6 +4,8 @@ import numbers
 import operator
 from typing import SupportsIndex
 
+from contextree._native.compression import MAX_LEVEL, MAX_THREADS, MIN_LEVEL
+
 UNLIMITED = 2**64 - 1
 
 
@@ -25,13 +27,13 @@ def amount(name: str, value: SupportsIndex | None) -> int:
 
 
 def checked_level(level: int) -> int:
-    if not 1 <= (number := _integer("level", level)) <= 9:
-        raise ValueError(f"level must be from 1 to 9, not {number}")
+    if not MIN_LEVEL <= (number := _integer("level", level)) <= MAX_LEVEL:
+        raise ValueError(f"level must be from {MIN_LEVEL} to {MAX_LEVEL}, not {number}")
     return number
 
 
 def checked_threads(threads: int) -> int:
-    return whole("threads", threads, 0, 256)
+    return whole("threads", threads, 0, MAX_THREADS)
 
 
 def real(name: str, value: object) -> float:

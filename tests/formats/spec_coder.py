@@ -57,9 +57,9 @@ class Decoder:
     def word(self, start, size):
         return int.from_bytes(self.data[start : start + size].ljust(size, b"\0"), "big")
 
-    def decide(self, chance, _known=None):
-        assert 0 < chance < 2**32
-        share = self.range * chance >> 32
+    def decide(self, p_one, _known=None):
+        assert 0 < p_one < 2**32
+        share = self.range * p_one >> 32
         bit = self.offset < share
         if bit:
             self.range = share
@@ -84,11 +84,11 @@ class Decoder:
 class Learner:
     """An encoder whose output is dropped: each bit is the one that the known content gives."""
 
-    def decide(self, _chance, known):
+    def decide(self, _p_one, known):
         return int(known)
 
 
-class Chance:
+class AdaptiveBit:
     def __init__(self, value=0xE0000000):
         self.value = value
 

@@ -2,11 +2,11 @@
 
 import copy
 
-from spec_coder import Chance
+from spec_coder import AdaptiveBit
 from spec_nibbles import Line, mix_hash, nibble
 
 ALL_MISSES = 2**64 - 1
-COPIED = ["root", "weights", "past", "contexts", "at", "misses", "streaks", "trust", "ending"]
+COPIED = ["root", "weights", "past", "contexts", "at", "misses", "streaks", "p_hit", "ending"]
 
 
 def pow2(x):
@@ -28,7 +28,7 @@ def slot_and_mark(past, index):
     return (h >> 40) % len(index), (h >> 33) % 128 << 25
 
 
-def first_trust(match_class, grade):
+def first_p_hit(match_class, grade):
     o = ((4 + 2 * match_class) << grade % 8) >> grade // 8
     return (o << 32) // (o + 16) & ~255
 
@@ -83,12 +83,12 @@ class Model:
     def __init__(self, profile, memory, dictionary=None):
         self.profile, self.memory, self.dictionary = profile, memory, dictionary
         self.lines, self.index, self.history = [], [], bytearray(32)
-        self.coded = self.weighed = self.mixer_rate = self.past = 0
-        self.repeating, self.repeats, self.ending = False, Chance(), Chance()
+        self.coded_bytes = self.tree_bytes = self.mixer_rate = self.past = 0
+        self.repeating, self.repeats, self.ending = False, AdaptiveBit(), AdaptiveBit()
         self.root, self.weights, self.contexts = [Line()] * 17, {}, Contexts()
         self.at, self.shared, self.misses = 0, False, ALL_MISSES
         self.streaks = bytearray(16384)
-        self.trust = [[first_trust(row, grade) for grade in range(16)] for row in range(33)]
+        self.p_hit = [[first_p_hit(row, grade) for grade in range(16)] for row in range(33)]
         if dictionary:
             for part in COPIED:
                 setattr(self, part, copy.deepcopy(getattr(dictionary, part)))
@@ -104,7 +104,9 @@ class Model:
 
     def grow_lines(self, n):
         most = self.memory // 128
-        size = pow2(max(256, (min(self.weighed, 4 * most) + n) * self.profile.per_quad // 4))
+        size = pow2(
+            max(256, (min(self.tree_bytes, 4 * most) + n) * self.profile.lines_per_4_bytes // 4)
+        )
         if self.memory <= 2**26 and size > most // 4:
             size = most
         self.lines = grown(self.lines, min(size, most), Line())
@@ -118,7 +120,9 @@ class Model:
         self.grow_index(n)
 
     def reserve(self, n):
-        self.grow_lines(min(n, 32768) if self.coded < 16384 else self.weighed * n // self.coded)
+        self.grow_lines(
+            min(n, 32768) if self.coded_bytes < 16384 else self.tree_bytes * n // self.coded_bytes
+        )
         self.grow_index(n)
 
     def make_room(self, n):
@@ -158,9 +162,11 @@ class Model:
     def step(self, coder, n, known, stop=None):
         """The bytes appended. `known` is what a `Learner` is to code; a `Decoder` ignores it."""
         self.make_room(n)
-        profile, start, weighed = self.profile, len(self.history), self.weighed
-        age = weighed + (self.dictionary.weighed if self.dictionary else 0)
-        self.mixer_rate = profile.rate + profile.boost * profile.span // (profile.span + age)
+        profile, start, tree_bytes = self.profile, len(self.history), self.tree_bytes
+        age = tree_bytes + (self.dictionary.tree_bytes if self.dictionary else 0)
+        self.mixer_rate = profile.rate + profile.boost * profile.boost_bytes // (
+            profile.boost_bytes + age
+        )
         may_repeat = stop is None and self.repeating and self.misses == 0 and not self.shared
         repeat = (self.history[self.at : self.at + n] * n)[:n] if may_repeat else None
         if may_repeat and self.repeats.decide(coder, repeat == known[:n]):
@@ -171,38 +177,38 @@ class Model:
             for byte in known[:n].ljust(n, b"\0"):
                 if self.code_byte(coder, byte) == stop:
                     break
-        self.coded += len(self.history) - start
-        self.repeating = self.weighed == weighed
+        self.coded_bytes += len(self.history) - start
+        self.repeating = self.tree_bytes == tree_bytes
         return bytes(self.history[start:])
 
-    def length_and_wrong(self):
+    def length_and_misses(self):
         length = (self.misses & -self.misses).bit_length() - 1 if self.misses else 64
         return length, (self.misses % 2**32).bit_count()
 
     def code_byte(self, coder, known):
         source = self.dictionary.history if self.shared else self.history
         expected = source[self.at] if self.at < len(source) else 0
-        length, wrong = self.length_and_wrong()
+        length, recent_misses = self.length_and_misses()
         match_class = 3 * how_many((1, 2, 4, 6, 8, 11, 16, 24, 32, 64), length)
-        match_class += how_many((5, 13), wrong)
+        match_class += how_many((5, 13), recent_misses)
         r = mix_hash(self.past % 2**16 << 8 | expected, 0) >> 50
         streak = self.streaks[r]
         grade = how_many((1, 2, 4, 8, 16, 40, 127), streak % 128) + 8 * (streak // 128)
-        t = self.trust[match_class][grade]
-        sure = t >= 2**32 - 1 - (2**32 - 1) // self.profile.once_in
+        t = self.p_hit[match_class][grade]
+        try_match = t >= 2**32 - 1 - (2**32 - 1) // self.profile.skip_one_in
 
-        if sure and coder.decide(t, known == expected):
+        if try_match and coder.decide(t, known == expected):
             byte = expected
         else:
             d = 2**32 - 1 - t
-            standing = 11 if sure else min(32 - d.bit_length(), 8) + (d < 3 * 2**30)
-            byte = self.through_the_tree(coder, expected, standing, known)
+            match_state = 11 if try_match else min(32 - d.bit_length(), 8) + (d < 3 * 2**30)
+            byte = self.through_the_tree(coder, expected, match_state, known)
 
         hit = byte == expected
         self.streaks[r] = streak + (streak % 128 < 127) if hit else 128
         uses = t % 256
         move = ((0xFFFFF000 if hit else 0x100000) - t) * (65536 // (uses + 3)) >> 16
-        self.trust[match_class][grade] = t + 256 * (move >> 8) + (uses < 255)
+        self.p_hit[match_class][grade] = t + 256 * (move >> 8) + (uses < 255)
 
         probed, position = self.past, len(self.history)
         self.history.append(byte)
@@ -217,21 +223,21 @@ class Model:
         self.insert(probed, position)
         return byte
 
-    def through_the_tree(self, coder, expected, standing, known):
-        self.weighed += 1
+    def through_the_tree(self, coder, expected, match_state, known):
+        self.tree_bytes += 1
         values = [
             self.contexts.value(row, self.past, self.history, expected) for row in self.profile.rows
         ]
-        high = nibble(self, coder, values, 0, expected >> 4, standing, known >> 4)
-        guess, standing = (expected % 16, standing) if high == expected >> 4 else (None, 10)
-        return 16 * high + nibble(self, coder, values, 1 + high, guess, standing, known % 16)
+        high = nibble(self, coder, values, 0, expected >> 4, match_state, known >> 4)
+        guess, match_state = (expected % 16, match_state) if high == expected >> 4 else (None, 10)
+        return 16 * high + nibble(self, coder, values, 1 + high, guess, match_state, known % 16)
 
     def consider(self, owner, probed):
         end, agree = owner.find(probed) + 1, 0
         if 16 <= end <= len(owner.history):
             while agree < 16 and owner.history[end - 1 - agree] == (self.past >> 8 * agree) % 256:
                 agree += 1
-        length, wrong = self.length_and_wrong()
-        if agree > max(length, 15 - wrong, 2):
+        length, recent_misses = self.length_and_misses()
+        if agree > max(length, 15 - recent_misses, 2):
             self.at, self.shared = end, owner is not self
             self.misses = (ALL_MISSES << agree) % 2**64

@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 
 class Node(NamedTuple):
-    lean: int = 0
+    pe: int = 0
     count: int = 0
-    shift: int = 0
+    w_offset: int = 0
 
 
 class Line(NamedTuple):
@@ -31,11 +31,11 @@ def sign(x):
     return (x > 0) - (x < 0)
 
 
-def stretch(lean):
-    q = 16384 - abs(lean)
+def stretch(pe):
+    q = 16384 - abs(pe)
     e = q.bit_length() - 1
     log = (e << 11) + ((q << 11) >> e) - 2048
-    return sign(lean) * ((14 << 11) + (abs(lean) >> 3) - log)
+    return sign(pe) * ((14 << 11) + (abs(pe) >> 3) - log)
 
 
 def squash(odds):
@@ -57,46 +57,50 @@ def find_line(model, number, value, prefix):
 
 
 def weigh(rows, nodes):
-    """Each row's weighted lean, and its child's pull on it."""
-    weighted, pulls = [node.lean for node in nodes], [0] * len(rows)
+    """Each row's Pw, and how far that is from its Pe."""
+    pw, corrections = [node.pe for node in nodes], [0] * len(rows)
     for at in reversed(range(len(rows))):
         if rows[at].has_child:
-            lean, count, shift = nodes[at]
+            pe, count, w_offset = nodes[at]
             confidence = rows[at + 1].confidence(nodes[at + 1].count)
-            share = scale(16 * shift + count + 128 * rows[at].split, confidence)
-            pulls[at] = scale(weighted[at + 1] - lean, share)
-            weighted[at] += pulls[at]
-    return weighted, pulls
+            share = scale(16 * w_offset + count + 128 * rows[at].split, confidence)
+            corrections[at] = scale(pw[at + 1] - pe, share)
+            pw[at] += corrections[at]
+    return pw, corrections
 
 
-def row_inputs(rows, nodes, weighted):
+def row_inputs(rows, nodes, pw):
     for at, (row, node) in enumerate(zip(rows, nodes, strict=True)):
         if at == 0:
-            yield stretch(weighted[at])
+            yield stretch(pw[at])
         elif row.is_root:
-            yield scale(stretch(weighted[at]), row.confidence(node.count))
-        if row.is_tapped:
-            yield scale(stretch(node.lean), row.confidence(node.count))
+            yield scale(stretch(pw[at]), row.confidence(node.count))
+        if row.pe_weight is not None:
+            yield scale(stretch(node.pe), row.confidence(node.count))
 
 
-def learn(profile, nodes, pulls, estimate, target):
+def learn(profile, nodes, corrections, estimate, target):
     error = abs(target - estimate)
-    surprise = min(2 * error + 128 * profile.least, 32767)
-    slope = sign(target) * (min(4 * profile.step // (31 - 2 * (error >> 11)), 255) << 6)
-    for row, (lean, count, shift), pull in zip(profile.rows, nodes, pulls, strict=True):
+    rate_share = min(2 * error + 128 * profile.min_rate_share, 32767)
+    slope = sign(target) * (min(4 * profile.weight_rate // (31 - 2 * (error >> 11)), 255) << 6)
+    for row, (pe, count, w_offset), correction in zip(
+        profile.rows, nodes, corrections, strict=True
+    ):
         if count == 0:
-            lean += estimate
-        lean += scale(target - lean, scale(row.rate(count) << 7, surprise))
+            pe += estimate
+        pe += scale(target - pe, scale(row.rate(count) << 7, rate_share))
         if row.has_child:
-            state = 16 * shift + count
-            shift = row.limit(shift + scale(scale(pull, 32767 - 128 * row.split - state), slope))
-        yield Node(lean, min(count + 1, 15), shift)
+            state = 16 * w_offset + count
+            w_offset = row.limit(
+                w_offset + scale(scale(correction, 32767 - 128 * row.split - state), slope)
+            )
+        yield Node(pe, min(count + 1, 15), w_offset)
 
 
 def decide_node(model, coder, nodes, hint, weights, known):
     """One bit, and the rows' nodes after learning it. `weights` has a list for each group."""
-    weighted, pulls = weigh(model.profile.rows, nodes)
-    inputs = [hint, *row_inputs(model.profile.rows, nodes, weighted)]
+    pw, corrections = weigh(model.profile.rows, nodes)
+    inputs = [hint, *row_inputs(model.profile.rows, nodes, pw)]
     odds = 0
     for at, value in enumerate(inputs):
         weight = 0
@@ -111,10 +115,10 @@ def decide_node(model, coder, nodes, hint, weights, known):
     for group in weights:
         for at, value in enumerate(inputs):
             group[at] = sat(group[at] + scale(value, push))
-    return bit, learn(model.profile, nodes, pulls, estimate, target)
+    return bit, learn(model.profile, nodes, corrections, estimate, target)
 
 
-def nibble(model, coder, values, prefix, guess, standing, known):
+def nibble(model, coder, values, prefix, guess, match_state, known):
     """Codes four bits. `values` holds each row's context, or None for order 0."""
     rows = model.profile.rows
     places = [
@@ -126,7 +130,7 @@ def nibble(model, coder, values, prefix, guess, standing, known):
     first_tree = range(1 + next(at for at, row in enumerate(rows) if not row.has_child))
     depth = sum(found[at] for at in first_tree if values[at] is not None)
     low = int(prefix != 0)
-    sets = [2 * standing + low, 2 * depth + low, prefix][: model.profile.groups]
+    sets = [2 * match_state + low, 2 * depth + low, prefix][: model.profile.groups]
 
     node = 1
     for place in (3, 2, 1, 0):
@@ -142,8 +146,8 @@ def nibble(model, coder, values, prefix, guess, standing, known):
 
     for at, (row, (check, slot, _)) in enumerate(zip(rows, places, strict=True)):
         nodes = tuple(
-            Node(lean, count, row.limit(shift) if row.has_child else 0)
-            for lean, count, shift in lines[at]
+            Node(pe, count, row.limit(w_offset) if row.has_child else 0)
+            for pe, count, w_offset in lines[at]
         )
         if slot is None:
             model.root[prefix] = Line(check, nodes)

@@ -10,40 +10,51 @@ PAGE = Path(__file__).parents[2] / "docs" / "engine.md"
 class Row:
     context: str
     argument: int | None
-    is_root: bool
-    is_tapped: bool
-    first: int
+    pw_weight: int | None
+    pe_weight: int | None
+    first_rate: int
     prior: int
-    last: int
-    doubt: int
+    last_rate: int
+    escape: int
     split: int
     has_child: bool = False
 
+    @property
+    def is_root(self):
+        return self.pw_weight is not None
+
     def rate(self, n):
         if n == 0:
-            return self.first
-        return self.last + (255 - self.last) * 256 * (15 - n) // (15 * (256 * n + self.prior))
+            return self.first_rate
+        return self.last_rate + (255 - self.last_rate) * 256 * (15 - n) // (
+            15 * (256 * n + self.prior)
+        )
 
     def confidence(self, n):
-        return 255 * 256 * n // (256 * n + self.doubt) << 7 if n else 0
+        return 255 * 256 * n // (256 * n + self.escape) << 7 if n else 0
 
-    def limit(self, shift):
-        return max(24 - 8 * self.split, min(shift, 2023 - 8 * self.split))
+    def limit(self, w_offset):
+        return max(24 - 8 * self.split, min(w_offset, 2023 - 8 * self.split))
 
 
 @dataclass
 class Profile:
     memory: int
-    per_quad: int
-    once_in: int
-    least: int
-    step: int
+    lines_per_4_bytes: int
+    skip_one_in: int
+    min_rate_share: int
+    weight_rate: int
     groups: int
     rate: int
     boost: int
-    span: int
-    starting_weights: list[int]
+    boost_bytes: int
+    match_weight: int
     rows: list[Row]
+
+    @property
+    def starting_weights(self):
+        weights = (weight for row in self.rows for weight in (row.pw_weight, row.pe_weight))
+        return [self.match_weight, *(weight for weight in weights if weight is not None)]
 
 
 def table(heading):
@@ -55,17 +66,17 @@ def table(heading):
 
 def read_profiles():
     profiles = {}
-    for number, _, memory, *numbers, weights in table("| Id | Levels |"):
+    for number, _, memory, *numbers in table("| Id | Levels |"):
         memory = int(memory.removesuffix(" MiB")) << 20
-        weights = [int(weight) for weight in weights.split(",")]
-        profiles[int(number)] = Profile(memory, *map(int, numbers), weights, [])
-    for number, _, context, role, *numbers in table("| Id | Row |"):
+        profiles[int(number)] = Profile(memory, *map(int, numbers), [])
+    for number, _, context, *numbers in table("| Id | Row |"):
         rows = profiles[int(number)].rows
         name, _, argument = context.partition(" ")
-        if "child" in role:
-            rows[-1].has_child = True
         argument = int(argument, 0) if argument else None
-        rows.append(Row(name, argument, "root" in role, "tapped" in role, *map(int, numbers)))
+        row = Row(name, argument, *(int(cell) if cell else None for cell in numbers))
+        if not row.is_root:
+            rows[-1].has_child = True
+        rows.append(row)
     return profiles
 
 

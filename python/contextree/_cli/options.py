@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from contextree._native import __version__
+from contextree._native.compression import DEFAULT_LEVEL, DEFAULT_MEMORY_LIMIT, MAX_LEVEL, MIN_LEVEL
 from contextree.compression._dictionary import Dictionary
 
 SUFFIX = ".ctw"
@@ -53,14 +54,14 @@ def parse(arguments: Sequence[str]) -> Options:
         prog="contextree",
         usage="contextree [-1..-9] [options] [FILE...]\n"
         "       contextree --train SAMPLES... -o DICT",
-        description=f"Compress each FILE to FILE{SUFFIX}, at a level from -1 (fastest) to -9 "
-        "(smallest), -5 by default. With no FILE, or with -, read standard input and write "
-        "standard output.",
+        description=f"Compress each FILE to FILE{SUFFIX}, at a level from -{MIN_LEVEL} (fastest) "
+        f"to -{MAX_LEVEL} (smallest), -{DEFAULT_LEVEL} by default. With no FILE, or with -, read "
+        "standard input and write standard output.",
         allow_abbrev=False,
     )
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help=argparse.SUPPRESS)
-    for level in range(1, 10):
+    for level in range(MIN_LEVEL, MAX_LEVEL + 1):
         add(f"-{level}", dest="level", action="store_const", const=level, help=argparse.SUPPRESS)
     add("-d", "--decompress", action="store_true", help="decompress")
     add("-t", "--test", action="store_true", help="decompress and check, writing nothing")
@@ -106,9 +107,9 @@ def parse(arguments: Sequence[str]) -> Options:
         "-M",
         "--memory",
         type=_size,
-        default=2**30,
+        default=DEFAULT_MEMORY_LIMIT,
         metavar="SIZE",
-        help="the memory limit for decompression (default: 1G)",
+        help=f"the memory limit for decompression (default: {DEFAULT_MEMORY_LIMIT >> 30}G)",
     )
     add("-D", dest="dictionary_path", metavar="DICT", help="use a dictionary")
     add("--train", action="store_true", help="make a dictionary, each FILE a sample")
@@ -120,7 +121,7 @@ def parse(arguments: Sequence[str]) -> Options:
     for argument in arguments[:end]:
         # Otherwise zstd's -12 would be read as -1 -2.
         if wrong := re.match(r"-[cdfklqtv]*(0|\d\d+)", argument):
-            parser.error(f"levels run from 1 to 9, not {wrong[1]}")
+            parser.error(f"levels run from {MIN_LEVEL} to {MAX_LEVEL}, not {wrong[1]}")
     options = parser.parse_intermixed_args(arguments[:end], Options())
     options.files = [*options.files, *arguments[end + 1 :]] or [STANDARD]
     if options.train + options.list + options.decoding > 1:

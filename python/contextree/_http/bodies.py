@@ -4,6 +4,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 
 from contextree._errors import DataError, LimitError, TruncatedError
+from contextree._native.compression import MAX_LEVEL
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._frames import Compressor, new_reader
 
@@ -46,7 +47,7 @@ class BodyDecoder:
         cap: int,
         cap_name: str,
         memory_limit: int | None,
-        max_level: int = 9,
+        max_level: int = MAX_LEVEL,
     ) -> None:
         self._reader = new_reader(dictionary, 1, memory_limit, many=True, max_level=max_level)
         self._cap, self._cap_name = cap, cap_name

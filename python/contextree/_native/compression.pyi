@@ -5,8 +5,17 @@ from typing_extensions import Buffer
 
 __all__ = [
     "BACKEND",
+    "DEFAULT_CHECK_BITS",
+    "DEFAULT_CONNECTION_MEMORY",
+    "DEFAULT_CONNECTION_MEMORY_LIMIT",
     "DEFAULT_LEVEL",
+    "DEFAULT_MAX_MESSAGE",
+    "DEFAULT_MAX_OUTPUT",
+    "DEFAULT_MEMORY_LIMIT",
     "MAGIC",
+    "MAX_LEVEL",
+    "MAX_THREADS",
+    "MIN_LEVEL",
     "Compressor",
     "Dictionary",
     "MessageDecoder",
@@ -19,8 +28,17 @@ __all__ = [
 ]
 
 BACKEND: str
+DEFAULT_CHECK_BITS: int
+DEFAULT_CONNECTION_MEMORY: int
+DEFAULT_CONNECTION_MEMORY_LIMIT: int
 DEFAULT_LEVEL: int
+DEFAULT_MAX_MESSAGE: int
+DEFAULT_MAX_OUTPUT: int
+DEFAULT_MEMORY_LIMIT: int
 MAGIC: bytes
+MAX_LEVEL: int
+MAX_THREADS: int
+MIN_LEVEL: int
 
 def size_of(data: Buffer) -> int: ...
 def model_memory(level: int) -> int: ...

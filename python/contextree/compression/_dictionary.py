@@ -41,7 +41,13 @@ class Dictionary:
         return self
 
     @classmethod
-    def train(cls, samples: Iterable[Buffer], *, level: int = 5, check_bits: int = 32) -> Self:
+    def train(
+        cls,
+        samples: Iterable[Buffer],
+        *,
+        level: int = native.DEFAULT_LEVEL,
+        check_bits: int = native.DEFAULT_CHECK_BITS,
+    ) -> Self:
         """Learn the samples in order; later ones count for more.
 
         Parameters
@@ -71,7 +77,9 @@ class Dictionary:
         """Compress one record, with no frame: whatever stores it must keep its length."""
         return self._native.compress(record)
 
-    def decompress(self, data: Buffer, max_output: int | None = 16 << 20) -> bytes:
+    def decompress(
+        self, data: Buffer, max_output: int | None = native.DEFAULT_MAX_MESSAGE
+    ) -> bytes:
         """Undo `compress`. A record longer than `max_output` raises `LimitError`."""
         return self._native.decompress(data, amount("max_output", max_output))
 

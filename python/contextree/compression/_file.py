@@ -74,7 +74,7 @@ class CompressedFile(io.BufferedIOBase):
         level: int | None = None,
         dictionary: Dictionary | None = None,
         threads: int = 1,
-        memory_limit: int | None = 2**30,
+        memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
     ) -> None:
         self._lock = threading.RLock()
         if not isinstance(mode, str):

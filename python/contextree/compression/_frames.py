@@ -48,8 +48,8 @@ def decompress(
     *,
     dictionary: Dictionary | None = None,
     threads: int = 1,
-    max_output: int | None = 2**30,
-    memory_limit: int | None = 2**30,
+    max_output: int | None = native.DEFAULT_MAX_OUTPUT,
+    memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
 ) -> bytes:
     """Decompress one or more frames. Anything else raises `DataError`.
 
@@ -88,7 +88,7 @@ def new_reader(
     memory_limit: int | None,
     *,
     many: bool,
-    max_level: int = 9,
+    max_level: int = native.MAX_LEVEL,
 ) -> native.Reader:
     limit = amount("memory_limit", memory_limit)
     return native.Reader(unwrap(dictionary), checked_threads(threads), limit, max_level, many)
@@ -162,7 +162,10 @@ class Decompressor:
     __slots__ = ("_native",)
 
     def __init__(
-        self, *, dictionary: Dictionary | None = None, memory_limit: int | None = 2**30
+        self,
+        *,
+        dictionary: Dictionary | None = None,
+        memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
     ) -> None:
         self._native = new_reader(dictionary, 1, memory_limit, many=False)
 

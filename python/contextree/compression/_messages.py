@@ -48,9 +48,9 @@ class MessageEncoder:
         self,
         *,
         dictionary: Dictionary | None = None,
-        check_bits: int = 32,
-        memory: int | None = 8 << 20,
-        max_message: int | None = 16 << 20,
+        check_bits: int = native.DEFAULT_CHECK_BITS,
+        memory: int | None = native.DEFAULT_CONNECTION_MEMORY,
+        max_message: int | None = native.DEFAULT_MAX_MESSAGE,
     ) -> None:
         self._native = native.MessageEncoder(
             unwrap(dictionary),
@@ -97,8 +97,8 @@ class MessageDecoder:
         self,
         *,
         dictionary: Dictionary | None = None,
-        memory_limit: int | None = 64 << 20,
-        max_message: int | None = 16 << 20,
+        memory_limit: int | None = native.DEFAULT_CONNECTION_MEMORY_LIMIT,
+        max_message: int | None = native.DEFAULT_MAX_MESSAGE,
     ) -> None:
         self._native = native.MessageDecoder(
             unwrap(dictionary),

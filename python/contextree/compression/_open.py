@@ -4,6 +4,7 @@ import codecs
 import io
 from typing import Literal, overload
 
+from contextree._native import compression as native
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._file import CompressedFile, File
 from contextree.compression._text import TextReader, UnderText, text_writer
@@ -52,7 +53,7 @@ def open(
     level: int | None = None,
     dictionary: Dictionary | None = None,
     threads: int = 1,
-    memory_limit: int | None = 2**30,
+    memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,

@@ -1,6 +1,7 @@
 //! Frames: one-shot calls and streams.
 
-use contextree::compression::{self as core, DecodeOptions, EncodeOptions, Flush, Frames};
+use contextree::compression::{self as core, DecodeOptions, EncodeOptions, Flush, FrameCount};
+use contextree::no_poll;
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::types::PyBytes;
@@ -29,11 +30,11 @@ pub fn decompress<'py>(
         memory_limit,
         ..Default::default()
     };
-    to_bytes(py, &detached(py, |poll| core::decompress(&data, options, max_output, poll))?)
+    to_bytes(py, &detached(py, |poll| core::decompress_with(&data, options, max_output, poll))?)
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Compressor(Shared<core::Compressor>, core::Meter);
+pub struct Compressor(Shared<core::Compressor>, core::ProgressMeter);
 
 #[pymethods]
 impl Compressor {
@@ -66,9 +67,9 @@ impl Compressor {
         let mut code = |piece: &[u8], flush| {
             // Winning the GIL back can take milliseconds: too much for a call that only copies.
             let coded = if flush == Flush::Continue && piece.len() < compressor.room() {
-                compressor.compress(piece, flush, &mut || Ok(())).map_err(raise)?
+                compressor.compress(piece, flush).map_err(raise)?
             } else {
-                detached(py, |poll| compressor.compress(piece, flush, poll))?
+                detached(py, |poll| compressor.compress_with(piece, flush, poll))?
             };
             if out.is_empty() {
                 out = coded;
@@ -98,7 +99,7 @@ impl Compressor {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Reader(Shared<core::Reader>, core::Meter);
+pub struct Reader(Shared<core::Decompressor>, core::ProgressMeter);
 
 #[pymethods]
 impl Reader {
@@ -112,8 +113,8 @@ impl Reader {
     ) -> PyResult<Self> {
         let options =
             DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, max_level };
-        let frames = if many { Frames::Many } else { Frames::One };
-        let reader = core::Reader::new(options, frames).map_err(raise)?;
+        let frames = if many { FrameCount::Many } else { FrameCount::One };
+        let reader = core::Decompressor::new(options, frames).map_err(raise)?;
         let meter = reader.meter();
         Ok(Self(reader.into(), meter))
     }
@@ -141,7 +142,7 @@ impl Reader {
         if reader.ready() == 0 {
             detached(py, |poll| reader.read(0, poll).map(drop))?;
         }
-        to_bytes(py, reader.read(limit, &mut || Ok(())).map_err(raise)?)
+        to_bytes(py, reader.read(limit, &mut no_poll).map_err(raise)?)
     }
 
     /// Pushes `data` and reads all that it can up to `limit`, in one turn.
@@ -158,7 +159,7 @@ impl Reader {
         reader.push(&data).map_err(raise)?;
         let limit = limit.try_into().unwrap_or(usize::MAX);
         let out = if reader.is_idle() || reader.ready() > limit {
-            reader.read_all(limit, &mut || Ok(())).map_err(raise)?
+            reader.read_all(limit, &mut no_poll).map_err(raise)?
         } else {
             detached(py, |poll| reader.read_all(limit, poll))?
         };
@@ -204,7 +205,7 @@ impl Reader {
 }
 
 #[pyclass(frozen, module = "contextree._native.compression")]
-pub struct Survey(Shared<core::Survey>);
+pub struct Survey(Shared<core::FrameSurvey>);
 
 #[pymethods]
 impl Survey {
@@ -224,7 +225,7 @@ impl Survey {
     /// The frames, the bytes of content, the largest model, the dictionaries' ids, and whether the
     /// last frame is unfinished.
     fn summary(&self, py: Python<'_>) -> PyResult<(u64, u64, u64, Vec<u32>, bool)> {
-        let core::Summary { frames, content, memory, dictionaries, unfinished } =
+        let core::FrameSummary { frames, content, memory, dictionaries, unfinished } =
             lock(py, &self.0)?.summary();
         Ok((frames, content, memory, Vec::from_iter(dictionaries), unfinished))
     }

@@ -32,12 +32,13 @@ impl Dictionary {
             }
         }
         let copies = ends.windows(2).map(|span| &joined[span[0]..span[1]]);
-        detached(samples.py(), |poll| core::Dictionary::train(copies, level, check, poll)).map(Self)
+        detached(samples.py(), |poll| core::Dictionary::train_with(copies, level, check, poll))
+            .map(Self)
     }
 
     #[staticmethod]
     fn from_bytes(py: Python<'_>, data: Data) -> PyResult<Self> {
-        detached(py, |poll| core::Dictionary::from_bytes(&data, poll)).map(Self)
+        detached(py, |poll| core::Dictionary::from_bytes_with(&data, poll)).map(Self)
     }
 
     fn to_bytes<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
@@ -45,7 +46,7 @@ impl Dictionary {
     }
 
     fn compress<'py>(&self, py: Python<'py>, record: Data) -> PyResult<Bound<'py, PyBytes>> {
-        to_bytes(py, &detached(py, |poll| self.0.compress(&record, poll))?)
+        to_bytes(py, &detached(py, |poll| self.0.compress_with(&record, poll))?)
     }
 
     fn decompress<'py>(
@@ -54,7 +55,7 @@ impl Dictionary {
         data: Data,
         max_output: u64,
     ) -> PyResult<Bound<'py, PyBytes>> {
-        to_bytes(py, &detached(py, |poll| self.0.decompress(&data, max_output, poll))?)
+        to_bytes(py, &detached(py, |poll| self.0.decompress_with(&data, max_output, poll))?)
     }
 
     #[getter]
@@ -98,7 +99,7 @@ impl MessageEncoder {
 
     fn encode<'py>(&self, py: Python<'py>, message: Data) -> PyResult<Bound<'py, PyBytes>> {
         let encoder = &mut *lock(py, &self.0)?;
-        to_bytes(py, &detached(py, |poll| encoder.encode(&message, poll))?)
+        to_bytes(py, &detached(py, |poll| encoder.encode_with(&message, poll))?)
     }
 
     fn abandon(&self, py: Python<'_>) -> PyResult<()> {
@@ -123,7 +124,7 @@ impl MessageDecoder {
 
     fn decode<'py>(&self, py: Python<'py>, packet: Data) -> PyResult<Bound<'py, PyBytes>> {
         let decoder = &mut *lock(py, &self.0)?;
-        to_bytes(py, &detached(py, |poll| decoder.decode(&packet, poll))?)
+        to_bytes(py, &detached(py, |poll| decoder.decode_with(&packet, poll))?)
     }
 
     fn abandon(&self, py: Python<'_>) -> PyResult<()> {

@@ -1,6 +1,6 @@
 //! Bindings for compression.
 
-use contextree::compression::{Backend, DEFAULT_LEVEL, MAGIC};
+use contextree::compression::{self as core, Backend};
 use pyo3::prelude::*;
 
 mod arguments;
@@ -17,7 +17,16 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<messages::Dictionary>()?;
     module.add_class::<messages::MessageDecoder>()?;
     module.add_class::<messages::MessageEncoder>()?;
-    module.add("DEFAULT_LEVEL", DEFAULT_LEVEL)?;
-    module.add("MAGIC", MAGIC)?;
+    module.add("DEFAULT_CHECK_BITS", core::DEFAULT_CHECK_BITS)?;
+    module.add("DEFAULT_CONNECTION_MEMORY", core::DEFAULT_CONNECTION_MEMORY)?;
+    module.add("DEFAULT_CONNECTION_MEMORY_LIMIT", core::DEFAULT_CONNECTION_MEMORY_LIMIT)?;
+    module.add("DEFAULT_LEVEL", core::DEFAULT_LEVEL)?;
+    module.add("DEFAULT_MAX_MESSAGE", core::DEFAULT_MAX_MESSAGE)?;
+    module.add("DEFAULT_MAX_OUTPUT", core::DEFAULT_MAX_OUTPUT)?;
+    module.add("DEFAULT_MEMORY_LIMIT", core::DEFAULT_MEMORY_LIMIT)?;
+    module.add("MAGIC", core::MAGIC)?;
+    module.add("MAX_LEVEL", core::MAX_LEVEL)?;
+    module.add("MAX_THREADS", core::MAX_THREADS)?;
+    module.add("MIN_LEVEL", core::MIN_LEVEL)?;
     module.add("BACKEND", Backend::chosen().name())
 }

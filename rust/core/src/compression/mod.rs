@@ -1,37 +1,46 @@
-//! Compression of bytes: frames for files and streams, packets for connections, and records.
+//! Compression of bytes.
+//!
+//! | To compress | Use |
+//! |---|---|
+//! | Bytes in memory | [`compress`] and [`decompress`] |
+//! | A file or stream | [`CompressWriter`] and [`DecompressReader`] |
+//! | A stream, doing the input and output yourself | [`Compressor`] and [`Decompressor`] |
+//! | Messages on one ordered connection | [`MessageEncoder`] and [`MessageDecoder`] |
+//! | Short records that must each open alone | [`Dictionary`] |
 //!
 //! ```
-//! use contextree::compression::{DecodeOptions, EncodeOptions, compress, decompress};
+//! use contextree::compression::{compress, decompress};
 //!
 //! let text = b"to be or not to be, ".repeat(50);
-//! let frame = compress(&text, EncodeOptions::default(), &mut || Ok(()))?;
+//! let frame = compress(&text, 5)?;
 //! assert!(frame.len() < 60);
-//! assert_eq!(decompress(&frame, DecodeOptions::default(), 1 << 20, &mut || Ok(()))?, text);
+//! assert_eq!(decompress(&frame)?, text);
 //! # Ok::<(), contextree::Error>(())
 //! ```
 
-mod connection;
+// `frame` and `message` use `dictionary`, which uses `packet` and `settings`, which use `engine`.
+mod check;
 mod dictionary;
 mod engine;
 mod frame;
+mod limits;
 mod message;
+mod packet;
+mod parallel;
 mod settings;
+mod transform;
+#[cfg(feature = "tuning")]
+pub mod tuning;
 
-pub use connection::{MessageDecoder, MessageEncoder};
-pub use dictionary::{Dictionary, MAX_DICTIONARY_BYTES};
+pub use check::CheckBits;
+pub use dictionary::Dictionary;
 pub use frame::{
-    Compressor, DecodeOptions, EncodeOptions, Flush, Frames, MAGIC, Meter, Reader, Repair, Summary,
-    Survey, compress, decompress,
+    CompressWriter, Compressor, DecodeOptions, DecompressReader, Decompressor, EncodeOptions,
+    Flush, FrameCount, FrameSummary, FrameSurvey, MAGIC, ProgressMeter, TailRepair, compress,
+    compress_with, decompress, decompress_with,
 };
-pub use settings::CheckBits;
+pub use limits::*;
+pub use message::{MessageDecoder, MessageEncoder};
+pub use settings::model_memory;
 
 pub use crate::vector::Backend;
-pub use engine::DEFAULT_LEVEL;
-
-use crate::Result;
-use crate::support::error::within_limit;
-
-/// The most memory that one model takes at `level`, and so the least `memory_limit` to read it.
-pub fn model_memory(level: u8) -> Result<u64> {
-    Ok(settings::Settings::for_level(Some(level), None)?.memory())
-}

@@ -1,67 +1,33 @@
-//! What a decoder must know before it starts. Frames, connections and dictionaries begin with it.
+//! The header that begins frames, connections and dictionaries: version, profile and memory.
 
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Dictionary, within_limit};
-use crate::compression::engine::{MIN_MEMORY_LOG, Model, Profile};
+use super::check::CheckBits;
+use super::engine::{MIN_MEMORY_LOG, Profile};
 use crate::{Error, Result};
 
 const VERSION: u8 = 1;
 const HAS_DICTIONARY: u8 = 0x80;
 
-/// The width of the check on a packet or record.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum CheckBits {
-    /// For transports and stores that already guarantee order and integrity.
-    None = 0,
-    /// Misses one fault in 65,536.
-    Sixteen = 1,
-    /// Misses one fault in four billion.
-    ThirtyTwo = 2,
-}
-
-impl CheckBits {
-    const ALL: [Self; 3] = [Self::None, Self::Sixteen, Self::ThirtyTwo];
-
-    /// The width for 0, 16 or 32.
-    pub fn new(bits: u64) -> Result<Self> {
-        let found = Self::ALL.into_iter().find(|width| 8 * width.bytes() as u64 == bits);
-        found.ok_or_else(|| Error::Argument(format!("check_bits must be 32, 16 or 0, not {bits}")))
-    }
-
-    /// The bytes that the check adds.
-    pub fn bytes(self) -> usize {
-        2 * self as usize
-    }
-}
-
+/// The model and check that coded data was written with.
 #[derive(Clone, Copy)]
-pub struct Settings {
+pub struct ModelSettings {
     pub profile: &'static Profile,
     pub memory_log: u8,
     pub check: CheckBits,
+    /// The id of the dictionary that the model starts from.
     pub dictionary: Option<u32>,
 }
 
-impl Settings {
-    /// The profile's full memory and check. A missing level is the dictionary's, or the default.
-    pub fn for_level(level: Option<u8>, dictionary: Option<&Dictionary>) -> Result<Self> {
-        let trained = dictionary.map(Dictionary::level);
-        let level = level.or(trained).unwrap_or(super::DEFAULT_LEVEL);
-        let profile = Profile::for_level(level)?;
-        if let Some(trained) = trained.filter(|&trained| trained != level) {
-            return Err(Error::Argument(format!(
-                "level {level} clashes with the dictionary, which was trained at level {trained}"
-            )));
-        }
-        // The level may have pointed at another profile when the dictionary was trained.
-        let profile = dictionary.map_or(profile, |dictionary| dictionary.settings().profile);
-        Ok(Self {
+impl ModelSettings {
+    /// The profile's full memory, the widest check, and no dictionary.
+    pub fn for_profile(profile: &'static Profile) -> Self {
+        Self {
             profile,
             memory_log: profile.memory_log,
             check: CheckBits::ThirtyTwo,
-            dictionary: dictionary.map(Dictionary::id),
-        })
+            dictionary: None,
+        }
     }
 
     pub fn to_bytes(self) -> Vec<u8> {
@@ -107,30 +73,9 @@ impl Settings {
     pub fn memory(self) -> u64 {
         1 << self.memory_log
     }
+}
 
-    /// Checks that a decoder with this dictionary and limit can go on.
-    pub fn admit(self, dictionary: Option<&Dictionary>, memory_limit: u64) -> Result<()> {
-        match (self.dictionary, dictionary) {
-            (Some(needed), None) => {
-                Err(Error::Data(format!("the data needs dictionary {needed}, and none was given")))
-            }
-            (Some(needed), Some(given))
-                if needed == given.id() && self.profile.id != given.settings().profile.id =>
-            {
-                Err(Error::Data(
-                    "the header is damaged: its profile is not its dictionary's".into(),
-                ))
-            }
-            (Some(needed), Some(given)) if needed != given.id() => {
-                Err(Error::Data(format!("the data needs dictionary {needed}, not {}", given.id())))
-            }
-            _ => within_limit("the model", self.memory(), "memory_limit", memory_limit),
-        }
-    }
-
-    /// A new model, over the dictionary if the settings name one.
-    pub fn model(self, dictionary: Option<&Dictionary>) -> Model {
-        let shared = dictionary.filter(|_| self.dictionary.is_some()).map(Dictionary::model);
-        Model::new(self.profile, self.memory_log, shared)
-    }
+/// The most memory that one model takes at `level`, and so the least `memory_limit` to read it.
+pub fn model_memory(level: u8) -> Result<u64> {
+    Ok(ModelSettings::for_profile(Profile::for_level(level)?).memory())
 }

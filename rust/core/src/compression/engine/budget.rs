@@ -1,39 +1,40 @@
 //! How large a model's parts are. The sizes decide what is forgotten, so they are in the format.
 //!
-//! Of the memory cap, the arena takes up to a half, the history a quarter and its index a
-//! sixteenth. The rest covers the state of fixed size, and a small arena's old copy while it grows.
+//! Of the memory cap, the tree's lines take up to a half, the history a quarter and its index a
+//! sixteenth. The rest covers the state of fixed size, and a small table's old copy as it grows.
 
-use super::history::MAX_WINDOW;
-use super::node::Line;
+use super::matching::MAX_WINDOW;
+use super::tree::NodeLine;
 
 /// The binary logarithm of the smallest memory cap.
 pub const MIN_MEMORY_LOG: u8 = 18;
 
 /// How many bytes it takes to judge what share of them goes through the tree.
-const TRIAL: usize = 16 << 10;
+const SAMPLE_BYTES: usize = 16 << 10;
 
 const FEWEST_SLOTS: usize = 256;
 
-pub struct Budget {
+/// A memory cap, and the counts from which the tables' sizes follow.
+pub struct MemoryBudget {
     pub memory: usize,
-    pub lines_per_quad: usize,
+    pub lines_per_4_bytes: usize,
     /// Bytes that have been coded, and those of them that went through the tree.
-    pub coded: u64,
-    pub weighed: u64,
+    pub coded_bytes: u64,
+    pub tree_bytes: u64,
 }
 
-impl Budget {
+impl MemoryBudget {
     /// How many of `upcoming` bytes will go through the tree, going by those so far.
     pub fn expected(&self, upcoming: usize) -> usize {
-        if self.coded < TRIAL as u64 {
-            upcoming.min(2 * TRIAL)
+        if self.coded_bytes < SAMPLE_BYTES as u64 {
+            upcoming.min(2 * SAMPLE_BYTES)
         } else {
-            (u128::from(self.weighed) * upcoming as u128 / u128::from(self.coded)) as usize
+            (u128::from(self.tree_bytes) * upcoming as u128 / u128::from(self.coded_bytes)) as usize
         }
     }
 
     pub fn most_lines(&self) -> usize {
-        self.memory / 2 / size_of::<Line>()
+        self.memory / 2 / size_of::<NodeLine>()
     }
 
     pub fn most_index_slots(&self) -> usize {
@@ -43,10 +44,10 @@ impl Budget {
     /// The lines wanted once `expected` more bytes have gone through the tree.
     pub fn lines(&self, expected: usize) -> usize {
         let most = self.most_lines();
-        let bytes = self.weighed.min(4 * most as u64) as usize + expected;
-        let lines = (bytes * self.lines_per_quad / 4).max(FEWEST_SLOTS).next_power_of_two();
+        let bytes = self.tree_bytes.min(4 * most as u64) as usize + expected;
+        let lines = (bytes * self.lines_per_4_bytes / 4).max(FEWEST_SLOTS).next_power_of_two();
         // Where the history may fill its quarter, the last growth is fourfold, so that the old and
-        // new arenas fit the cap together.
+        // new tables fit the cap together.
         let is_tight = self.memory / 4 <= MAX_WINDOW;
         if is_tight && lines > most / 4 { most } else { lines }
     }

@@ -3,51 +3,74 @@
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
-use super::BitCoder;
-use super::arena::{Arena, Key};
-use super::contexts::{Context, Past};
-use super::history::{Probe, Recall};
-use super::mixer::{DIVERGED, REFUSED, weight_count};
-use super::model::Stages;
-use super::nibble::{Hint, Nibble};
-use super::node::{Line, NO_NIBBLE};
-use super::shape::{MAX_ROWS, Shape, each_row};
+use super::bits::BitCoder;
+use super::matching::{HistoryView, HitModel, IndexKey, MatchModel};
+use super::mixing::{DIVERGED, REJECTED};
+use super::nibble::{NibbleHint, NibblePrediction};
+use super::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
+use super::tree::{
+    ContextKind, LineKey, LineStore, NO_NIBBLE, NodeLine, RecentBytes, StrideDetector,
+};
 use crate::vector::{Job, Lanes, Vector, prefetch};
 
 /// How far ahead an encoder, which knows the bytes to come, fetches what it will need.
 const LOOKAHEAD: usize = 4;
 
+/// The part of a model whose size is fixed. A model starts from a copy of its dictionary's.
+#[derive(Clone)]
+pub struct FixedState {
+    pub root: [NodeLine; 17],
+    pub past: RecentBytes,
+    pub stride: StrideDetector,
+    pub hits: HitModel,
+    pub matched: MatchModel,
+}
+
+impl FixedState {
+    pub fn new() -> Self {
+        Self {
+            root: [NodeLine::NEW; 17],
+            past: RecentBytes::default(),
+            stride: StrideDetector::START,
+            hits: HitModel::START,
+            matched: MatchModel::START,
+        }
+    }
+}
+
 /// Codes `history[start..]`. A decoder overwrites those bytes with what it decodes.
 /// Without `SHARED`, the code that reads a dictionary is compiled out.
 pub struct Kernel<'a, S, C, const SHARED: bool> {
-    pub lines: &'a mut [Line],
+    pub lines: &'a mut [NodeLine],
     pub history: &'a mut [u8],
     pub index: &'a mut [u32],
-    pub shared: Option<(&'a [Line], Recall<'a>)>,
-    pub stages: &'a mut Stages,
+    pub shared: Option<(&'a [NodeLine], HistoryView<'a>)>,
+    pub state: &'a mut FixedState,
     pub weights: &'a mut [Lanes],
     pub mixer_rate: i16,
     pub coder: &'a mut C,
     pub start: usize,
     /// Stop after this byte.
     pub stop: Option<u8>,
-    pub shape: PhantomData<S>,
+    /// The constants to use if `S` has none compiled in.
+    pub trial_tables: Option<&'a ProfileTables>,
+    pub profile: PhantomData<S>,
 }
 
 /// What a run of the kernel did.
-pub struct Progress {
+pub struct KernelProgress {
     /// The position after the last byte coded.
     pub end: usize,
     /// How many bytes went through the tree.
-    pub weighed: usize,
+    pub tree_bytes: usize,
 }
 
-impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED> {
-    type Output = Progress;
+impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED> {
+    type Output = KernelProgress;
 
     #[inline(always)]
-    fn run<V: Vector>(self) -> Progress {
-        let Self { lines, history, index, stages, weights, coder, .. } = self;
+    fn run<V: Vector>(self) -> KernelProgress {
+        let Self { lines, history, index, state, weights, coder, .. } = self;
         let shared = SHARED.then(|| self.shared.expect("a shared kernel is given a dictionary"));
         let (shared_lines, shared) = shared.unzip();
         // Said once here, this spares a bounds check on every lookup.
@@ -56,108 +79,117 @@ impl<S: Shape, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, C, SHARED>
             shared_lines.is_none_or(|lines| !lines.is_empty())
                 && shared.is_none_or(|shared| !shared.index.is_empty())
         );
-        let weights = &mut weights[..weight_count::<S>()];
-        let mut arena = Arena { root: &mut stages.root, lines, shared: shared_lines };
+        let weights = &mut weights[..S::MIXER.weight_count()];
+        let tables = S::TABLES.or(self.trial_tables).expect("a trial brings its constants");
+        let mut store = LineStore { root: &mut state.root, lines, shared: shared_lines };
         let rate = V::splat(self.mixer_rate);
         let stop = self.stop.map_or(u32::MAX, u32::from);
-        let (mut past, mut matched) = (stages.past, stages.matched);
-        let (mut position, mut weighed) = (self.start, 0);
+        let (mut past, mut matched) = (state.past, state.matched);
+        let (mut position, mut tree_bytes) = (self.start, 0);
 
         while position < history.len() {
-            let (seen, given) = (&history[..position], history[position]);
-            let expected = matched.expected(seen, shared);
-            let case = stages.trust.judge(matched.class(), past.recent(), expected);
-            let sure = case.chance >= S::profile().sure;
-            // The index is asked about the bytes before this one, so it has a byte's time to answer.
-            let probe = Probe::new(past.recent());
+            let (before, given) = (&history[..position], history[position]);
+            let expected = matched.expected(before, shared);
+            let hit = state.hits.estimate(matched.class(), past.recent(), expected);
+            let try_match = hit.p_hit >= tables.skip_threshold;
+            // The key leaves out this byte, so that its slot is fetched while the byte is coded.
+            let index_key = IndexKey::new(past.recent());
             let mut byte = expected;
-            if sure && coder.code(given == expected, case.chance) {
-                past.push::<S>(byte, &mut stages.records);
+            if try_match && coder.code(given == expected, hit.p_hit) {
+                past.push(byte, &mut state.stride, S::NEEDS);
             } else {
-                weighed += 1;
+                tree_bytes += 1;
                 if C::KNOWS_BYTES {
-                    fetch_ahead::<S>(&arena, index, &history[position + LOOKAHEAD - 8..]);
+                    fetch_ahead::<S>(&store, index, &history[position + LOOKAHEAD - 8..]);
                 }
-                let mut keys = [Key::default(); MAX_ROWS];
+                let mut keys = [LineKey::default(); MAX_ROWS];
                 each_row!(row in S, {
-                    let value = past.value(S::ROWS[row].context, &stages.records, seen, expected);
-                    keys[row] = Key::new(value, row);
+                    let value = past.value(S::ROWS[row].context, &state.stride, before, expected);
+                    keys[row] = LineKey::new(value, row);
                 });
-                let standing = if sure { REFUSED } else { case.level() };
-                let hint = Hint { prefix: 0, expected: usize::from(expected >> 4), standing };
-                let nibble = Nibble::<V>::predict::<S>(&arena, &keys, weights, hint);
+                let match_state = if try_match { REJECTED } else { hit.level() };
+                let hint =
+                    NibbleHint { prefix: 0, expected: usize::from(expected >> 4), match_state };
+                let nibble =
+                    NibblePrediction::<V>::predict::<S>(&store, &keys, weights, hint, tables);
                 let high = nibble.code(coder, given >> 4);
 
                 // Each nibble learns while the lines of the next are on their way.
                 let mut low_keys = keys;
                 each_row!(row in S, {
                     low_keys[row] = keys[row].after(high);
-                    if is_unforeseen::<S, C>(row) {
-                        arena.prefetch(low_keys[row]);
+                    if needs_late_fetch::<S, C>(row) {
+                        store.prefetch(low_keys[row]);
                     }
                 });
-                nibble.learn::<S>(high, &mut arena, &keys, weights, rate);
-                prefetch(seen, probe.find(index));
+                nibble.learn::<S>(high, &mut store, &keys, weights, rate, tables);
+                prefetch(before, index_key.find(index));
 
                 let diverged = high != hint.expected;
-                let hint = Hint {
+                let hint = NibbleHint {
                     prefix: 1 + high,
                     expected: select_unpredictable(diverged, NO_NIBBLE, usize::from(expected & 15)),
-                    standing: select_unpredictable(diverged, DIVERGED, standing),
+                    match_state: select_unpredictable(diverged, DIVERGED, match_state),
                 };
-                let nibble = Nibble::<V>::predict::<S>(&arena, &low_keys, weights, hint);
+                let nibble =
+                    NibblePrediction::<V>::predict::<S>(&store, &low_keys, weights, hint, tables);
                 let low = nibble.code(coder, given & 15);
                 byte = (high << 4 | low) as u8;
 
-                past.push::<S>(byte, &mut stages.records);
-                prefetch(index, Probe::new(past.recent()).slot(index));
+                past.push(byte, &mut state.stride, S::NEEDS);
+                prefetch(index, IndexKey::new(past.recent()).slot(index));
                 each_row!(row in S, {
                     let context = S::ROWS[row].context;
-                    if is_unforeseen::<S, C>(row) && context.is_plain() {
-                        let key = Key::new(past.value(context, &stages.records, seen, 0), row);
-                        arena.prefetch(key);
+                    if needs_late_fetch::<S, C>(row) && context.is_known_early() {
+                        let key = LineKey::new(past.value(context, &state.stride, before, 0), row);
+                        store.prefetch(key);
                         if row + 1 == S::MAIN_ROWS {
-                            arena.prefetch(key.after(high)); // high nibbles often repeat
+                            store.prefetch(key.after(high)); // high nibbles often repeat
                         }
                     }
                 });
-                nibble.learn::<S>(low, &mut arena, &low_keys, weights, rate);
+                nibble.learn::<S>(low, &mut store, &low_keys, weights, rate, tables);
             }
-            stages.trust.learn(case, byte == expected);
+            state.hits.learn(hit, byte == expected);
             history[position] = byte;
-            matched.follow(byte == expected);
-            matched.seek(probe, past.last, Recall { bytes: &history[..=position], index }, shared);
-            probe.insert(index, position);
+            matched.advance(byte == expected);
+            matched.seek(
+                index_key,
+                past.last,
+                HistoryView { bytes: &history[..=position], index },
+                shared,
+            );
+            index_key.insert(index, position);
             position += 1;
             if u32::from(byte) == stop {
                 break;
             }
         }
-        (stages.past, stages.matched) = (past, matched);
-        Progress { end: position, weighed }
+        (state.past, state.matched) = (past, matched);
+        KernelProgress { end: position, tree_bytes }
     }
 }
 
 /// Whether a row's lines are hashed, and are not among those that [`fetch_ahead`] asks for.
 #[inline(always)]
-fn is_unforeseen<S: Shape, C: BitCoder>(row: usize) -> bool {
+fn needs_late_fetch<S: CompiledProfile, C: BitCoder>(row: usize) -> bool {
     match S::ROWS[row].context {
-        Context::Order(order) => order > 0 && !C::KNOWS_BYTES,
+        ContextKind::Order(order) => order > 0 && !C::KNOWS_BYTES,
         _ => true,
     }
 }
 
 /// Fetches what the ninth of `bytes` will need, as far as the eight before it decide that.
 #[inline(always)]
-fn fetch_ahead<S: Shape>(arena: &Arena, index: &[u32], bytes: &[u8]) {
+fn fetch_ahead<S: CompiledProfile>(store: &LineStore, index: &[u32], bytes: &[u8]) {
     if let Some(&[before @ .., byte]) = bytes.first_chunk::<9>() {
         let recent = u64::from_be_bytes(before);
-        prefetch(index, Probe::new(recent).slot(index));
+        prefetch(index, IndexKey::new(recent).slot(index));
         each_row!(row in S, {
-            if let Context::Order(order @ 1..) = S::ROWS[row].context {
-                let key = Key::new(Past::last_bytes(recent, order), row);
-                arena.prefetch(key);
-                arena.prefetch(key.after(usize::from(byte >> 4)));
+            if let ContextKind::Order(order @ 1..) = S::ROWS[row].context {
+                let key = LineKey::new(RecentBytes::last_bytes(recent, order), row);
+                store.prefetch(key);
+                store.prefetch(key.after(usize::from(byte >> 4)));
             }
         });
     }

@@ -1,24 +1,24 @@
-//! Between probabilities and log-odds.
+//! Converts between probabilities and log-odds, in fixed point.
 //!
-//! A *lean* is a probability of a one, less a half, in units of 2⁻¹⁵. Zeroed memory is thus
-//! undecided, and the difference of two leans fits a lane.
+//! The engine holds a probability p of a one as a *centred probability*: p − ½, in units of 2⁻¹⁵.
+//! Zeroed memory thus means ½, and the difference of two probabilities fits a lane.
 
 use crate::vector::Vector;
 
-/// The largest lean.
+/// The largest centred probability.
 pub const CERTAIN: i16 = HALF - 1;
 pub const HALF: i16 = 1 << 14;
 
-/// The log-odds of a lean in bits, in units of 2⁻¹¹.
+/// The log-odds of a centred probability, in bits, in units of 2⁻¹¹.
 #[inline(always)]
-pub fn stretch<V: Vector>(lean: V) -> V {
-    let size = lean.abs();
+pub fn stretch<V: Vector>(centred: V) -> V {
+    let size = centred.abs();
     // log₂(p/q) = log₂2p − log₂2q, and log₂2p is close to 2p − 1 for p in [½, 1].
     let rare = V::splat(HALF).sub(size).log2();
-    V::splat(14 << 11).add(size.shr::<3>()).sub(rare).signed_as(lean)
+    V::splat(14 << 11).add(size.shr::<3>()).sub(rare).signed_as(centred)
 }
 
-/// The lean of log-odds given in bits, in units of 2⁻⁹.
+/// The centred probability of log-odds given in bits, in units of 2⁻⁹.
 #[inline(always)]
 pub fn squash<V: Vector>(odds: V) -> V {
     const LIMIT: i16 = (15 << 9) - 1;
@@ -57,20 +57,20 @@ mod tests {
 
     #[test]
     fn stretch_is_near_the_log_odds() {
-        for lean in -CERTAIN..=CERTAIN {
-            let p = 0.5 + f64::from(lean) / 32768.0;
-            let found = f64::from(stretch(Lanes::splat(lean)).0[0]) / 2048.0;
-            assert!((found - (p / (1.0 - p)).log2()).abs() < 0.1, "{lean}");
+        for centred in -CERTAIN..=CERTAIN {
+            let p = 0.5 + f64::from(centred) / 32768.0;
+            let found = f64::from(stretch(Lanes::splat(centred)).0[0]) / 2048.0;
+            assert!((found - (p / (1.0 - p)).log2()).abs() < 0.1, "{centred}");
         }
     }
 
     #[test]
     fn squash_is_near_the_logistic_and_never_certain() {
         for odds in i16::MIN..=i16::MAX {
-            let lean = squash(Lanes::splat(odds)).0[0];
+            let centred = squash(Lanes::splat(odds)).0[0];
             let rare = 32768.0 / (1.0 + (f64::from(odds).abs() / 512.0).exp2());
-            assert!(lean.abs() <= CERTAIN && lean.signum() * odds.signum() >= 0);
-            assert!((f64::from(HALF - lean.abs()) - rare).abs() <= 1.0 + 0.07 * rare, "{odds}");
+            assert!(centred.abs() <= CERTAIN && centred.signum() * odds.signum() >= 0);
+            assert!((f64::from(HALF - centred.abs()) - rare).abs() <= 1.0 + 0.07 * rare, "{odds}");
         }
     }
 }

@@ -1,66 +1,39 @@
-//! The byte model behind compression: weighted context trees in a bounded arena, and a
-//! longest-match predictor. It uses integers only, so every CPU computes the same probabilities.
+//! The byte model behind all compression: weighted context trees of bounded size, a match model,
+//! and a mixer that joins them. It uses integers only, so every CPU gives the same probabilities.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | [`tree`] | Context tree weighting: its recursion, and how it departs from the textbook's |
+//! | [`matching`] | The match model, which stands in for contexts of unbounded depth |
+//! | [`mixing`] | Logistic mixing of the trees and the match |
+//! | [`profiles`] | The frozen choices of contexts and constants behind the levels |
+//! | [`nibble`], [`kernel`], [`model`] | Use those on four bits, on a step, and on a stream |
+//!
+//! A byte is coded in the cheapest of three ways:
+//!
+//! 1. Inside a long repeat, one decision says that the match is right for a whole [`STEP`].
+//! 2. Where the match is probably right, one decision says so, and the trees are skipped.
+//! 3. Otherwise it is two nibbles of four binary decisions each, predicted by the trees.
+//!
+//! `docs/engine.md` gives the exact arithmetic. Any change to a probability or to a table's size
+//! changes the format.
 
-mod arena;
+mod bits;
 mod budget;
-mod chance;
-mod contexts;
-mod history;
+mod growing_table;
+mod hash;
 mod kernel;
 mod logistic;
-mod matcher;
-mod mixer;
+mod matching;
+mod mixing;
 mod model;
 mod nibble;
-mod node;
-mod noise;
-mod profile;
-mod shape;
-mod table;
-mod trust;
+mod profiles;
+mod tree;
 
+pub use bits::{AdaptiveBit, MOST_BYTES_PER_BYTE};
 pub use budget::MIN_MEMORY_LOG;
-pub use chance::Chance;
-pub use model::{Model, STEP};
-pub use profile::{DEFAULT_LEVEL, Profile};
-
-use crate::coder::{Decoder, Encoder};
-
-/// A byte is at most eight decisions of 15 bits, and one of 21 about the match.
-pub const MOST_BYTES_PER_BYTE: usize = 19;
-
-/// Either direction of the arithmetic coder.
-pub trait BitCoder {
-    /// Whether this is the encoder.
-    const KNOWS_BYTES: bool;
-
-    /// An encoder codes `bit` and returns it. A decoder ignores it and returns what it reads.
-    fn code(&mut self, bit: bool, p_one: u32) -> bool;
-}
-
-impl BitCoder for Encoder {
-    const KNOWS_BYTES: bool = true;
-
-    #[inline(always)]
-    fn code(&mut self, bit: bool, p_one: u32) -> bool {
-        self.encode(bit, p_one);
-        bit
-    }
-}
-
-impl BitCoder for Decoder<&[u8]> {
-    const KNOWS_BYTES: bool = false;
-
-    #[inline(always)]
-    fn code(&mut self, _bit: bool, p_one: u32) -> bool {
-        self.decode(p_one)
-    }
-}
-
-/// A folded multiplication. A plain one is cheaper, but crowds some sets of contexts together.
-#[inline(always)]
-fn hash(value: u64, salt: usize) -> u64 {
-    let salt = (salt as u32 + 1).wrapping_mul(0x6659_fd93) >> 1;
-    let product = u128::from(value ^ u64::from(salt)) * 0x9e37_79b9_7f4a_7c15;
-    (product >> 64) as u64 ^ product as u64
-}
+pub use model::{ByteModel, STEP};
+pub use profiles::Profile;
+#[cfg(feature = "tuning")]
+pub use tree::{ContextKind, RowRole, TreeRow};

@@ -1,94 +1,70 @@
-//! A model's state, and the rules by which its memory grows.
+//! The byte model: owns the tables, grows them, and runs the kernel over them step by step.
 
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::BitCoder;
-use super::budget::Budget;
-use super::chance::Chance;
-use super::contexts::{Past, Records};
-use super::history::{History, Probe, anchors, last_16};
-use super::kernel::{Kernel, Progress};
-use super::matcher::Match;
-use super::mixer::weight_count;
-use super::node::Line;
-use super::profile::{Balanced, Best, Fast, Fastest, Profile, ShapeName};
-use super::shape::Shape;
-use super::table::Table;
-use super::trust::Trust;
+use super::bits::{AdaptiveBit, BitCoder};
+use super::budget::MemoryBudget;
+use super::growing_table::GrowingTable;
+use super::kernel::{FixedState, Kernel, KernelProgress};
+use super::matching::{self, ByteHistory, IndexKey, MatchModel, anchors, last_16};
+use super::profiles::{CompiledProfile, Profile, ProfileTables, with_compiled};
+use super::tree::NodeLine;
 use crate::Result;
 use crate::vector::{Backend, Lanes};
 
 /// The most bytes coded between two looks at the window and the mixer's rate.
 pub const STEP: usize = 256;
 
-/// The state of fixed size. A model starts from a copy of its dictionary's.
-#[derive(Clone)]
-pub(super) struct Stages {
-    pub root: [Line; 17],
-    pub past: Past,
-    pub records: Records,
-    pub trust: Trust,
-    pub matched: Match,
-}
-
 /// Predicts bytes and learns from them. Both ends must make the same calls in the same order.
-pub struct Model {
+pub struct ByteModel {
     profile: &'static Profile,
-    budget: Budget,
+    /// Only while tuning: the constants of a profile that differs from its compiled entry.
+    trial_tables: Option<Arc<ProfileTables>>,
+    budget: MemoryBudget,
     /// A dictionary's model, read wherever this one knows nothing.
-    shared: Option<Arc<Model>>,
-    lines: Table<Line>,
-    history: History,
-    stages: Box<Stages>,
+    shared: Option<Arc<ByteModel>>,
+    lines: GrowingTable<NodeLine>,
+    history: ByteHistory,
+    state: Box<FixedState>,
     weights: Vec<Lanes>,
-    /// Whether the match alone coded the last step, and the chance that it then does the next.
+    /// Whether the match alone coded the last step, and the probability that it then does the next.
     is_repeating: bool,
-    repeats: Chance,
+    repeats: AdaptiveBit,
     backend: Backend,
 }
 
-impl Model {
+impl ByteModel {
     /// A model of at most `1 << memory_log` bytes, over a `shared` one of the same profile.
-    pub fn new(profile: &'static Profile, memory_log: u8, shared: Option<Arc<Model>>) -> Self {
-        let (stages, weights) = match &shared {
+    pub fn new(profile: &'static Profile, memory_log: u8, shared: Option<Arc<ByteModel>>) -> Self {
+        let (state, weights) = match &shared {
             Some(shared) => {
-                let mut stages = shared.stages.clone();
-                stages.matched = stages.matched.inherited();
-                (stages, shared.weights.clone())
+                let mut state = shared.state.clone();
+                state.matched = state.matched.inherited();
+                (state, shared.weights.clone())
             }
-            None => {
-                let weights = match profile.shape {
-                    ShapeName::Fastest => weight_count::<Fastest>(),
-                    ShapeName::Fast => weight_count::<Fast>(),
-                    ShapeName::Balanced => weight_count::<Balanced>(),
-                    ShapeName::Best => weight_count::<Best>(),
-                };
-                let stages = Stages {
-                    root: [Line::NEW; 17],
-                    past: Past::default(),
-                    records: Records::START,
-                    trust: Trust::START,
-                    matched: Match::START,
-                };
-                (Box::new(stages), profile.mixer.starting_weights(weights))
-            }
+            None => (Box::new(FixedState::new()), profile.starting_weights()),
+        };
+        let trial_tables = match &shared {
+            Some(shared) => shared.trial_tables.clone(),
+            None => profile.is_trial().then(|| Arc::new(ProfileTables::new(profile))),
         };
         Self {
             profile,
-            budget: Budget {
+            trial_tables,
+            budget: MemoryBudget {
                 memory: 1 << memory_log,
-                lines_per_quad: profile.lines_per_quad,
-                coded: 0,
-                weighed: 0,
+                lines_per_4_bytes: profile.lines_per_4_bytes,
+                coded_bytes: 0,
+                tree_bytes: 0,
             },
             shared,
-            lines: Table::EMPTY,
-            history: History::EMPTY,
-            stages,
+            lines: GrowingTable::EMPTY,
+            history: ByteHistory::EMPTY,
+            state,
             weights,
             is_repeating: false,
-            repeats: Chance::LIKELY,
+            repeats: AdaptiveBit::LIKELY,
             backend: Backend::chosen(),
         }
     }
@@ -99,7 +75,7 @@ impl Model {
             + size_of_val(&*self.history.index)
             + self.history.bytes.capacity()
             + size_of_val(&*self.weights)
-            + size_of::<Stages>()
+            + size_of::<FixedState>()
     }
 
     /// Grows the tables to suit `upcoming` more bytes, of which as many are expected to go through
@@ -126,7 +102,7 @@ impl Model {
 
     fn make_room(&mut self, count: usize) -> Result<()> {
         let dropped = self.history.make_room(count, self.budget.window())?;
-        self.stages.matched.slide(dropped);
+        self.state.matched.slide(dropped);
         Ok(())
     }
 
@@ -143,24 +119,25 @@ impl Model {
         let start = self.history.bytes.len();
         self.history.bytes.extend_from_slice(given);
         self.history.bytes.resize(start + count, 0);
-        let leapt = stop.is_none() && self.leap(coder, start);
-        let progress = match self.profile.shape {
-            _ if leapt => Progress { end: start + count, weighed: 0 },
-            ShapeName::Fastest => self.run::<Fastest, C>(coder, start, stop),
-            ShapeName::Fast => self.run::<Fast, C>(coder, start, stop),
-            ShapeName::Balanced => self.run::<Balanced, C>(coder, start, stop),
-            ShapeName::Best => self.run::<Best, C>(coder, start, stop),
+        let progress = if stop.is_none() && self.code_repeat(coder, start) {
+            KernelProgress { end: start + count, tree_bytes: 0 }
+        } else if const { cfg!(feature = "tuning") && C::KNOWS_BYTES }
+            && self.trial_tables.is_some()
+        {
+            with_compiled!(self.profile, trial: true, S => self.run::<S, C>(coder, start, stop))
+        } else {
+            with_compiled!(self.profile, trial: false, S => self.run::<S, C>(coder, start, stop))
         };
-        self.budget.coded += (progress.end - start) as u64;
-        self.budget.weighed += progress.weighed as u64;
-        self.is_repeating = progress.weighed == 0;
+        self.budget.coded_bytes += (progress.end - start) as u64;
+        self.budget.tree_bytes += progress.tree_bytes as u64;
+        self.is_repeating = progress.tree_bytes == 0;
         self.history.bytes.truncate(progress.end);
         Ok(&self.history.bytes[start..])
     }
 
     /// Inside a long repeat, one decision says whether the match predicts all from `start` on.
-    fn leap<C: BitCoder>(&mut self, coder: &mut C, start: usize) -> bool {
-        let Some(at) = self.stages.matched.unbroken().filter(|_| self.is_repeating) else {
+    fn code_repeat<C: BitCoder>(&mut self, coder: &mut C, start: usize) -> bool {
+        let Some(at) = self.state.matched.unbroken().filter(|_| self.is_repeating) else {
             return false;
         };
         let bytes = &mut self.history.bytes;
@@ -175,22 +152,22 @@ impl Model {
             bytes.copy_within(at..at + length, start + done);
             done += length;
         }
-        self.stages.matched.leap(count);
-        self.catch_up();
+        self.state.matched.skip(count);
+        self.reload_recent_bytes();
         true
     }
 
     /// Brings the last bytes up to date after the kernel has been bypassed.
-    fn catch_up(&mut self) {
-        self.stages.past.last = last_16(&self.history.bytes, self.history.bytes.len()).unwrap_or(0);
+    fn reload_recent_bytes(&mut self) {
+        self.state.past.last = last_16(&self.history.bytes, self.history.bytes.len()).unwrap_or(0);
     }
 
-    fn run<S: Shape, C: BitCoder>(
+    fn run<S: CompiledProfile, C: BitCoder>(
         &mut self,
         coder: &mut C,
         start: usize,
         stop: Option<u8>,
-    ) -> Progress {
+    ) -> KernelProgress {
         match self.shared {
             Some(_) => self.backend.run(self.kernel::<S, C, true>(coder, start, stop)),
             None => self.backend.run(self.kernel::<S, C, false>(coder, start, stop)),
@@ -204,19 +181,21 @@ impl Model {
         stop: Option<u8>,
     ) -> Kernel<'a, S, C, SHARED> {
         let shared = self.shared.as_deref();
-        let weighed = self.budget.weighed + shared.map_or(0, |shared| shared.budget.weighed);
+        let tree_bytes =
+            self.budget.tree_bytes + shared.map_or(0, |shared| shared.budget.tree_bytes);
         Kernel {
             lines: &mut self.lines,
             history: &mut self.history.bytes,
             index: &mut self.history.index,
-            shared: shared.map(|model| (&*model.lines, model.history.recall())),
-            stages: &mut self.stages,
+            shared: shared.map(|model| (&*model.lines, model.history.view())),
+            state: &mut self.state,
             weights: &mut self.weights,
-            mixer_rate: self.profile.mixer.rate_after(weighed),
+            mixer_rate: self.profile.mixer.rate_after(tree_bytes),
             coder,
             start,
             stop,
-            shape: PhantomData,
+            trial_tables: self.trial_tables.as_deref(),
+            profile: PhantomData,
         }
     }
 
@@ -229,30 +208,30 @@ impl Model {
             self.history.bytes.extend_from_slice(part);
             // Not the very end: the next byte would find it there, and match itself.
             for (end, last) in anchors(&self.history.bytes[..start + part.len() - 1], start - 1) {
-                Probe::new(last as u64).insert(&mut self.history.index, end);
+                IndexKey::new(last as u64).insert(&mut self.history.index, end);
             }
         }
-        self.catch_up();
-        self.stages.matched = Match::START;
+        self.reload_recent_bytes();
+        self.state.matched = MatchModel::START;
         Ok(())
     }
 
     /// Whether `bytes` look so random, and so new, that coding them would save nothing.
     pub fn is_noise(&self, bytes: &[u8]) -> Result<bool> {
         let models = [Some(self), self.shared.as_deref()].into_iter().flatten();
-        let histories = models.map(|model| model.history.recall());
-        super::noise::is_noise(bytes, histories)
+        let histories = models.map(|model| model.history.view());
+        matching::is_noise(bytes, histories)
     }
 }
 
 #[cfg(test)]
 mod tests {
-    use super::super::MIN_MEMORY_LOG;
     use super::*;
     use crate::coder::Encoder;
+    use crate::compression::engine::budget::MIN_MEMORY_LOG;
     use crate::support::samples::mixed;
 
-    fn encode(model: &mut Model, data: &[u8]) -> Vec<u8> {
+    fn encode(model: &mut ByteModel, data: &[u8]) -> Vec<u8> {
         let mut encoder = Encoder::new(Vec::new());
         for part in data.chunks(STEP) {
             model.reserve(part.len()).unwrap();
@@ -266,7 +245,7 @@ mod tests {
         let data = mixed(7, 150_000);
         for level in [1, 3, 5, 9] {
             let [native, portable] = [Backend::Native, Backend::Portable].map(|backend| {
-                let mut model = Model::new(Profile::for_level(level).unwrap(), 19, None);
+                let mut model = ByteModel::new(Profile::for_level(level).unwrap(), 19, None);
                 model.backend = backend;
                 encode(&mut model, &data)
             });
@@ -276,7 +255,7 @@ mod tests {
 
     #[test]
     fn a_full_model_stays_under_its_cap_and_keeps_adapting() {
-        let mut model = Model::new(Profile::for_level(5).unwrap(), MIN_MEMORY_LOG, None);
+        let mut model = ByteModel::new(Profile::for_level(5).unwrap(), MIN_MEMORY_LOG, None);
         let sample = crate::support::samples::prose(1, 50_000);
         let fresh = encode(&mut model, &sample).len();
         encode(&mut model, &mixed(2, 3_000_000));

@@ -1,123 +1,127 @@
-//! One nibble's way through the trees and the mixer: predict, code, learn.
+//! Predicts a nibble with the trees and the mixer, codes it, and updates them.
 
 use std::hint::select_unpredictable;
 
-use super::BitCoder;
-use super::arena::{Arena, Key};
+use super::bits::BitCoder;
 use super::logistic::{HALF, stretch};
-use super::mixer::Mix;
-use super::node::{Lesson, Line, Nodes, TARGETS};
-use super::shape::{MAX_INPUTS, MAX_ROWS, Shape, each_row};
+use super::mixing::{MAX_INPUTS, MixerPass};
+use super::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
+use super::tree::{Feedback, LineKey, LineStore, NodeLine, NodeVector, TARGETS};
 use crate::vector::{Lanes, Vector};
 
 /// What is known about a nibble beside its contexts.
 #[derive(Clone, Copy)]
-pub struct Hint {
+pub struct NibbleHint {
     /// 0 for a high nibble; for a low one, 1 more than the high one.
     pub prefix: usize,
-    /// What the match predicts, and its standing with the mixer.
+    /// The nibble that the match model predicts.
     pub expected: usize,
-    pub standing: usize,
+    /// Chooses the mixer's weights.
+    pub match_state: usize,
 }
 
-pub struct Nibble<V> {
+/// The probabilities of a nibble's 15 possible decisions, and what is needed to learn from it.
+pub struct NibblePrediction<V> {
     prefix: usize,
-    nodes: [Nodes<V>; MAX_ROWS],
+    nodes: [NodeVector<V>; MAX_ROWS],
     seen: [bool; MAX_ROWS],
-    mix: Mix<V>,
+    mix: MixerPass<V>,
     estimate: V,
 }
 
-impl<V: Vector> Nibble<V> {
+impl<V: Vector> NibblePrediction<V> {
     #[inline(always)]
-    pub fn predict<S: Shape>(
-        arena: &Arena,
-        keys: &[Key; MAX_ROWS],
+    pub fn predict<S: CompiledProfile>(
+        store: &LineStore,
+        keys: &[LineKey; MAX_ROWS],
         weights: &[Lanes],
-        hint: Hint,
+        hint: NibbleHint,
+        tables: &ProfileTables,
     ) -> Self {
-        let mut nodes = [Nodes::<V>::load(&Line::NEW); MAX_ROWS];
+        let mut nodes = [NodeVector::<V>::load(&NodeLine::NEW); MAX_ROWS];
         let mut seen = [true; MAX_ROWS];
         let mut depth = 0;
         each_row!(row in S, {
             if S::is_empty_context(row) {
-                nodes[row] = Nodes::load(&arena.root[hint.prefix]);
+                nodes[row] = NodeVector::load(&store.root[hint.prefix]);
             } else {
-                let (line, found) = arena.find(keys[row]);
-                (nodes[row], seen[row]) = (Nodes::load(line), found);
+                let (line, found) = store.find(keys[row]);
+                (nodes[row], seen[row]) = (NodeVector::load(line), found);
                 depth += usize::from(found & (row < S::MAIN_ROWS));
             }
         });
 
         let mut inputs = [V::load(&TARGETS[hint.expected]); MAX_INPUTS];
-        let mut input = S::INPUTS;
-        let (mut weighted, mut confidence) = (V::splat(0), V::splat(0));
+        let mut input = S::MIXER.inputs;
+        let (mut pw, mut confidence) = (V::splat(0), V::splat(0));
         each_row!(row in S, deepest first, {
-            let (rule, nodes) = (&S::profile().tree.rows[row], &mut nodes[row]);
-            weighted = if S::has_child(row) {
-                nodes.weigh(weighted, confidence, rule)
+            let (row_tables, nodes) = (&tables.rows[row], &mut nodes[row]);
+            pw = if S::has_child(row) {
+                nodes.weigh(pw, confidence, row_tables)
             } else {
-                nodes.lean
+                nodes.pe
             };
-            confidence = nodes.confidence(rule);
-            if S::ROWS[row].tapped {
+            confidence = nodes.confidence(row_tables);
+            if S::ROWS[row].pe_weight.is_some() {
                 input -= 1;
-                inputs[input] = stretch(nodes.lean).scale(confidence);
+                inputs[input] = stretch(nodes.pe).scale(confidence);
             }
-            if !S::ROWS[row].is_child {
+            if !S::ROWS[row].is_child() {
                 input -= 1;
-                let odds = stretch(weighted);
+                let odds = stretch(pw);
                 inputs[input] = if row == 0 { odds } else { odds.scale(confidence) };
             }
         });
 
-        let mix = Mix::new(inputs, hint.standing, depth, hint.prefix);
-        let estimate = mix.estimate::<S>(weights);
+        let mix = MixerPass::new(inputs, hint.match_state, depth, hint.prefix);
+        let estimate = mix.estimate(S::MIXER, weights);
         Self { prefix: hint.prefix, nodes, seen, mix, estimate }
     }
 
     /// Codes the four decisions, highest bit first, and returns the nibble.
     #[inline(always)]
     pub fn code<C: BitCoder>(&self, coder: &mut C, given: u8) -> usize {
-        let mut chances = Lanes::splat(0);
-        self.estimate.add(V::splat(HALF)).store(&mut chances);
-        let (mut lane, mut chance) = (1, chances.0[1]);
+        let mut probabilities = Lanes::splat(0);
+        self.estimate.add(V::splat(HALF)).store(&mut probabilities);
+        let (mut lane, mut p_one) = (1, probabilities.0[1]);
         for shift in [3, 2, 1, 0] {
             // Fetching both successors before the bit is known shortens the decoder's wait.
-            let (zero, one) = (chances.0[2 * lane % 16], chances.0[(2 * lane + 1) % 16]);
-            let bit = coder.code(given >> shift & 1 == 1, u32::from(chance as u16) << 17);
+            let (zero, one) =
+                (probabilities.0[2 * lane % 16], probabilities.0[(2 * lane + 1) % 16]);
+            let bit = coder.code(given >> shift & 1 == 1, u32::from(p_one as u16) << 17);
             lane = 2 * lane + usize::from(bit);
             if C::KNOWS_BYTES {
                 lane = usize::from(16 + given) >> shift;
-                chance = chances.0[lane % 16];
+                p_one = probabilities.0[lane % 16];
             } else {
-                chance = select_unpredictable(bit, one, zero);
+                p_one = select_unpredictable(bit, one, zero);
             }
         }
         lane % 16
     }
 
     #[inline(always)]
-    pub fn learn<S: Shape>(
+    pub fn learn<S: CompiledProfile>(
         &self,
         nibble: usize,
-        arena: &mut Arena,
-        keys: &[Key; MAX_ROWS],
+        store: &mut LineStore,
+        keys: &[LineKey; MAX_ROWS],
         weights: &mut [Lanes],
         mixer_rate: V,
+        tables: &ProfileTables,
     ) {
-        let lesson = Lesson::new(nibble, self.estimate, &S::profile().tree);
-        self.mix.learn::<S>(weights, lesson.error.scale(mixer_rate));
+        let feedback = Feedback::new(nibble, self.estimate, &tables.feedback);
+        self.mix.learn(S::MIXER, weights, feedback.error.scale(mixer_rate));
         each_row!(row in S, {
-            let (rule, nodes) = (&S::profile().tree.rows[row], &self.nodes[row]);
+            let (row_tables, nodes) = (&tables.rows[row], &self.nodes[row]);
             if S::is_empty_context(row) {
-                nodes.learn(&lesson, rule, S::has_child(row), &mut arena.root[self.prefix]);
+                nodes.learn(&feedback, row_tables, S::has_child(row), &mut store.root[self.prefix]);
             } else {
                 // A context gets a line only once its parent has been seen before.
-                let parent_seen = !S::ROWS[row].is_child || self.seen[row.saturating_sub(1)];
-                let line = arena.claim(keys[row], parent_seen | self.seen[row]);
-                nodes.learn(&lesson, rule, S::has_child(row), line);
-                keys[row].seal(line);
+                let parent_seen = !S::ROWS[row].is_child() || self.seen[row.saturating_sub(1)];
+                let line = store.claim(keys[row], parent_seen | self.seen[row]);
+                nodes.learn(&feedback, row_tables, S::has_child(row), line);
+                keys[row].write_check(line);
             }
         });
     }

@@ -3,26 +3,27 @@
 use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
 
-use super::meter::Meter;
-use super::scanner::{Block, Scanner};
-use super::{block, parallel};
-use crate::compression::Dictionary;
-use crate::compression::engine::Model;
+use super::block;
+use super::meter::ProgressMeter;
+use super::scanner::{ScannedBlock, Scanner};
+use crate::compression::dictionary::Dictionary;
+use crate::compression::engine::ByteModel;
+use crate::compression::parallel;
 use crate::{Error, Poll, Result};
 
-pub struct Batch<'a> {
-    pub blocks: &'a [Block],
+pub struct BlockBatch<'a> {
+    pub blocks: &'a [ScannedBlock],
     /// Holds the blocks' payloads.
     pub scanner: &'a Scanner,
     pub dictionary: Option<&'a Dictionary>,
     pub threads: usize,
-    pub meter: &'a Meter,
+    pub meter: &'a ProgressMeter,
 }
 
 /// The part of one segment that is in a batch.
-struct Run<'a> {
-    model: Option<Model>,
-    blocks: &'a [Block],
+struct SegmentToDecode<'a> {
+    model: Option<ByteModel>,
+    blocks: &'a [ScannedBlock],
     content: &'a mut [u8],
     /// Whether a later batch may need the model.
     is_last: bool,
@@ -30,60 +31,73 @@ struct Run<'a> {
     fault: Option<Error>,
 }
 
-impl Batch<'_> {
+impl BlockBatch<'_> {
     /// Appends to `out` the content of every block before the first that fails. `model` is that of
     /// the segment that the first block continues, and becomes that of the last.
-    pub fn decode(&self, model: &mut Option<Model>, out: &mut Vec<u8>, poll: Poll) -> Result<()> {
-        let size = |blocks: &[Block]| blocks.iter().map(|block| block.header.content).sum();
+    pub fn decode(
+        &self,
+        model: &mut Option<ByteModel>,
+        out: &mut Vec<u8>,
+        poll: Poll,
+    ) -> Result<()> {
+        let size = |blocks: &[ScannedBlock]| blocks.iter().map(|block| block.header.content).sum();
         let start = out.len();
         out.try_reserve_exact(size(self.blocks))?;
         out.resize(start + size(self.blocks), 0);
 
-        let (mut runs, mut rest) = (Vec::new(), &mut out[start..]);
+        let (mut segments, mut rest) = (Vec::new(), &mut out[start..]);
         for blocks in self.blocks.chunk_by(|_, next| !next.header.place.starts_segment()) {
             let model = model.take().filter(|_| !blocks[0].header.place.starts_segment());
             let content = rest.split_off_mut(..size(blocks)).expect("`out` has room for all");
             let is_last = rest.is_empty();
-            runs.try_reserve(1)?;
-            runs.push(Run { model, blocks, content, is_last, verified: 0, fault: None });
+            segments.try_reserve(1)?;
+            segments.push(SegmentToDecode {
+                model,
+                blocks,
+                content,
+                is_last,
+                verified: 0,
+                fault: None,
+            });
         }
         let first_fault = AtomicU64::new(u64::MAX);
-        let outcome = parallel::for_each(&mut runs, self.threads, poll, |run, poll| {
+        let outcome = parallel::for_each(&mut segments, self.threads, poll, |segment, poll| {
             for block in
-                run.blocks.iter().take_while(|block| block.start <= first_fault.load(Relaxed))
+                segment.blocks.iter().take_while(|block| block.start <= first_fault.load(Relaxed))
             {
-                if let Err(fault) = self.decode_block(run, block) {
-                    run.fault = Some(fault);
+                if let Err(fault) = self.decode_block(segment, block) {
+                    segment.fault = Some(fault);
                     first_fault.fetch_min(block.start, Relaxed);
                     break;
                 }
                 poll()?;
             }
-            run.model.take_if(|_| !run.is_last);
+            segment.model.take_if(|_| !segment.is_last);
             Ok(())
         });
 
         let mut end = start;
         let outcome = outcome.and_then(|()| {
-            runs.into_iter().try_for_each(|run| {
-                (end, *model) = (end + run.verified, run.model);
-                run.fault.map_or(Ok(()), Err)
+            segments.into_iter().try_for_each(|segment| {
+                (end, *model) = (end + segment.verified, segment.model);
+                segment.fault.map_or(Ok(()), Err)
             })
         });
         out.truncate(end);
         outcome
     }
 
-    fn decode_block(&self, run: &mut Run, block: &Block) -> Result<()> {
+    fn decode_block(&self, segment: &mut SegmentToDecode, block: &ScannedBlock) -> Result<()> {
         let header = &block.header;
         if header.content == 0 {
-            run.model = None;
+            segment.model = None;
             return Ok(());
         }
-        let model = run.model.get_or_insert_with(|| header.place.settings.model(self.dictionary));
-        let content = &mut run.content[run.verified..][..header.content];
+        let model =
+            segment.model.get_or_insert_with(|| header.place.settings.model(self.dictionary));
+        let content = &mut segment.content[segment.verified..][..header.content];
         block::decode(model, header, self.scanner.payload(block), content)?;
-        run.verified += header.content;
+        segment.verified += header.content;
         self.meter.add(header.payload, header.content);
         Ok(())
     }

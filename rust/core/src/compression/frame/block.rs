@@ -1,35 +1,40 @@
-//! Between a block's content and its payload.
+//! Codes a block's content to its payload, and decodes it.
 
 use std::borrow::Cow;
 
-use super::calls;
-use super::layout::{Form, Header, Kind};
+use super::layout::{BlockForm, BlockHeader, BlockKind};
 use crate::Result;
 use crate::coder::{Decoder, Encoder};
-use crate::compression::engine::{MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::compression::engine::{ByteModel, MOST_BYTES_PER_BYTE, STEP};
+use crate::compression::transform::Transform;
 use crate::support::memory::try_copy;
 
 /// Codes the block that is `offset` bytes into its frame. The payload is empty unless coded.
-pub fn encode(model: &mut Model, content: &[u8], offset: u64) -> Result<(Form, Vec<u8>)> {
+pub fn encode(model: &mut ByteModel, content: &[u8], offset: u64) -> Result<(BlockForm, Vec<u8>)> {
     if model.is_noise(content)? {
         model.remember(content)?;
-        return Ok((Form { kind: Kind::Stored, filtered: false }, Vec::new()));
+        return Ok((BlockForm { kind: BlockKind::Stored, transform: None }, Vec::new()));
     }
-    let filtered = calls::helps(content);
-    let coded = learn(model, content, filtered.then_some(offset))?;
+    let transform = Transform::choose(content);
+    let coded = learn(model, content, transform, offset)?;
     Ok(if coded.len() < content.len() {
-        (Form { kind: Kind::Coded, filtered }, coded)
+        (BlockForm { kind: BlockKind::Coded, transform }, coded)
     } else {
-        (Form { kind: Kind::Learned, filtered }, Vec::new())
+        (BlockForm { kind: BlockKind::Learned, transform }, Vec::new())
     })
 }
 
-/// Codes `content`, after the filter for calls if that is given the block's offset.
-fn learn(model: &mut Model, content: &[u8], filter_at: Option<u64>) -> Result<Vec<u8>> {
+/// Codes the `content` at `offset`, after its transform.
+fn learn(
+    model: &mut ByteModel,
+    content: &[u8],
+    transform: Option<Transform>,
+    offset: u64,
+) -> Result<Vec<u8>> {
     let mut content = Cow::Borrowed(content);
-    if let Some(offset) = filter_at {
+    if let Some(transform) = transform {
         content = Cow::Owned(try_copy(&content)?);
-        calls::apply(content.to_mut(), offset);
+        transform.apply(content.to_mut(), offset);
     }
     let mut encoder = Encoder::new(Vec::new());
     for (step, part) in content.chunks(STEP).enumerate() {
@@ -42,23 +47,23 @@ fn learn(model: &mut Model, content: &[u8], filter_at: Option<u64>) -> Result<Ve
 
 /// Fills `content`, and fails unless it then passes the block's check.
 pub fn decode(
-    model: &mut Model,
-    header: &Header,
+    model: &mut ByteModel,
+    header: &BlockHeader,
     payload: &[u8],
     content: &mut [u8],
 ) -> Result<()> {
-    let filter_at = header.form.filtered.then_some(header.place.offset);
+    let (transform, offset) = (header.form.transform, header.place.offset);
     match header.form.kind {
-        Kind::End => {}
-        Kind::Stored => {
+        BlockKind::End => {}
+        BlockKind::Stored => {
             content.copy_from_slice(payload);
             model.remember(payload)?;
         }
-        Kind::Learned => {
+        BlockKind::Learned => {
             content.copy_from_slice(payload);
-            learn(model, payload, filter_at)?;
+            learn(model, payload, transform, offset)?;
         }
-        Kind::Coded => {
+        BlockKind::Coded => {
             let size = content.len();
             let mut decoder = Decoder::new(payload);
             for (step, part) in content.chunks_mut(STEP).enumerate() {
@@ -68,8 +73,8 @@ pub fn decode(
             if !decoder.at_exact_end() {
                 return Err(header.place.damaged());
             }
-            if let Some(offset) = filter_at {
-                calls::undo(content, offset);
+            if let Some(transform) = transform {
+                transform.undo(content, offset);
             }
         }
     }

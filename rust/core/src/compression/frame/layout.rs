@@ -5,7 +5,8 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use crate::compression::settings::Settings;
+use crate::compression::settings::ModelSettings;
+use crate::compression::transform::Transform;
 use crate::support::memory::append;
 use crate::support::varint;
 use crate::{Error, Result};
@@ -21,7 +22,7 @@ pub const SEGMENT: usize = 16 << 20;
 
 /// How a block holds its content.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Kind {
+pub enum BlockKind {
     /// No content: the frame ends.
     End = 0,
     Coded = 1,
@@ -31,21 +32,21 @@ pub enum Kind {
     Learned = 3,
 }
 
-/// A block's kind, and whether the model sees it through the filter for x86 calls.
+/// A block's kind, and the transform through which the model sees it.
 #[derive(Clone, Copy)]
-pub struct Form {
-    pub kind: Kind,
-    pub filtered: bool,
+pub struct BlockForm {
+    pub kind: BlockKind,
+    pub transform: Option<Transform>,
 }
 
-impl Form {
-    pub const END: Self = Self { kind: Kind::End, filtered: false };
+impl BlockForm {
+    pub const END: Self = Self { kind: BlockKind::End, transform: None };
 }
 
 /// A place between two blocks of a frame.
 #[derive(Clone, Copy)]
-pub struct Place {
-    pub settings: Settings,
+pub struct FramePosition {
+    pub settings: ModelSettings,
     /// The bytes of content before it.
     pub offset: u64,
     seed: u64,
@@ -53,22 +54,22 @@ pub struct Place {
 
 /// A block's header.
 #[derive(Clone, Copy)]
-pub struct Header {
-    pub place: Place,
-    pub form: Form,
+pub struct BlockHeader {
+    pub place: FramePosition,
+    pub form: BlockForm,
     pub content: usize,
     pub payload: usize,
     check: u32,
 }
 
-impl Header {
+impl BlockHeader {
     pub fn verify(&self, content: &[u8]) -> Result<()> {
         if self.place.check(content) == self.check { Ok(()) } else { Err(self.place.damaged()) }
     }
 }
 
-impl Place {
-    fn start(settings: Settings) -> Self {
+impl FramePosition {
+    fn start(settings: ModelSettings) -> Self {
         Self { settings, offset: 0, seed: settings.seed() }
     }
 
@@ -93,7 +94,7 @@ impl Place {
     }
 
     /// Writes a frame's header.
-    pub fn write_start(out: &mut Vec<u8>, settings: Settings) -> Self {
+    pub fn write_start(out: &mut Vec<u8>, settings: ModelSettings) -> Self {
         out.extend(MAGIC.into_iter().chain(settings.to_bytes()));
         Self::start(settings)
     }
@@ -102,28 +103,30 @@ impl Place {
     pub fn write_block(
         &mut self,
         out: &mut Vec<u8>,
-        form: Form,
+        form: BlockForm,
         content: &[u8],
         coded: &[u8],
     ) -> Result<()> {
-        let Form { kind, filtered } = form;
+        let BlockForm { kind, transform } = form;
+        let transform_bit = match transform {
+            None => 0,
+            Some(Transform::X86Calls) => 4,
+        };
         let mut header = Vec::with_capacity(16);
-        header.extend(varint::bytes(
-            (content.len() as u64) << 3 | u64::from(filtered) << 2 | kind as u64,
-        ));
-        if kind == Kind::Coded {
+        header.extend(varint::bytes((content.len() as u64) << 3 | transform_bit | kind as u64));
+        if kind == BlockKind::Coded {
             header.extend(varint::bytes(coded.len() as u64));
         }
         header.extend(self.check(content).to_le_bytes());
         self.pass(&header, content.len());
         append(out, &header)?;
-        append(out, if kind == Kind::Coded { coded } else { content })
+        append(out, if kind == BlockKind::Coded { coded } else { content })
     }
 
     /// Parses a frame's header, and returns what follows it. `None` asks for more bytes.
     pub fn parse_start(bytes: &[u8], first: bool) -> Result<Option<(Self, &[u8])>> {
         if let Some(rest) = bytes.strip_prefix(&MAGIC) {
-            Ok(Settings::parse(rest)?.map(|(settings, rest)| (Self::start(settings), rest)))
+            Ok(ModelSettings::parse(rest)?.map(|(settings, rest)| (Self::start(settings), rest)))
         } else if MAGIC.starts_with(bytes) {
             Ok(None)
         } else if first {
@@ -135,33 +138,35 @@ impl Place {
 
     /// Passes the block at the start of `bytes`, and returns its header and what follows its
     /// payload. `None` asks for more bytes.
-    pub fn parse_block<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<(Header, &'a [u8])>> {
+    pub fn parse_block<'a>(&mut self, bytes: &'a [u8]) -> Result<Option<(BlockHeader, &'a [u8])>> {
         let mut rest = bytes;
         let Some(tag) = self.take_number(&mut rest)? else { return Ok(None) };
-        let kind = [Kind::End, Kind::Coded, Kind::Stored, Kind::Learned][tag & 3];
-        let (filtered, content) = (tag & 4 != 0, tag >> 3);
+        let kind =
+            [BlockKind::End, BlockKind::Coded, BlockKind::Stored, BlockKind::Learned][tag & 3];
+        let (transform, content) = ((tag & 4 != 0).then_some(Transform::X86Calls), tag >> 3);
         let payload =
-            if kind == Kind::Coded { self.take_number(&mut rest)? } else { Some(content) };
+            if kind == BlockKind::Coded { self.take_number(&mut rest)? } else { Some(content) };
         let Some(payload) = payload else { return Ok(None) };
         let room = BLOCK - (self.offset % BLOCK as u64) as usize;
-        let misfiltered = filtered && matches!(kind, Kind::End | Kind::Stored);
+        let is_transform_misplaced =
+            transform.is_some() && matches!(kind, BlockKind::End | BlockKind::Stored);
         if content > room
             || payload > content
-            || (content == 0) != (kind == Kind::End)
-            || misfiltered
+            || (content == 0) != (kind == BlockKind::End)
+            || is_transform_misplaced
         {
             return Err(self.damaged());
         }
         let Some((&check, rest)) = rest.split_first_chunk() else { return Ok(None) };
         let Some(after) = rest.get(payload..) else { return Ok(None) };
-        let header = Header {
+        let header = BlockHeader {
             place: *self,
-            form: Form { kind, filtered },
+            form: BlockForm { kind, transform },
             content,
             payload,
             check: u32::from_le_bytes(check),
         };
-        if kind == Kind::End {
+        if kind == BlockKind::End {
             header.verify(&[])?;
         }
         self.pass(&bytes[..bytes.len() - rest.len()], content);

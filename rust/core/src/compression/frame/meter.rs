@@ -6,9 +6,9 @@ use std::sync::atomic::Ordering::Relaxed;
 
 /// Counts the blocks' bytes as they are coded or decoded. Clones share the counts.
 #[derive(Debug, Clone, Default)]
-pub struct Meter(Arc<[AtomicU64; 2]>);
+pub struct ProgressMeter(Arc<[AtomicU64; 2]>);
 
-impl Meter {
+impl ProgressMeter {
     pub(super) fn add(&self, input: usize, content: usize) {
         self.0[0].fetch_add(input as u64, Relaxed);
         self.0[1].fetch_add(content as u64, Relaxed);

@@ -3,20 +3,20 @@
 
 mod batch;
 mod block;
-mod calls;
+mod compressor;
+mod decompressor;
+mod io;
 mod layout;
 mod meter;
-mod parallel;
-mod reader;
 mod scanner;
 mod survey;
 mod tail;
-mod writer;
 
+pub use compressor::{Compressor, EncodeOptions, Flush, compress, compress_with};
+pub use decompressor::{DecodeOptions, Decompressor, decompress, decompress_with};
+pub use io::{CompressWriter, DecompressReader};
 pub use layout::MAGIC;
-pub use meter::Meter;
-pub use reader::{DecodeOptions, Reader, decompress};
-pub use scanner::Frames;
-pub use survey::{Summary, Survey};
-pub use tail::Repair;
-pub use writer::{Compressor, EncodeOptions, Flush, compress};
+pub use meter::ProgressMeter;
+pub use scanner::FrameCount;
+pub use survey::{FrameSummary, FrameSurvey};
+pub use tail::TailRepair;

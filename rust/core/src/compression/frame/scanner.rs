@@ -2,17 +2,17 @@
 
 use std::collections::VecDeque;
 
-use super::layout::{Header, Kind, Place};
-use crate::compression::settings::Settings;
+use super::layout::{BlockHeader, BlockKind, FramePosition};
+use crate::compression::settings::ModelSettings;
 use crate::support::memory::append;
 use crate::{Error, Result};
 
 /// Segment starts are remembered for seeking, but no closer than this many bytes of content.
 const MARK_SPACING: u64 = 1 << 20;
 
-/// How many frames the input may hold.
+/// How many frames the input of a [`Decompressor`](crate::compression::Decompressor) may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Frames {
+pub enum FrameCount {
     /// One. Whatever follows it is left unused.
     One,
     /// One or more, and nothing else.
@@ -21,42 +21,42 @@ pub enum Frames {
 
 /// A point between two headers of the input.
 #[derive(Clone, Copy, Default)]
-pub struct Cursor {
+pub struct ScanPosition {
     /// The bytes of input before it.
     pub input: u64,
     /// The bytes of content before it, over all frames.
     pub content: u64,
     /// Absent between frames.
-    pub place: Option<Place>,
+    pub place: Option<FramePosition>,
 }
 
 /// A block whose payload has all arrived.
 #[derive(Clone, Copy)]
-pub struct Block {
-    pub header: Header,
+pub struct ScannedBlock {
+    pub header: BlockHeader,
     /// The bytes of content before it, over all frames.
     pub start: u64,
     /// Where its payload ends in the input.
     input_end: u64,
 }
 
-impl Block {
+impl ScannedBlock {
     /// Whether it can be decoded without the blocks before it.
     pub fn stands_alone(&self) -> bool {
-        self.header.place.starts_segment() || self.header.form.kind == Kind::End
+        self.header.place.starts_segment() || self.header.form.kind == BlockKind::End
     }
 }
 
 pub struct Scanner {
-    frames: Frames,
+    frames: FrameCount,
     /// The input from `buffer_start` on.
     buffer: Vec<u8>,
     buffer_start: u64,
-    cursor: Cursor,
-    marks: Vec<Cursor>,
+    cursor: ScanPosition,
+    marks: Vec<ScanPosition>,
     /// The last point from which decoding could start.
-    pub last_start: Cursor,
-    pub blocks: VecDeque<Block>,
+    pub last_start: ScanPosition,
+    pub blocks: VecDeque<ScannedBlock>,
     /// What is wrong with the input after the last block.
     pub fault: Option<Error>,
     /// Whether no more blocks can come.
@@ -66,18 +66,18 @@ pub struct Scanner {
 }
 
 impl Scanner {
-    pub fn new(frames: Frames) -> Self {
+    pub fn new(frames: FrameCount) -> Self {
         Self {
             frames,
             buffer: Vec::new(),
             buffer_start: 0,
-            cursor: Cursor::default(),
-            marks: vec![Cursor::default()],
+            cursor: ScanPosition::default(),
+            marks: vec![ScanPosition::default()],
             blocks: VecDeque::new(),
             fault: None,
             done: false,
             ran_out: false,
-            last_start: Cursor::default(),
+            last_start: ScanPosition::default(),
         }
     }
 
@@ -90,7 +90,7 @@ impl Scanner {
         self.fault.clone().map_or(Ok(()), Err)
     }
 
-    pub fn payload(&self, block: &Block) -> &[u8] {
+    pub fn payload(&self, block: &ScannedBlock) -> &[u8] {
         let end = (block.input_end - self.buffer_start) as usize;
         &self.buffer[end - block.header.payload..end]
     }
@@ -104,7 +104,7 @@ impl Scanner {
     pub fn push(
         &mut self,
         input: &[u8],
-        mut admit: impl FnMut(Settings) -> Result<()>,
+        mut admit: impl FnMut(ModelSettings) -> Result<()>,
     ) -> Result<()> {
         let first_needed = self
             .blocks
@@ -128,30 +128,30 @@ impl Scanner {
     }
 
     /// Passes one header, if it and its payload are whole.
-    fn scan(&mut self, admit: impl FnOnce(Settings) -> Result<()>) -> Result<bool> {
+    fn scan(&mut self, admit: impl FnOnce(ModelSettings) -> Result<()>) -> Result<bool> {
         self.blocks.try_reserve(1)?;
         self.marks.try_reserve(1)?;
         let (before, bytes) = (self.cursor, self.unscanned());
         let Some(mut place) = before.place else {
-            let Some((place, rest)) = Place::parse_start(bytes, before.input == 0)? else {
+            let Some((place, rest)) = FramePosition::parse_start(bytes, before.input == 0)? else {
                 return Ok(false);
             };
             admit(place.settings)?;
             let input = before.input + (bytes.len() - rest.len()) as u64;
-            self.cursor = Cursor { input, place: Some(place), ..before };
+            self.cursor = ScanPosition { input, place: Some(place), ..before };
             self.last_start = self.cursor;
             return Ok(true);
         };
         let Some((header, rest)) = place.parse_block(bytes)? else { return Ok(false) };
-        let ends = header.form.kind == Kind::End;
-        self.cursor = Cursor {
+        let ends = header.form.kind == BlockKind::End;
+        self.cursor = ScanPosition {
             input: before.input + (bytes.len() - rest.len()) as u64,
             content: before.content + header.content as u64,
             place: (!ends).then_some(place),
         };
         // An empty frame leaves nothing to decode, and so takes no memory.
         if place.offset > 0 {
-            self.blocks.push_back(Block {
+            self.blocks.push_back(ScannedBlock {
                 header,
                 start: before.content,
                 input_end: self.cursor.input,
@@ -166,7 +166,7 @@ impl Scanner {
         } else if header.place.starts_segment() {
             self.last_start = before;
         }
-        self.done = ends && self.frames == Frames::One;
+        self.done = ends && self.frames == FrameCount::One;
         Ok(true)
     }
 
@@ -215,7 +215,7 @@ impl Scanner {
         self.mark(target).content
     }
 
-    fn mark(&self, target: u64) -> Cursor {
+    fn mark(&self, target: u64) -> ScanPosition {
         self.marks[self.marks.partition_point(|mark| mark.content <= target) - 1]
     }
 

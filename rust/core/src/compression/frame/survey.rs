@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use super::reader::DecodeOptions;
-use super::scanner::{Frames, Scanner};
-use super::tail::{self, Repair};
+use super::decompressor::DecodeOptions;
+use super::scanner::{FrameCount, Scanner};
+use super::tail::{self, TailRepair};
 use crate::{Error, Poll, Result};
 
 /// More bytes than this after the last whole block are never taken for a torn tail.
@@ -12,7 +12,7 @@ const LONGEST_TEAR: u64 = 256 << 20;
 
 /// What a series of frames holds.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct Summary {
+pub struct FrameSummary {
     /// How many frames there are.
     pub frames: u64,
     /// The bytes of content.
@@ -27,18 +27,29 @@ pub struct Summary {
 
 /// Checks that frames are whole and sums them up. It decodes nothing, so it needs no dictionary,
 /// and does not see damage inside a block.
-pub struct Survey {
+///
+/// ```
+/// use contextree::compression::{FrameSurvey, compress};
+///
+/// let mut survey = FrameSurvey::default();
+/// survey.push(&compress(b"one", 1)?)?;
+/// survey.push(&compress(b"two", 9)?)?;
+/// let summary = survey.finish()?;
+/// assert_eq!((summary.frames, summary.content), (2, 6));
+/// # Ok::<(), contextree::Error>(())
+/// ```
+pub struct FrameSurvey {
     scanner: Scanner,
-    summary: Summary,
+    summary: FrameSummary,
 }
 
-impl Default for Survey {
+impl Default for FrameSurvey {
     fn default() -> Self {
-        Self { scanner: Scanner::new(Frames::Many), summary: Summary::default() }
+        Self { scanner: Scanner::new(FrameCount::Many), summary: FrameSummary::default() }
     }
 }
 
-impl Survey {
+impl FrameSurvey {
     /// Takes more input.
     pub fn push(&mut self, input: &[u8]) -> Result<()> {
         self.scanner.push(input, |settings| {
@@ -52,7 +63,7 @@ impl Survey {
     }
 
     /// Ends the input. A part of a header or block at its end is an error.
-    pub fn finish(&mut self) -> Result<Summary> {
+    pub fn finish(&mut self) -> Result<FrameSummary> {
         self.scanner.finish();
         if !self.scanner.is_unfinished() {
             self.scanner.check()?;
@@ -61,9 +72,9 @@ impl Survey {
     }
 
     /// Describes the input up to its first fault.
-    pub fn summary(&self) -> Summary {
+    pub fn summary(&self) -> FrameSummary {
         let (content, unfinished) = (self.scanner.content(), self.scanner.is_unfinished());
-        Summary { content, unfinished, ..self.summary.clone() }
+        FrameSummary { content, unfinished, ..self.summary.clone() }
     }
 
     /// For a finished survey of `size` bytes that are not whole frames: the offset of the bytes
@@ -79,12 +90,14 @@ impl Survey {
 
     /// Decodes the last segment, `tail`, and says how to drop what a crash tore and end the frame.
     /// Fails if it is damaged in any other way.
-    pub fn repair(&self, tail: &[u8], options: &DecodeOptions, poll: Poll) -> Result<Repair> {
+    pub fn repair(&self, tail: &[u8], options: &DecodeOptions, poll: Poll) -> Result<TailRepair> {
         let start = self.scanner.last_start;
         match (tail::repair(tail, start.place, options, poll)?, &self.scanner.fault) {
-            (Some(Repair { keep, content, ending }), _) => {
-                Ok(Repair { keep: start.input + keep, content: start.content + content, ending })
-            }
+            (Some(TailRepair { keep, content, ending }), _) => Ok(TailRepair {
+                keep: start.input + keep,
+                content: start.content + content,
+                ending,
+            }),
             (None, Some(fault @ Error::Data(_))) => Err(fault.clone()),
             (None, _) => Err(Error::Data("its last frame is damaged, not just unfinished".into())),
         }

@@ -4,8 +4,8 @@
 //! Anything else is damage, behind which there may be data that must not be dropped.
 
 use super::block;
-use super::layout::{Form, Kind, MAGIC, Place};
-use super::reader::DecodeOptions;
+use super::decompressor::DecodeOptions;
+use super::layout::{BlockForm, BlockKind, FramePosition, MAGIC};
 use crate::support::memory::{try_copy, try_filled};
 use crate::{Error, Poll, Result};
 
@@ -14,7 +14,7 @@ const LENGTH_BYTES: usize = 6;
 
 /// How to make a file end with a whole frame.
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Repair {
+pub struct TailRepair {
     /// The bytes of the file to keep.
     pub keep: u64,
     /// The bytes of content in them.
@@ -27,13 +27,13 @@ pub struct Repair {
 /// from between two frames if there is no place. `None` means that it is damaged.
 pub fn repair(
     tail: &[u8],
-    place: Option<Place>,
+    place: Option<FramePosition>,
     options: &DecodeOptions,
     poll: Poll,
-) -> Result<Option<Repair>> {
+) -> Result<Option<TailRepair>> {
     let Some(start) = place else {
-        let is_torn = matches!(Place::parse_start(without_zeros(tail), false), Ok(None));
-        return Ok(is_torn.then_some(Repair { keep: 0, content: 0, ending: Vec::new() }));
+        let is_torn = matches!(FramePosition::parse_start(without_zeros(tail), false), Ok(None));
+        return Ok(is_torn.then_some(TailRepair { keep: 0, content: 0, ending: Vec::new() }));
     };
     start.settings.admit(options.dictionary.as_ref(), options.memory_limit)?;
     let (mut end, keep) = verify(tail, start, options, poll)?;
@@ -54,8 +54,8 @@ pub fn repair(
         mended[at] = tail[at];
     }
     let (content, mut ending) = (end.offset - start.offset, Vec::new());
-    end.write_block(&mut ending, Form::END, &[], &[])?;
-    Ok(Some(Repair { keep: keep as u64, content, ending }))
+    end.write_block(&mut ending, BlockForm::END, &[], &[])?;
+    Ok(Some(TailRepair { keep: keep as u64, content, ending }))
 }
 
 fn without_zeros(bytes: &[u8]) -> &[u8] {
@@ -65,10 +65,10 @@ fn without_zeros(bytes: &[u8]) -> &[u8] {
 /// Decodes blocks while they pass their checks. Returns the place after them, and their bytes.
 fn verify(
     bytes: &[u8],
-    mut place: Place,
+    mut place: FramePosition,
     options: &DecodeOptions,
     poll: Poll,
-) -> Result<(Place, usize)> {
+) -> Result<(FramePosition, usize)> {
     let (mut rest, mut model) = (bytes, None);
     loop {
         let mut next = place;
@@ -91,15 +91,15 @@ fn verify(
 fn holds_frame(bytes: &[u8]) -> bool {
     (0..bytes.len())
         .filter(|&at| bytes[at..].starts_with(&MAGIC))
-        .any(|at| matches!(Place::parse_start(&bytes[at..], false), Ok(Some(_))))
+        .any(|at| matches!(FramePosition::parse_start(&bytes[at..], false), Ok(Some(_))))
 }
 
 /// Whether `bytes` look like two or more blocks that run to their end, or to their frame's.
-fn holds_blocks(mut bytes: &[u8], mut place: Place) -> bool {
+fn holds_blocks(mut bytes: &[u8], mut place: FramePosition) -> bool {
     let mut count = 0;
     while let Ok(Some((header, after))) = place.parse_block(bytes) {
         (bytes, count) = (after, count + 1);
-        if bytes.is_empty() || header.form.kind == Kind::End {
+        if bytes.is_empty() || header.form.kind == BlockKind::End {
             return count >= 2;
         }
     }

@@ -1,5 +1,5 @@
-//! A filter for x86 machine code. Calls to one function all differ, because each gives its
-//! distance from the caller. The filter rewrites them to give the function's place.
+//! The transform for x86 machine code. Calls to one function all differ, because each gives its
+//! distance from the caller. The transform rewrites them to give the function's place.
 
 const ADDRESS_MASK: u32 = (1 << 25) - 1;
 
@@ -28,7 +28,7 @@ fn sign_extended(address: u32) -> [u8; 4] {
     ((address << 7) as i32 >> 7).to_le_bytes()
 }
 
-/// Filters a block that is `offset` bytes into its frame.
+/// Rewrites a block that is `offset` bytes into its frame.
 pub fn apply(bytes: &mut [u8], offset: u64) {
     rewrite(bytes, offset, |operand, place| {
         // The high bytes predict the low ones, so they go first.
@@ -44,7 +44,7 @@ pub fn undo(bytes: &mut [u8], offset: u64) {
     });
 }
 
-/// Whether operands repeat clearly more often with the filter than without.
+/// Whether operands repeat clearly more often with the transform than without.
 pub fn helps(bytes: &[u8]) -> bool {
     let mut seen = [[u32::MAX; 1024]; 2];
     let mut repeats = [0; 2];

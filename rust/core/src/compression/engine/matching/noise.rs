@@ -1,6 +1,6 @@
 //! A quick test for data that is not worth coding. It guides the encoder and is not in the format.
 
-use super::history::{Probe, Recall, anchors, last_16};
+use super::history::{HistoryView, IndexKey, anchors, last_16};
 use crate::Result;
 use crate::support::memory::try_filled;
 
@@ -10,7 +10,10 @@ const SHORTEST: usize = 512;
 /// A multiple of the usual sizes of numbers, so that columns of them line up at this distance.
 const LAG: usize = 24;
 
-pub fn is_noise<'a>(bytes: &[u8], histories: impl Iterator<Item = Recall<'a>>) -> Result<bool> {
+pub fn is_noise<'a>(
+    bytes: &[u8],
+    histories: impl Iterator<Item = HistoryView<'a>>,
+) -> Result<bool> {
     if bytes.len() < SHORTEST {
         return Ok(false);
     }
@@ -37,16 +40,16 @@ fn is_flat(values: impl ExactSizeIterator<Item = usize>, bins: usize) -> Result<
 }
 
 /// Whether more than one anchor in 128 ends 16 bytes that have been seen before.
-fn has_repeats(bytes: &[u8], histories: &[Recall]) -> Result<bool> {
+fn has_repeats(bytes: &[u8], histories: &[HistoryView]) -> Result<bool> {
     let mut local = try_filled(0, (bytes.len() / 16).next_power_of_two())?;
     let (mut total, mut repeats) = (0_usize, 0);
     for (end, last) in anchors(bytes, 0) {
-        let probe = Probe::new(last as u64);
-        let in_history = |history: &Recall| {
+        let index_key = IndexKey::new(last as u64);
+        let in_history = |history: &HistoryView| {
             !history.index.is_empty()
-                && last_16(history.bytes, probe.find(history.index)) == Some(last)
+                && last_16(history.bytes, index_key.find(history.index)) == Some(last)
         };
-        let slot = probe.slot(&local);
+        let slot = index_key.slot(&local);
         let in_block = last_16(bytes, std::mem::replace(&mut local[slot], end)) == Some(last);
         total += 1;
         repeats += usize::from(in_block || histories.iter().any(in_history));

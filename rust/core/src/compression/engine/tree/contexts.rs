@@ -1,12 +1,10 @@
-//! What a node may be conditioned on, kept up to date byte by byte.
+//! The contexts that a tree can be conditioned on, and the state from which they are computed.
 
 use std::hint::select_unpredictable;
 
-use super::shape::Shape;
-
 /// A function of the bytes so far.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub enum Context {
+pub enum ContextKind {
     /// The last 0 to 6 bytes.
     Order(u32),
     /// The last 6 bytes under a mask, the latest in the lowest bits.
@@ -23,16 +21,35 @@ pub enum Context {
     Above,
 }
 
-impl Context {
-    /// Whether [`Past`] alone decides it, so that its lines can be fetched early.
-    pub const fn is_plain(self) -> bool {
+impl ContextKind {
+    /// Whether [`RecentBytes`] alone decides it, so that its lines can be fetched early.
+    pub const fn is_known_early(self) -> bool {
         !matches!(self, Self::Expected(_) | Self::Column | Self::Above)
     }
 }
 
-/// The state that most contexts are read from.
+/// Which of the optional state a profile's contexts need, so that the rest is not kept up.
+#[derive(Clone, Copy)]
+pub struct ContextNeeds {
+    words: bool,
+    stride: bool,
+}
+
+impl ContextNeeds {
+    pub const NONE: Self = Self { words: false, stride: false };
+
+    /// These needs and those of `context`.
+    pub const fn and(self, context: ContextKind) -> Self {
+        Self {
+            words: self.words || matches!(context, ContextKind::Word | ContextKind::WordPair),
+            stride: self.stride || matches!(context, ContextKind::Column | ContextKind::Above),
+        }
+    }
+}
+
+/// The state that most contexts are read from. It is small enough to stay in registers.
 #[derive(Clone, Copy, Default)]
-pub struct Past {
+pub struct RecentBytes {
     /// The last 16 bytes, the latest in the lowest bits.
     pub last: u128,
     /// Hashes of the current word (0 between words) and of the one before.
@@ -40,7 +57,7 @@ pub struct Past {
     previous_word: u32,
 }
 
-impl Past {
+impl RecentBytes {
     #[inline(always)]
     pub fn recent(&self) -> u64 {
         self.last as u64
@@ -52,36 +69,42 @@ impl Past {
     }
 
     #[inline(always)]
-    pub fn push<S: Shape>(&mut self, byte: u8, records: &mut Records) {
+    pub fn push(&mut self, byte: u8, stride: &mut StrideDetector, needs: ContextNeeds) {
         self.last = self.last << 8 | u128::from(byte);
-        if S::WORDS {
+        if needs.words {
             let letter = LETTERS[usize::from(byte)];
             let longer = (self.word.rotate_left(5) ^ u32::from(letter)).wrapping_mul(0x2f0b_4a87);
             let ended = (letter == 0) & (self.word != 0);
             self.previous_word = select_unpredictable(ended, self.word, self.previous_word);
             self.word = select_unpredictable(letter == 0, 0, longer);
         }
-        if S::RECORDS {
-            records.push(byte);
+        if needs.stride {
+            stride.push(byte);
         }
     }
 
     /// The value of `context` after `history`, where the match predicts `expected`.
     #[inline(always)]
-    pub fn value(&self, context: Context, records: &Records, history: &[u8], expected: u8) -> u64 {
+    pub fn value(
+        &self,
+        context: ContextKind,
+        stride: &StrideDetector,
+        history: &[u8],
+        expected: u8,
+    ) -> u64 {
         let recent = self.recent();
         let word = select_unpredictable(self.word == 0, recent & 0xff, self.word.into());
-        let length = usize::from(records.length);
+        let length = usize::from(stride.length);
         match context {
-            Context::Order(bytes) => Self::last_bytes(recent, bytes),
-            Context::Sparse(mask) => recent & mask,
-            Context::Word => word,
-            Context::WordPair => word ^ u64::from(self.previous_word) << 8,
-            Context::Expected(mask) => (recent & mask) << 8 | u64::from(expected),
-            Context::Column => {
-                back(history, length) | u64::from(records.column) << 8 | (length as u64) << 24
+            ContextKind::Order(bytes) => Self::last_bytes(recent, bytes),
+            ContextKind::Sparse(mask) => recent & mask,
+            ContextKind::Word => word,
+            ContextKind::WordPair => word ^ u64::from(self.previous_word) << 8,
+            ContextKind::Expected(mask) => (recent & mask) << 8 | u64::from(expected),
+            ContextKind::Column => {
+                back(history, length) | u64::from(stride.column) << 8 | (length as u64) << 24
             }
-            Context::Above => {
+            ContextKind::Above => {
                 let neighbours = back(history, length.wrapping_sub(1)) >> 6 | (recent & 15) << 2;
                 back(history, length) | back(history, 2 * length) << 8 | neighbours << 16
             }
@@ -110,25 +133,25 @@ fn back(history: &[u8], distance: usize) -> u64 {
 
 /// Guesses a record length: a distance at which byte values keep recurring.
 #[derive(Clone)]
-pub struct Records {
+pub struct StrideDetector {
     clock: u16,
     /// For each byte value, when it was last seen and how long before that.
-    sightings: [(u16, u16); 256],
+    occurrences: [(u16, u16); 256],
     candidate: u16,
     length: u16,
     column: u16,
 }
 
-impl Records {
+impl StrideDetector {
     pub const START: Self =
-        Self { clock: 0, sightings: [(0, 0); 256], candidate: 0, length: 1, column: 0 };
+        Self { clock: 0, occurrences: [(0, 0); 256], candidate: 0, length: 1, column: 0 };
 
     #[inline(always)]
     fn push(&mut self, byte: u8) {
         self.clock = self.clock.wrapping_add(1);
-        let (seen, last_gap) = self.sightings[usize::from(byte)];
+        let (seen, last_gap) = self.occurrences[usize::from(byte)];
         let gap = self.clock.wrapping_sub(seen);
-        self.sightings[usize::from(byte)] = (self.clock, gap);
+        self.occurrences[usize::from(byte)] = (self.clock, gap);
         self.column = select_unpredictable(self.column + 1 >= self.length, 0, self.column + 1);
         if (gap == last_gap) & (gap > 2) {
             if gap == self.candidate && gap != self.length {

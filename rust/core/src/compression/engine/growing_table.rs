@@ -10,12 +10,13 @@ use crate::{Error, Result};
 
 const HUGE_PAGE: usize = 2 << 20;
 
-pub enum Table<T> {
+/// Slots on the heap while they are few, and in a mapping of their own from 2 MiB on.
+pub enum GrowingTable<T> {
     Heap(Vec<T>),
     Mapped { map: MmapMut, start: usize, end: usize },
 }
 
-impl<T: Pod> Table<T> {
+impl<T: Pod> GrowingTable<T> {
     pub const EMPTY: Self = Self::Heap(Vec::new());
 
     /// `slots` of zeros. A large table also gets address space for `most`, which costs nothing
@@ -56,7 +57,7 @@ impl<T: Pod> Table<T> {
     }
 }
 
-impl<T: Pod> Deref for Table<T> {
+impl<T: Pod> Deref for GrowingTable<T> {
     type Target = [T];
 
     fn deref(&self) -> &[T] {
@@ -67,7 +68,7 @@ impl<T: Pod> Deref for Table<T> {
     }
 }
 
-impl<T: Pod> DerefMut for Table<T> {
+impl<T: Pod> DerefMut for GrowingTable<T> {
     fn deref_mut(&mut self) -> &mut [T] {
         match self {
             Self::Heap(heap) => heap,

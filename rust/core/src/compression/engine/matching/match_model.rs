@@ -1,19 +1,19 @@
-//! The longest-match predictor, which stands in for the unbounded part of the tree.
+//! The match model: predicts the byte that followed an earlier occurrence of the recent bytes.
 
 use std::hint::select_unpredictable;
 
-use super::history::{Probe, Recall, shared_suffix};
+use super::history::{HistoryView, IndexKey, shared_suffix};
 
 /// The longest agreement that is checked. A match of this length is not given up for another.
 const LONG: u32 = 16;
 
-/// The number of values of [`Match::class`].
+/// The number of values of [`MatchModel::class`].
 pub const CLASSES: usize = 33;
 
-/// A place in the history whose past resembles the present. It outlives wrong bytes, because
+/// A place in the history that follows the same bytes as the present. It survives misses, because
 /// records often differ in one field and agree again after it.
 #[derive(Clone, Copy)]
-pub struct Match {
+pub struct MatchModel {
     /// Where the predicted byte is.
     at: usize,
     /// Whether that is in the dictionary's history.
@@ -36,12 +36,12 @@ pub const fn steps_reached<const N: usize>(steps: &[usize], unit: u8) -> [u8; N]
     table
 }
 
-impl Match {
+impl MatchModel {
     pub const START: Self = Self { at: 0, shared: false, misses: u64::MAX };
 
     /// The byte that it predicts after `history`.
     #[inline(always)]
-    pub fn expected(&self, history: &[u8], shared: Option<Recall>) -> u8 {
+    pub fn expected(&self, history: &[u8], shared: Option<HistoryView>) -> u8 {
         let source = match shared {
             Some(shared) => select_unpredictable(self.shared, shared.bytes, history),
             None => history,
@@ -69,26 +69,32 @@ impl Match {
     }
 
     #[inline(always)]
-    pub fn follow(&mut self, hit: bool) {
+    pub fn advance(&mut self, hit: bool) {
         self.misses = self.misses << 1 | u64::from(!hit);
         self.at += 1;
     }
 
-    /// Changes to a longer match if an index knows one. `probe` is from before the last byte, and
-    /// `last` is the last 16 bytes.
+    /// Changes to a longer match if an index knows one. `index_key` is from before the last byte,
+    /// and `last` is the last 16 bytes.
     #[inline(always)]
-    pub fn seek(&mut self, probe: Probe, last: u128, own: Recall, shared: Option<Recall>) {
+    pub fn seek(
+        &mut self,
+        index_key: IndexKey,
+        last: u128,
+        own: HistoryView,
+        shared: Option<HistoryView>,
+    ) {
         if self.length() < LONG {
             if let Some(shared) = shared {
-                self.consider(probe, last, shared, true);
+                self.consider(index_key, last, shared, true);
             }
-            self.consider(probe, last, own, false);
+            self.consider(index_key, last, own, false);
         }
     }
 
     #[inline(always)]
-    fn consider(&mut self, probe: Probe, last: u128, source: Recall, shared: bool) {
-        let at = probe.find(source.index) + 1;
+    fn consider(&mut self, index_key: IndexKey, last: u128, source: HistoryView, shared: bool) {
+        let at = index_key.find(source.index) + 1;
         let length = shared_suffix(source.bytes, at, last);
         // A short match does not displace one that has been right on most recent bytes.
         let better =
@@ -104,18 +110,18 @@ impl Match {
     }
 
     /// Moves past `count` bytes that it predicted.
-    pub fn leap(&mut self, count: usize) {
+    pub fn skip(&mut self, count: usize) {
         self.at += count;
     }
 
-    /// Follows the history when its first `dropped` bytes go.
+    /// Keeps its place when the history drops its first `dropped` bytes.
     pub fn slide(&mut self, dropped: usize) {
         if !self.shared {
             self.at = self.at.saturating_sub(dropped);
         }
     }
 
-    /// This match as a model that starts from its owner sees it.
+    /// A dictionary's match, for a model that starts from that dictionary.
     pub fn inherited(self) -> Self {
         Self { shared: true, ..self }
     }

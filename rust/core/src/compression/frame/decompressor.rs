@@ -1,14 +1,16 @@
-//! Reading frames.
+//! Decompresses frames, at once or as a stream.
 
-use super::batch::Batch;
+use super::batch::BlockBatch;
 use super::layout::SEGMENT;
-use super::meter::Meter;
-use super::parallel;
-use super::scanner::{Block, Frames, Scanner};
-use crate::compression::engine::Model;
-use crate::compression::{Dictionary, within_limit};
+use super::meter::ProgressMeter;
+use super::scanner::{FrameCount, ScannedBlock, Scanner};
+use crate::compression::dictionary::Dictionary;
+use crate::compression::engine::ByteModel;
+use crate::compression::limits::{DEFAULT_MAX_OUTPUT, DEFAULT_MEMORY_LIMIT, MAX_LEVEL};
+use crate::compression::parallel;
+use crate::support::error::within_limit;
 use crate::support::memory::append;
-use crate::{Error, Poll, Result};
+use crate::{Error, Poll, Result, no_poll};
 
 /// What a thread holds beside its model: its segments, coded and decoded.
 const THREAD_BUFFERS: u64 = (2 * parallel::SEGMENTS_PER_THREAD * SEGMENT) as u64;
@@ -31,18 +33,40 @@ pub struct DecodeOptions {
 
 impl Default for DecodeOptions {
     fn default() -> Self {
-        Self { dictionary: None, threads: 1, memory_limit: 1 << 30, max_level: 9 }
+        Self {
+            dictionary: None,
+            threads: 1,
+            memory_limit: DEFAULT_MEMORY_LIMIT,
+            max_level: MAX_LEVEL,
+        }
     }
 }
 
 /// Decompresses one or more frames. Their structure and size are checked before any decoding.
-pub fn decompress(
+///
+/// It refuses content of more than [`DEFAULT_MAX_OUTPUT`] bytes.
+///
+/// ```
+/// use contextree::Error;
+/// use contextree::compression::{compress, decompress};
+///
+/// let frame = compress(b"some bytes", 5)?;
+/// assert_eq!(decompress(&frame)?, b"some bytes");
+/// assert!(matches!(decompress(&frame[..12]), Err(Error::Truncated(_))));
+/// # Ok::<(), Error>(())
+/// ```
+pub fn decompress(data: &[u8]) -> Result<Vec<u8>> {
+    decompress_with(data, DecodeOptions::default(), DEFAULT_MAX_OUTPUT, &mut no_poll)
+}
+
+/// [`decompress`] with all options, a cap on the content, and a poll that can stop it.
+pub fn decompress_with(
     data: &[u8],
     options: DecodeOptions,
     max_output: u64,
     poll: Poll,
 ) -> Result<Vec<u8>> {
-    let mut reader = Reader::new(options, Frames::Many)?;
+    let mut reader = Decompressor::new(options, FrameCount::Many)?;
     for part in data.chunks(1 << 20) {
         reader.push(part)?;
         within_limit("the output", reader.scanner.content(), "max_output", max_output)?;
@@ -59,24 +83,37 @@ pub fn decompress(
     Ok(reader.ready)
 }
 
-/// Decompresses a stream that is pushed to it. It hands out only blocks that have passed their check.
-pub struct Reader {
+/// Decompresses a stream that is pushed to it. It hands out only blocks that pass their check.
+///
+/// [`DecompressReader`](crate::compression::DecompressReader) does the pushing for any `io::Read`.
+///
+/// ```
+/// use contextree::compression::{DecodeOptions, Decompressor, FrameCount, compress};
+///
+/// let mut decompressor = Decompressor::new(DecodeOptions::default(), FrameCount::One)?;
+/// decompressor.push(&compress(b"content", 5)?)?;
+/// decompressor.push(b"what follows")?;
+/// assert_eq!(decompressor.read_all(100, &mut contextree::no_poll)?, b"content");
+/// assert_eq!(decompressor.unused(), b"what follows");
+/// # Ok::<(), contextree::Error>(())
+/// ```
+pub struct Decompressor {
     options: DecodeOptions,
     scanner: Scanner,
     largest_model: u64,
     /// The model of the segment that the next block continues.
-    model: Option<Model>,
+    model: Option<ByteModel>,
     /// Verified content, from `ready_start` on.
     ready: Vec<u8>,
     ready_start: u64,
     /// The next byte to hand out. A seek may put it far past `ready`.
     position: u64,
-    meter: Meter,
+    meter: ProgressMeter,
 }
 
-impl Reader {
+impl Decompressor {
     /// Fails if the options are out of range.
-    pub fn new(options: DecodeOptions, frames: Frames) -> Result<Self> {
+    pub fn new(options: DecodeOptions, frames: FrameCount) -> Result<Self> {
         Ok(Self {
             options: DecodeOptions { threads: parallel::thread_count(options.threads)?, ..options },
             scanner: Scanner::new(frames),
@@ -85,12 +122,12 @@ impl Reader {
             ready: Vec::new(),
             ready_start: 0,
             position: 0,
-            meter: Meter::default(),
+            meter: ProgressMeter::default(),
         })
     }
 
     /// Its progress, for another thread to watch.
-    pub fn meter(&self) -> Meter {
+    pub fn meter(&self) -> ProgressMeter {
         self.meter.clone()
     }
 
@@ -98,7 +135,7 @@ impl Reader {
     pub fn push(&mut self, input: &[u8]) -> Result<()> {
         self.scanner.push(input, |settings| {
             self.largest_model = self.largest_model.max(settings.memory());
-            let level = settings.profile.lowest_level.into();
+            let level = u64::from(*settings.profile.levels.start());
             within_limit("the frame's level", level, "max_level", self.options.max_level.into())?;
             settings.admit(self.options.dictionary.as_ref(), self.options.memory_limit)
         })?;
@@ -258,7 +295,7 @@ impl Reader {
             return;
         }
         let passed = blocks.partition_point(|block| block.start <= self.position);
-        let last_start = blocks.range(..passed).rposition(Block::stands_alone);
+        let last_start = blocks.range(..passed).rposition(ScannedBlock::stands_alone);
         if let Some(first_kept @ 1..) = last_start {
             blocks.drain(..first_kept);
             let start = blocks[0].start;
@@ -278,7 +315,7 @@ impl Reader {
         let count =
             count + usize::from(blocks.get(count).is_some_and(|next| next.header.content == 0));
         let dictionary = self.options.dictionary.as_ref();
-        let batch = Batch {
+        let batch = BlockBatch {
             blocks: &blocks[..count],
             scanner: &self.scanner,
             dictionary,

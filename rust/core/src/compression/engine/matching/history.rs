@@ -1,8 +1,8 @@
 //! The recent bytes, and an index of where short strings last occurred in them.
 
-use super::contexts::Past;
-use super::table::Table;
 use crate::Result;
+use crate::compression::engine::growing_table::GrowingTable;
+use crate::compression::engine::hash::hash;
 
 /// Zeros before the first byte, so that looking this far back never leaves the buffer.
 pub const PADDING: usize = 32;
@@ -13,16 +13,17 @@ const POSITION_MASK: u32 = (1 << 25) - 1;
 /// The largest window that positions can address.
 pub const MAX_WINDOW: usize = 1 << 24;
 
-pub struct History {
+/// The sliding window of bytes in which matches are found, and its index.
+pub struct ByteHistory {
     pub bytes: Vec<u8>,
-    pub index: Table<u32>,
+    pub index: GrowingTable<u32>,
 }
 
-impl History {
-    pub const EMPTY: Self = Self { bytes: Vec::new(), index: Table::EMPTY };
+impl ByteHistory {
+    pub const EMPTY: Self = Self { bytes: Vec::new(), index: GrowingTable::EMPTY };
 
-    pub fn recall(&self) -> Recall<'_> {
-        Recall { bytes: &self.bytes, index: &self.index }
+    pub fn view(&self) -> HistoryView<'_> {
+        HistoryView { bytes: &self.bytes, index: &self.index }
     }
 
     /// Makes room for `count` more bytes, at most half of `window`. If they would overflow the
@@ -44,22 +45,22 @@ impl History {
     }
 }
 
-/// A history, to look things up in.
+/// A borrowed [`ByteHistory`]: the model's own, or a dictionary's.
 #[derive(Clone, Copy)]
-pub struct Recall<'a> {
+pub struct HistoryView<'a> {
     pub bytes: &'a [u8],
     pub index: &'a [u32],
 }
 
 /// The hash of a string: its top 24 bits pick the slot, and the next 7 are the check.
 #[derive(Clone, Copy)]
-pub struct Probe(u64);
+pub struct IndexKey(u64);
 
-impl Probe {
-    /// The probe for the last five bytes of `recent`.
+impl IndexKey {
+    /// The key of the last five bytes of `recent`.
     #[inline(always)]
     pub fn new(recent: u64) -> Self {
-        Self(super::hash(Past::last_bytes(recent, 5), 0))
+        Self(hash(recent & 0xff_ffff_ffff, 0))
     }
 
     #[inline(always)]

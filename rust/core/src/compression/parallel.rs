@@ -5,10 +5,8 @@ use std::sync::{Mutex, mpsc};
 use std::thread;
 use std::time::Duration;
 
+use super::limits::MAX_THREADS;
 use crate::{Error, Poll, Result};
-
-/// The most threads that a call may use.
-const MAX_THREADS: usize = 256;
 
 /// A stream gathers this many segments for each thread, so that one slow segment idles none.
 pub const SEGMENTS_PER_THREAD: usize = 2;

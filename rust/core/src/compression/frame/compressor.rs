@@ -1,13 +1,14 @@
-//! Writing frames.
+//! Compresses bytes to frames, at once or as a stream.
 
-use super::layout::{BLOCK, Form, Place, SEGMENT};
-use super::meter::Meter;
-use super::{block, parallel};
-use crate::compression::Dictionary;
-use crate::compression::engine::Model;
-use crate::compression::settings::Settings;
+use super::block;
+use super::layout::{BLOCK, BlockForm, FramePosition, SEGMENT};
+use super::meter::ProgressMeter;
+use crate::compression::dictionary::Dictionary;
+use crate::compression::engine::ByteModel;
+use crate::compression::parallel;
+use crate::compression::settings::ModelSettings;
 use crate::support::memory::append;
-use crate::{Error, Poll, Result};
+use crate::{Error, Poll, Result, no_poll};
 
 /// How to compress.
 #[derive(Clone)]
@@ -29,7 +30,7 @@ impl Default for EncodeOptions {
 /// How much of its input a [`Compressor`] must write out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flush {
-    /// Only what it pleases.
+    /// None of it: output comes as blocks fill.
     Continue,
     /// All of it, keeping the model.
     Block,
@@ -37,51 +38,82 @@ pub enum Flush {
     Frame,
 }
 
-/// Compresses `data` to one frame.
-pub fn compress(data: &[u8], options: EncodeOptions, poll: Poll) -> Result<Vec<u8>> {
-    Compressor::new(options)?.compress(data, Flush::Frame, poll)
+/// Compresses `data` to one frame, at a `level` from 1 (fastest) to 9 (smallest).
+///
+/// ```
+/// let frame = contextree::compression::compress(&b"ab".repeat(1000), 5)?;
+/// assert!(frame.len() < 50);
+/// # Ok::<(), contextree::Error>(())
+/// ```
+pub fn compress(data: &[u8], level: u8) -> Result<Vec<u8>> {
+    let options = EncodeOptions { level: Some(level), ..EncodeOptions::default() };
+    compress_with(data, options, &mut no_poll)
+}
+
+/// [`compress`] with all options, and a poll that can stop it.
+pub fn compress_with(data: &[u8], options: EncodeOptions, poll: Poll) -> Result<Vec<u8>> {
+    Compressor::new(options)?.compress_with(data, Flush::Frame, poll)
 }
 
 /// Compresses a stream. Its output depends on where it is flushed, not on how input is cut.
+///
+/// ```
+/// use contextree::compression::{Compressor, EncodeOptions, Flush, decompress};
+///
+/// let mut compressor = Compressor::new(EncodeOptions::default())?;
+/// let mut frame = compressor.compress(b"first, ", Flush::Continue)?;
+/// frame.extend(compressor.compress(b"second", Flush::Frame)?);
+/// assert_eq!(decompress(&frame)?, b"first, second");
+/// # Ok::<(), contextree::Error>(())
+/// ```
 pub struct Compressor {
-    settings: Settings,
+    settings: ModelSettings,
     dictionary: Option<Dictionary>,
     threads: usize,
     /// Input that is not yet coded.
     pending: Vec<u8>,
     /// Absent between frames.
-    place: Option<Place>,
+    place: Option<FramePosition>,
     /// The model of a segment that has begun.
-    model: Option<Model>,
+    model: Option<ByteModel>,
     failed: bool,
-    meter: Meter,
+    meter: ProgressMeter,
 }
 
 /// The part of one segment that a call codes.
-struct Run<'a> {
-    model: Option<Model>,
+struct SegmentToEncode<'a> {
+    model: Option<ByteModel>,
     /// Each block's offset in the frame and its content.
     blocks: Vec<(u64, &'a [u8])>,
-    coded: Vec<(Form, Vec<u8>)>,
+    coded: Vec<(BlockForm, Vec<u8>)>,
 }
 
 impl Compressor {
     /// Fails if the options are out of range or clash.
     pub fn new(options: EncodeOptions) -> Result<Self> {
+        let settings = ModelSettings::for_level(options.level, options.dictionary.as_ref())?;
+        Self::from_settings(settings, options.dictionary, options.threads)
+    }
+
+    pub(in crate::compression) fn from_settings(
+        settings: ModelSettings,
+        dictionary: Option<Dictionary>,
+        threads: usize,
+    ) -> Result<Self> {
         Ok(Self {
-            settings: Settings::for_level(options.level, options.dictionary.as_ref())?,
-            dictionary: options.dictionary,
-            threads: parallel::thread_count(options.threads)?,
+            settings,
+            dictionary,
+            threads: parallel::thread_count(threads)?,
             pending: Vec::new(),
             place: None,
             model: None,
             failed: false,
-            meter: Meter::default(),
+            meter: ProgressMeter::default(),
         })
     }
 
     /// Its progress, for another thread to watch.
-    pub fn meter(&self) -> Meter {
+    pub fn meter(&self) -> ProgressMeter {
         self.meter.clone()
     }
 
@@ -115,7 +147,12 @@ impl Compressor {
     }
 
     /// Takes more input, and returns the output that is ready. After an error it refuses all calls.
-    pub fn compress(&mut self, data: &[u8], flush: Flush, poll: Poll) -> Result<Vec<u8>> {
+    pub fn compress(&mut self, data: &[u8], flush: Flush) -> Result<Vec<u8>> {
+        self.compress_with(data, flush, &mut no_poll)
+    }
+
+    /// [`compress`](Self::compress) with a poll that can stop it.
+    pub fn compress_with(&mut self, data: &[u8], flush: Flush, poll: Poll) -> Result<Vec<u8>> {
         if std::mem::replace(&mut self.failed, true) {
             let why =
                 "this compressor was interrupted or has failed, and its frame cannot be finished";
@@ -154,43 +191,52 @@ impl Compressor {
         flush: Flush,
         poll: Poll,
     ) -> Result<()> {
-        let mut place = self.place.take().unwrap_or_else(|| Place::write_start(out, self.settings));
-        let mut runs =
-            vec![Run { model: self.model.take(), blocks: Vec::new(), coded: Vec::new() }];
+        let mut place =
+            self.place.take().unwrap_or_else(|| FramePosition::write_start(out, self.settings));
+        let mut segments = vec![SegmentToEncode {
+            model: self.model.take(),
+            blocks: Vec::new(),
+            coded: Vec::new(),
+        }];
         let mut offset = place.offset;
         for mut part in parts {
             while !part.is_empty() {
                 let content = part.split_off(..part.len().min(BLOCK - offset as usize % BLOCK));
                 let content = content.expect("the block lies within the part");
-                runs.last_mut().expect("there is a run").blocks.push((offset, content));
+                segments.last_mut().expect("there is a segment").blocks.push((offset, content));
                 offset += content.len() as u64;
                 if offset.is_multiple_of(SEGMENT as u64) {
-                    runs.push(Run { model: None, blocks: Vec::new(), coded: Vec::new() });
+                    segments.push(SegmentToEncode {
+                        model: None,
+                        blocks: Vec::new(),
+                        coded: Vec::new(),
+                    });
                 }
             }
         }
-        parallel::for_each(&mut runs, self.threads, poll, |run, poll| {
-            for &(offset, content) in &run.blocks {
-                let model =
-                    run.model.get_or_insert_with(|| self.settings.model(self.dictionary.as_ref()));
-                run.coded.push(block::encode(model, content, offset)?);
+        parallel::for_each(&mut segments, self.threads, poll, |segment, poll| {
+            for &(offset, content) in &segment.blocks {
+                let model = segment
+                    .model
+                    .get_or_insert_with(|| self.settings.model(self.dictionary.as_ref()));
+                segment.coded.push(block::encode(model, content, offset)?);
                 self.meter.add(content.len(), content.len());
                 if (offset + content.len() as u64).is_multiple_of(SEGMENT as u64) {
-                    run.model = None;
+                    segment.model = None;
                 }
                 poll()?;
             }
             Ok(())
         })?;
-        for run in runs {
-            for ((_, content), (form, coded)) in run.blocks.into_iter().zip(run.coded) {
+        for segment in segments {
+            for ((_, content), (form, coded)) in segment.blocks.into_iter().zip(segment.coded) {
                 place.write_block(out, form, content, &coded)?;
             }
-            self.model = run.model;
+            self.model = segment.model;
         }
         if flush == Flush::Frame {
             self.model = None;
-            return place.write_block(out, Form::END, &[], &[]);
+            return place.write_block(out, BlockForm::END, &[], &[]);
         }
         self.place = Some(place);
         Ok(())

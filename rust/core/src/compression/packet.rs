@@ -5,10 +5,10 @@
 
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-use super::settings::CheckBits;
-use super::within_limit;
+use super::check::CheckBits;
+use super::engine::{AdaptiveBit, ByteModel, MOST_BYTES_PER_BYTE, STEP};
 use crate::coder::{Decoder, Encoder};
-use crate::compression::engine::{Chance, MOST_BYTES_PER_BYTE, Model, STEP};
+use crate::support::error::within_limit;
 use crate::support::memory::append;
 use crate::{Error, Poll, Result};
 
@@ -32,16 +32,16 @@ const DECODED: &str = "the message, unless it is damaged or out of sequence,";
 
 /// A model that codes whole messages.
 pub struct MessageModel {
-    pub model: Model,
-    /// That an [`END`] byte ends its message.
-    pub ending: Chance,
+    pub model: ByteModel,
+    /// Decides whether an [`END`] byte ends its message.
+    pub ending: AdaptiveBit,
 }
 
 /// A cap on a message's length, and the argument that sets it.
 #[derive(Clone, Copy)]
-pub struct Cap(pub &'static str, pub u64);
+pub struct LengthCap(pub &'static str, pub u64);
 
-impl Cap {
+impl LengthCap {
     pub fn admit(self, subject: &'static str, length: usize) -> Result<()> {
         within_limit(subject, length as u64, self.0, self.1)
     }
@@ -68,7 +68,7 @@ impl MessageModel {
     pub fn decode(
         &mut self,
         decoder: &mut Decoder<&[u8]>,
-        cap: Cap,
+        cap: LengthCap,
         poll: Poll,
     ) -> Result<Vec<u8>> {
         let mut message = Vec::new();
@@ -89,13 +89,13 @@ impl MessageModel {
         }
     }
 
-    /// Appends `message` and its check to `packet`, and moves `link` along the chain of checks.
+    /// Appends `message` and its check to `packet`, and adds it to the `chain` of hashes.
     pub fn pack(
         &mut self,
         mut packet: Vec<u8>,
         message: &[u8],
         check: CheckBits,
-        link: &mut u64,
+        chain: &mut u64,
         poll: Poll,
     ) -> Result<Vec<u8>> {
         if self.model.is_noise(message)? {
@@ -114,8 +114,8 @@ impl MessageModel {
                 packet.extend_from_slice(message);
             }
         }
-        *link = xxh3_64_with_seed(message, *link);
-        append(&mut packet, &link.to_le_bytes()[..check.bytes()])?;
+        *chain = xxh3_64_with_seed(message, *chain);
+        append(&mut packet, &chain.to_le_bytes()[..check.bytes()])?;
         Ok(packet)
     }
 
@@ -123,9 +123,9 @@ impl MessageModel {
     pub fn unpack(
         &mut self,
         packet: &[u8],
-        cap: Cap,
+        cap: LengthCap,
         check: CheckBits,
-        link: &mut u64,
+        chain: &mut u64,
         poll: Poll,
     ) -> Result<Vec<u8>> {
         let length = packet.len().checked_sub(check.bytes());
@@ -146,8 +146,8 @@ impl MessageModel {
                 return Err(mismatch("it does not end with its message"));
             }
         }
-        *link = xxh3_64_with_seed(&message, *link);
-        if link.to_le_bytes().starts_with(sum) {
+        *chain = xxh3_64_with_seed(&message, *chain);
+        if chain.to_le_bytes().starts_with(sum) {
             Ok(message)
         } else {
             Err(mismatch("its check fails"))

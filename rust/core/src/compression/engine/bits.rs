@@ -1,0 +1,49 @@
+//! Coding single decisions, in either direction.
+
+use crate::coder::{Decoder, Encoder};
+
+/// A byte is at most eight decisions of 15 bits, and one of 21 about the match.
+pub const MOST_BYTES_PER_BYTE: usize = 19;
+
+/// Either direction of the arithmetic coder.
+pub trait BitCoder {
+    /// Whether this is the encoder.
+    const KNOWS_BYTES: bool;
+
+    /// An encoder codes `bit` and returns it. A decoder ignores it and returns what it reads.
+    fn code(&mut self, bit: bool, p_one: u32) -> bool;
+}
+
+impl BitCoder for Encoder {
+    const KNOWS_BYTES: bool = true;
+
+    #[inline(always)]
+    fn code(&mut self, bit: bool, p_one: u32) -> bool {
+        self.encode(bit, p_one);
+        bit
+    }
+}
+
+impl BitCoder for Decoder<&[u8]> {
+    const KNOWS_BYTES: bool = false;
+
+    #[inline(always)]
+    fn code(&mut self, _bit: bool, p_one: u32) -> bool {
+        self.decode(p_one)
+    }
+}
+
+/// A decision that learns its own probability of a one, as a moving average in units of 2⁻³².
+/// That stays 2¹⁷ or more away from either end.
+#[derive(Clone, Copy)]
+pub struct AdaptiveBit(u32);
+
+impl AdaptiveBit {
+    pub const LIKELY: Self = Self(0xe000_0000);
+
+    pub fn code(&mut self, coder: &mut impl BitCoder, bit: bool) -> bool {
+        let bit = coder.code(bit, self.0);
+        self.0 = self.0 - (self.0 >> 5) + if bit { 0x07ff_f000 } else { 0x1000 };
+        bit
+    }
+}

@@ -1,0 +1,98 @@
+//! Every profile, one entry each. To add one, add an entry at the end.
+//!
+//! Coded data names its profile by id, so a released entry never changes. The program `tune`
+//! searches an entry's constants and prints it in this layout.
+
+use super::profile::Profile;
+use crate::compression::engine::mixing::MixerSettings;
+use crate::compression::engine::tree::ContextKind::*;
+use crate::compression::engine::tree::RowRole::*;
+use crate::compression::engine::tree::TreeRow;
+
+#[rustfmt::skip]
+pub const PROFILES: &[Profile] = &[
+    Profile {
+        id: 1, levels: 1..=2, memory_log: 24, lines_per_4_bytes: 4,
+        skip_one_in: 4, min_rate_share: 93, weight_rate: 76,
+        mixer: MixerSettings {
+            groups: 1, match_weight: 993, rate: 60, boost: 1430, boost_bytes: 2483,
+        },
+        rows: &[
+            TreeRow { context: Order(1), role: Root { pw_weight: 7555 }, pe_weight: None,
+                      first_rate: 109, prior: 507, last_rate: 17, escape: 0, split: 200 },
+            TreeRow { context: Order(3), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 211, last_rate: 22, escape: 143, split: 0 },
+        ],
+    },
+    Profile {
+        id: 2, levels: 3..=4, memory_log: 26, lines_per_4_bytes: 6,
+        skip_one_in: 5, min_rate_share: 55, weight_rate: 83,
+        mixer: MixerSettings {
+            groups: 1, match_weight: 960, rate: 104, boost: 745, boost_bytes: 3973,
+        },
+        rows: &[
+            TreeRow { context: Order(0), role: Root { pw_weight: 9530 }, pe_weight: None,
+                      first_rate: 92, prior: 425, last_rate: 12, escape: 0, split: 218 },
+            TreeRow { context: Order(1), role: Child, pe_weight: None,
+                      first_rate: 108, prior: 721, last_rate: 22, escape: 60, split: 200 },
+            TreeRow { context: Order(2), role: Child, pe_weight: None,
+                      first_rate: 178, prior: 358, last_rate: 19, escape: 121, split: 200 },
+            TreeRow { context: Order(4), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 211, last_rate: 29, escape: 121, split: 0 },
+        ],
+    },
+    Profile {
+        id: 3, levels: 5..=6, memory_log: 27, lines_per_4_bytes: 8,
+        skip_one_in: 16, min_rate_share: 46, weight_rate: 29,
+        mixer: MixerSettings {
+            groups: 2, match_weight: 806, rate: 104, boost: 525, boost_bytes: 3973,
+        },
+        rows: &[
+            TreeRow { context: Order(0), role: Root { pw_weight: 9530 }, pe_weight: None,
+                      first_rate: 155, prior: 300, last_rate: 17, escape: 0, split: 218 },
+            TreeRow { context: Order(1), role: Child, pe_weight: None,
+                      first_rate: 129, prior: 605, last_rate: 31, escape: 60, split: 238 },
+            TreeRow { context: Order(2), role: Child, pe_weight: None,
+                      first_rate: 178, prior: 426, last_rate: 19, escape: 121, split: 200 },
+            TreeRow { context: Order(4), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 299, last_rate: 17, escape: 172, split: 0 },
+            TreeRow { context: Expected(0xff), role: Root { pw_weight: 1000 }, pe_weight: None,
+                      first_rate: 226, prior: 300, last_rate: 14, escape: 50, split: 0 },
+        ],
+    },
+    Profile {
+        id: 4, levels: 7..=9, memory_log: 29, lines_per_4_bytes: 20,
+        skip_one_in: 200, min_rate_share: 78, weight_rate: 90,
+        mixer: MixerSettings {
+            groups: 3, match_weight: 600, rate: 60, boost: 250, boost_bytes: 5000,
+        },
+        rows: &[
+            TreeRow { context: Order(0), role: Root { pw_weight: 2466 }, pe_weight: None,
+                      first_rate: 184, prior: 300, last_rate: 68, escape: 0, split: 168 },
+            TreeRow { context: Order(1), role: Child, pe_weight: Some(333),
+                      first_rate: 183, prior: 426, last_rate: 62, escape: 60, split: 200 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(333),
+                      first_rate: 212, prior: 300, last_rate: 38, escape: 60, split: 200 },
+            TreeRow { context: Order(3), role: Child, pe_weight: Some(333),
+                      first_rate: 202, prior: 357, last_rate: 57, escape: 60, split: 200 },
+            TreeRow { context: Order(4), role: Child, pe_weight: Some(1351),
+                      first_rate: 190, prior: 300, last_rate: 20, escape: 60, split: 250 },
+            TreeRow { context: Order(6), role: Child, pe_weight: None,
+                      first_rate: 250, prior: 300, last_rate: 12, escape: 60, split: 0 },
+            TreeRow { context: Word, role: Root { pw_weight: 1917 }, pe_weight: Some(280),
+                      first_rate: 250, prior: 300, last_rate: 8, escape: 30, split: 250 },
+            TreeRow { context: WordPair, role: Child, pe_weight: None,
+                      first_rate: 255, prior: 211, last_rate: 24, escape: 42, split: 0 },
+            TreeRow { context: Sparse(0xff00), role: Root { pw_weight: 1351 }, pe_weight: None,
+                      first_rate: 229, prior: 300, last_rate: 34, escape: 244, split: 200 },
+            TreeRow { context: Sparse(0xffff00), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 211, last_rate: 96, escape: 60, split: 0 },
+            TreeRow { context: Column, role: Root { pw_weight: 397 }, pe_weight: None,
+                      first_rate: 176, prior: 300, last_rate: 12, escape: 491, split: 0 },
+            TreeRow { context: Above, role: Root { pw_weight: 952 }, pe_weight: None,
+                      first_rate: 250, prior: 275, last_rate: 12, escape: 491, split: 0 },
+            TreeRow { context: Expected(0xff), role: Root { pw_weight: 952 }, pe_weight: None,
+                      first_rate: 250, prior: 252, last_rate: 24, escape: 346, split: 0 },
+        ],
+    },
+];
