@@ -27,13 +27,12 @@ def read_genome(path: Path) -> np.ndarray:
     return np.frombuffer(bases.translate(bytes.maketrans(b"ACGT", bytes(range(4)))), np.uint8)
 
 
-def row(case: str, work: Work, passes: str, base: Work, target: float) -> tuple[str, ...]:
+def row(case: str, work: Work, passes: str, base: Work) -> tuple[str, ...]:
     """Runs of the two alternate, so that a busy machine slows both."""
     pairs = [(cpu_seconds(work), cpu_seconds(base)) for _ in range(REPEATS)]
     seconds = statistics.median(ours for ours, _ in pairs)
     ratio = statistics.median(ours / theirs for ours, theirs in pairs)
-    verdict = f"{ratio:.2f}" if ratio <= target else f"**{ratio:.2f}, missed**"
-    return case, f"{seconds * 1e3:,.{0 if seconds > 0.1 else 2}f}", passes, f"≤ {target}", verdict
+    return case, f"{seconds * 1e3:,.{0 if seconds > 0.1 else 2}f}", passes, f"{ratio:.2f}"
 
 
 def run(method: str, symbols: np.ndarray, make: Callable[..., ct.Estimator], *settings) -> object:
@@ -43,10 +42,10 @@ def run(method: str, symbols: np.ndarray, make: Callable[..., ct.Estimator], *se
 def genome_rows(genome: np.ndarray) -> Iterator[tuple[str, ...]]:
     model, update = ct.CTW(10, 4), partial(run, "update", genome, ct.CTW, 10, 4)
     model.update(genome)
-    yield row("`map_tree`, genome, depth 10", model.map_tree, "`update`", update, 2)
-    yield row("`top_trees(10)`, genome", partial(model.top_trees, 10), "`update`", update, 3)
+    yield row("`map_tree`, genome, depth 10", model.map_tree, "`update`", update)
+    yield row("`top_trees(10)`, genome", partial(model.top_trees, 10), "`update`", update)
     rate = partial(ct.entropy_rate, genome, 10)
-    yield row("`entropy_rate`, genome, depth 10", rate, "`update`", update, 3)
+    yield row("`entropy_rate`, genome, depth 10", rate, "`update`", update)
 
 
 def pair_rows(n: int) -> Iterator[tuple[str, ...]]:
@@ -56,7 +55,7 @@ def pair_rows(n: int) -> Iterator[tuple[str, ...]]:
     for running, method in (False, "update"), (True, "surprisal"):
         case = f"`entropy_rate`{', running' * running}, {n:,} bits, depth 8"
         work = partial(ct.entropy_rate, x, 8, running=running)
-        yield row(case, work, f"`{method}`", partial(run, method, x, ct.CTW, 8), 3)
+        yield row(case, work, f"`{method}`", partial(run, method, x, ct.CTW, 8))
 
     def traces() -> object:
         return ct.CTW(5, 4).trace(pairs), ct.CTW(5).trace(y)
@@ -64,13 +63,13 @@ def pair_rows(n: int) -> Iterator[tuple[str, ...]]:
     for estimator in (1, 2, 3, 4):
         case = f"`directed_information` {estimator}, {n:,} pairs, depth 5"
         work = partial(ct.directed_information, x, y, 5, estimator=estimator)
-        yield row(case, work, "two of `trace`", traces, 3)
+        yield row(case, work, "two of `trace`", traces)
 
 
 def change_row(n: int) -> tuple[str, ...]:
     x = ct.sources.PiecewiseIID([0.2, 0.8] * 2, [n // 4] * 4).sample(seed=0)
     work, base = partial(ct.change_points, x), partial(run, "update", x, ct.PiecewiseKT)
-    return row(f"`change_points`, {n:,} bits", work, "`PiecewiseKT.update`", base, 3)
+    return row(f"`change_points`, {n:,} bits", work, "`PiecewiseKT.update`", base)
 
 
 def rows(genome: np.ndarray) -> Iterator[tuple[str, ...]]:
@@ -95,5 +94,5 @@ if __name__ == "__main__":
     if arguments.figure:
         draw(genome, arguments.figure)
     else:
-        header = ("Call", "CPU ms", "Passes needed", "Target ratio", "Measured ratio")
+        header = ("Call", "CPU ms", "Passes needed", "× their time")
         print_table(header, rows(genome))

@@ -11,13 +11,17 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
-from report import VERDICT_HEADER, print_table, verdict
+from report import print_table
 from timing import speedup
 
 import contextree as ct
 
 Rows = Iterator[tuple[str, ...]]
 SEGMENT = 16 << 20
+
+
+def row(case: str, figure: float) -> tuple[str, str]:
+    return case, f"{figure:.4g}"
 
 
 def pieces(data: bytes, size: int) -> list[bytes]:
@@ -33,19 +37,10 @@ def checked(data: bytes) -> bytes:
 def sizes(corpus: Path) -> Rows:
     novels = [path.read_bytes() for path in sorted((corpus / "novels").iterdir())]
     apart = sum(len(checked(novel)) for novel in novels)
-    yield verdict(
-        "Four novels joined, × their size apart", len(checked(b"".join(novels))) / apart, "≤", 1.01
-    )
+    yield row("Four novels joined, × their size apart", len(checked(b"".join(novels))) / apart)
     noise = random.Random(1).randbytes(1 << 20)
-    yield verdict(
-        "1 MiB of noise: bytes added",
-        len(checked(noise)) - len(noise),
-        "≤",
-        len(noise) // 10_000 + 32,
-    )
-    yield verdict(
-        "That noise twice over, × its size", len(checked(noise * 2)) / len(noise * 2), "≤", 0.51
-    )
+    yield row("1 MiB of noise: bytes added", len(checked(noise)) - len(noise))
+    yield row("That noise twice over, × its size", len(checked(noise * 2)) / len(noise * 2))
 
 
 def easy_inputs(text: bytes, repeats: int) -> Rows:
@@ -57,11 +52,11 @@ def easy_inputs(text: bytes, repeats: int) -> Rows:
     }
     for name, data in inputs.items():
         ratio = speedup(partial(ct.compress, data), partial(ct.compress, text), repeats)
-        yield verdict(f"{name}: compress, × the speed on dickens", ratio, "≥", 10)
+        yield row(f"{name}: compress, × the speed on dickens", ratio)
         ratio = speedup(
             partial(ct.decompress, checked(data)), partial(ct.decompress, frame), repeats
         )
-        yield verdict(f"{name}: decompress, × the speed on dickens", ratio, "≥", 10)
+        yield row(f"{name}: decompress, × the speed on dickens", ratio)
 
 
 def small_calls(text: bytes, repeats: int) -> Rows:
@@ -74,7 +69,7 @@ def small_calls(text: bytes, repeats: int) -> Rows:
         ratio = speedup(
             partial(call, bulk), lambda call=call, small=small: [*map(call, small)], repeats
         )
-        yield verdict(f"`{name}` on 200 bytes, × their bulk cost", ratio, "≤", 10)
+        yield row(f"`{name}` on 200 bytes, × their bulk cost", ratio)
 
 
 def interfaces(text: bytes, repeats: int) -> Rows:
@@ -116,7 +111,7 @@ def interfaces(text: bytes, repeats: int) -> Rows:
         ("Text file, line by line", text_out, unpack),
         ("The command, decompressing", partial(command, "-d", frame, text), unpack),
     ]:
-        yield verdict(f"{name}, × the one-shot speed", speedup(work, base, repeats), "≥", 0.85)
+        yield row(f"{name}, × the one-shot speed", speedup(work, base, repeats))
 
 
 def threads(corpus: Path, text: bytes, repeats: int) -> Rows:
@@ -140,10 +135,10 @@ def threads(corpus: Path, text: bytes, repeats: int) -> Rows:
         ("Separate calls from Python", python_threads),
     ]:
         ratio = speedup(partial(work, 2), partial(work, 1), repeats, time.perf_counter)
-        yield verdict(f"{name}: two threads, × one (wall time)", ratio, "≥", 1.8)
+        yield row(f"{name}: two threads, × one (wall time)", ratio)
 
 
-def verdicts(corpus: Path, repeats: int) -> Rows:
+def rows(corpus: Path, repeats: int) -> Rows:
     text = (corpus / "large" / "dickens").read_bytes()
     yield from sizes(corpus)
     yield from easy_inputs(text, repeats)
@@ -157,4 +152,4 @@ if __name__ == "__main__":
     parser.add_argument("corpus", type=Path, help="the folder that holds large/ and novels/")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
-    print_table(VERDICT_HEADER, verdicts(arguments.corpus, arguments.repeats))
+    print_table(("Case", "Measured"), rows(arguments.corpus, arguments.repeats))

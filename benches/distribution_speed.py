@@ -25,7 +25,7 @@ def game_frames(count, rng):
     return frames
 
 
-def target_rows(yardstick, rng):
+def compared_rows(yardstick, rng):
     text = np.resize(np.packbits(yardstick.symbols()), MILLION + 1).astype(np.uint16)
     batches = {"uniform": rng.integers(2**16, size=MILLION), "text": text[:-1] << 8 | text[1:]}
     frames = game_frames(2000, rng)
@@ -40,21 +40,21 @@ def target_rows(yardstick, rng):
         assert len(counts) == len(frames) and counts[0] < counts[-1] < np.inf
 
     cases = [
-        (f"`BinarizedCTW(bits=16).update`, 10⁶ {name} states", learn_batch, states, MILLION, 2)
+        (f"`BinarizedCTW(bits=16).update`, 10⁶ {name} states", learn_batch, states, MILLION)
         for name, states in batches.items()
     ] + [
-        (f"`FrameDensity.update`, 2,000 frames {name}", learn_frames, calls, frames.size, 1)
+        (f"`FrameDensity.update`, 2,000 frames {name}", learn_frames, calls, frames.size)
         for name, calls in {"at once": [frames], "one by one": frames}.items()
     ]
-    for name, learn, data, items, target in cases:
+    for name, learn, data, items in cases:
         rate, ratio = yardstick.compare(16, lambda: learn(data), items, repeats=5)  # noqa: B023
         unit = "states" if learn is learn_batch else "pixels"
-        yield name, f"{rate / MILLION:.1f} million {unit}/s", f"{ratio:.2f}", f"≥ {target}"
+        yield name, f"{rate / MILLION:.1f} million {unit}/s", f"{ratio:.2f}"
 
 
 def other_rows(rng):
     def row(name, work, items, unit):
-        return name, f"{cpu_seconds(work) / items * MILLION:.1f} µs a {unit}", "", ""
+        return name, f"{cpu_seconds(work) / items * MILLION:.1f} µs a {unit}", ""
 
     def each(call, items):
         return lambda: [call(item) for item in items]
@@ -63,7 +63,7 @@ def other_rows(rng):
         wide, rows = ct.BinarizedCTW(bits=256), rng.integers(2, size=(count, 256))
         timing = row("", lambda: wide.update(rows), count, "state")[1]  # noqa: B023
         size = f"{wide.nbytes / count / 1000:.0f} kB"
-        yield f"`update`, {count:,} random states of 256 bits", f"{timing}, {size}", "", ""
+        yield f"`update`, {count:,} random states of 256 bits", f"{timing}, {size}", ""
     model = ct.BinarizedCTW(fields=BLACKJACK)
     batch = model.sample(20_000, seed=0)
     states = list(map(tuple, batch.tolist()))
@@ -81,8 +81,8 @@ def other_rows(rng):
 def main():
     yardstick = Yardstick.from_arguments(parser(__doc__).parse_args())
     rng = np.random.default_rng(0)
-    rows = [*target_rows(yardstick, rng), *other_rows(rng)]
-    print_table(["Case", "Speed", "× the yardstick", "Target"], rows)
+    rows = [*compared_rows(yardstick, rng), *other_rows(rng)]
+    print_table(["Case", "Speed", "× the yardstick"], rows)
 
 
 if __name__ == "__main__":

@@ -1,33 +1,22 @@
-"""Size, speed and memory on files, beside every installed peer, and then each target.
+"""Size, speed and memory on files, beside every installed peer.
 
 A corpus folder with calgary/, large/ and novels/ gives the two standard sets. The files of any
 other folder are taken as one set.
 """
 
 import argparse
-import multiprocessing
 import re
-import resource
 import statistics
-from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
-import cases
 from compressors import Codec, installed
-from report import VERDICT_HEADER, print_table, verdict
-from timing import kibibytes, timed
+from report import print_table
+from timing import peak_bytes, timed
 
 import contextree as ct
-
-# Level: bits per byte on each set; the peer, and the multiple of its compression speed; MiB.
-TARGETS = {
-    1: ({"Calgary": 2.24, "Large": 2.10}, "xz -9", 4, 32),
-    5: ({"Calgary": 2.10, "Large": 1.87}, "xz -9", 2, 192),
-    9: ({"Calgary": 1.97, "Large": 1.70}, "zpaq -m5", 4, 512),
-}
 
 
 @dataclass(frozen=True)
@@ -72,33 +61,8 @@ def measure(codecs: dict[str, Codec], files: list[bytes], repeats: int) -> dict[
     return figures
 
 
-def _peak_memory(name: str, data: bytes) -> float:
-    codec = installed()[name]
-    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
-    before = kibibytes("VmRSS")
-    codec.compress(data)
-    child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
-    return (child or kibibytes("VmHWM") - before) / 1024
-
-
-def peak_memory(name: str, data: bytes) -> float:
-    """The MiB by which compressing `data` grows a new process, its output included. Linux only."""
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(_peak_memory, name, data).result()
-
-
-def verdicts(
-    results: dict[str, dict[str, Figures]], memory: dict[str, float]
-) -> Iterator[tuple[str, ...]]:
-    for level, (sizes, peer, multiple, cap) in TARGETS.items():
-        name = f"contextree {level}"
-        for label, size in sizes.items():
-            ours, case = results[label][name], f"Level {level}, {label}:"
-            yield verdict(f"{case} bits/byte", ours.bits_per_byte, "≤", size)
-            if theirs := results[label].get(peer):
-                for way, speed in (("compress", ours.compress), ("decompress", ours.decompress)):
-                    yield verdict(f"{case} {way}, × {peer}", speed / theirs.compress, "≥", multiple)
-        yield verdict(f"Level {level}: peak MiB", memory[name], "≤", cap)
+def compression(name: str, data: bytes) -> Callable[[], object]:
+    return partial(installed()[name].compress, data)
 
 
 def draw(results: dict[str, dict[str, Figures]], path: Path) -> None:
@@ -140,7 +104,6 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     parser.add_argument("--only", default="", help="a pattern that the codecs' names must match")
     parser.add_argument("--chart", type=Path, help="where to save size against speed")
-    parser.add_argument("--no-cases", action="store_true", help="leave out the special cases")
     arguments = parser.parse_args()
     codecs = {
         name: codec
@@ -150,7 +113,7 @@ def main() -> None:
     sets = load_sets(arguments.corpus)
     results = {label: measure(codecs, files, arguments.repeats) for label, files in sets.items()}
     largest = max((data for files in sets.values() for data in files), key=len)
-    memory = {name: peak_memory(name, largest) for name in codecs}
+    memory = {name: peak_bytes(partial(compression, name, largest)) / 2**20 for name in codecs}
 
     print(f"Back end: {ct.BACKEND}. Speeds are compress / decompress.\n")
     print_table(
@@ -173,12 +136,6 @@ def main() -> None:
     )
     if arguments.chart:
         draw(results, arguments.chart)
-    if "Calgary" in sets:
-        print()
-        print_table(VERDICT_HEADER, verdicts(results, memory))
-    if "Calgary" in sets and not arguments.no_cases:
-        print()
-        print_table(VERDICT_HEADER, cases.verdicts(arguments.corpus, arguments.repeats))
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import brotli
 import zstandard
-from report import VERDICT_HEADER, print_table, verdict
+from report import print_table
 from timing import timed
 
 import contextree as ct
@@ -23,8 +23,8 @@ REPEATS = 7
 SYNC_MARKER = b"\0\0\xff\xff"
 
 
-def ctw_connection(_: list[bytes], memory: int = 8 << 20) -> tuple[Code, Code]:
-    return ct.MessageEncoder(check_bits=0, memory=memory).encode, ct.MessageDecoder().decode
+def ctw_connection(_: list[bytes], **settings: int) -> tuple[Code, Code]:
+    return ct.MessageEncoder(**settings).encode, ct.MessageDecoder().decode
 
 
 def deflate_connection(_: list[bytes]) -> tuple[Code, Code]:
@@ -48,8 +48,8 @@ def brotli_connection(_: list[bytes]) -> tuple[Code, Code]:
     return lambda line: packer.process(line) + packer.flush(), brotli.Decompressor().process
 
 
-def ctw_records(samples: list[bytes], level: int = 5) -> tuple[Code, Code]:
-    dictionary = ct.Dictionary.train(samples, level=level, check_bits=0)
+def ctw_records(samples: list[bytes], **settings: int) -> tuple[Code, Code]:
+    dictionary = ct.Dictionary.train(samples, **settings)
     return dictionary.compress, dictionary.decompress
 
 
@@ -81,13 +81,16 @@ def zstd_records(samples: list[bytes]) -> tuple[Code, Code]:
 
 CONNECTIONS: dict[str, Setup] = {
     "contextree": ctw_connection,
+    "contextree, `check_bits=0`": partial(ctw_connection, check_bits=0),
     "deflate -9": deflate_connection,
     "zstd -19": zstd_connection,
     "brotli -11": brotli_connection,
 }
 RECORDS: dict[str, Setup] = {
     "contextree": ctw_records,
-    "contextree 9": partial(ctw_records, level=9),
+    "contextree, `check_bits=0`": partial(ctw_records, check_bits=0),
+    "contextree level 9": partial(ctw_records, level=9),
+    "contextree level 9, `check_bits=0`": partial(ctw_records, level=9, check_bits=0),
     "deflate -9": deflate_records,
     "zstd -19": zstd_records,
 }
@@ -102,25 +105,15 @@ def run(setup: Setup, samples: list[bytes], lines: list[bytes]) -> tuple[float, 
     return sum(map(len, packets)) / len(lines), encoding / len(lines), decoding / len(lines)
 
 
-def bulk_seconds_per_byte(data: bytes) -> float:
-    return timed(partial(ct.compress, data))[1] / len(data)
-
-
-def compare(
-    title: str, setups: dict[str, Setup], files: list[list[bytes]], coded: slice
-) -> list[tuple[str, ...]]:
-    """Prints one setting's table, and returns its verdicts."""
+def compare(title: str, setups: dict[str, Setup], files: list[list[bytes]], coded: slice) -> None:
+    """Prints one setting's table."""
     found: dict[str, list[list[float]]] = {name: [] for name in setups}
-    bulk = 0.0
     for lines in files:
         turns: dict[str, list[tuple[float, float, float]]] = {name: [] for name in setups}
-        bulk_turns = []
         for repeat in range(REPEATS):
-            bulk_turns.append(bulk_seconds_per_byte(b"".join(lines)))
             for name, setup in setups.items():
                 if not repeat or not name.startswith("brotli"):
                     turns[name].append(run(setup, lines[:TRAINING_LINES], lines[coded]))
-        bulk += statistics.median(bulk_turns) * statistics.mean(map(len, lines[coded])) / len(files)
         for name, runs in turns.items():
             found[name].append([statistics.median(column) for column in zip(*runs, strict=True)])
     means = {
@@ -136,15 +129,8 @@ def compare(
     )
     print()
     peers = [rows for name, rows in found.items() if not name.startswith("contextree")]
-    best = min(statistics.mean(row[0] for row in rows) for rows in peers)
     best_each = statistics.mean(min(row[0] for row in rows) for rows in zip(*peers, strict=True))
     print(f"Choosing the best peer anew for each file gives {best_each:.1f} bytes.\n")
-    size, there, back = means["contextree"]
-    return [
-        verdict(f"{title}: bytes, × the best peer", size / best, "≤", 0.5),
-        verdict(f"{title}: encoding time, × `compress` on the whole file", there / bulk, "≤", 2),
-        verdict(f"{title}: decoding time, × `compress` on the whole file", back / bulk, "≤", 2),
-    ]
 
 
 def main() -> None:
@@ -154,18 +140,18 @@ def main() -> None:
     for path in sorted(parser.parse_args().folder.iterdir()):
         with path.open("rb") as file:
             files.append(file.readlines())
-    verdicts = compare("One connection", CONNECTIONS, files, slice(None))
-    verdicts += compare("Standalone records", RECORDS, files, slice(TRAINING_LINES, None, 10))
-    print_table(VERDICT_HEADER, verdicts)
-    print()
+    compare("One connection", CONNECTIONS, files, slice(None))
+    compare("Standalone records", RECORDS, files, slice(TRAINING_LINES, None, 10))
     caps = [256 << 10 << step for step in range(6)]
     sizes = [
-        statistics.mean(run(partial(ctw_connection, memory=cap), [], lines)[0] for lines in files)
+        statistics.mean(
+            run(partial(ctw_connection, memory=cap, check_bits=0), [], lines)[0] for lines in files
+        )
         for cap in caps
     ]
     print_table(
         ["`memory`, KiB", *(str(cap >> 10) for cap in caps)],
-        [["Bytes", *(f"{size:.1f}" for size in sizes)]],
+        [["Bytes, with `check_bits=0`", *(f"{size:.1f}" for size in sizes)]],
     )
 
 

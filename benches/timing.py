@@ -1,10 +1,12 @@
 """Measuring time and memory."""
 
+import multiprocessing
 import re
 import resource
 import statistics
 import time
 from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from typing import TypeVar
 
@@ -44,3 +46,21 @@ def kibibytes(field: str) -> int:
     found = re.search(rf"{field}:\s*(\d+)", Path("/proc/self/status").read_text())
     assert found
     return int(found[1])
+
+
+def _growth(prepare: Callable[[], Callable[[], object]]) -> int:
+    work = prepare()
+    Path("/proc/self/clear_refs").write_text("5")  # resets the peak
+    before = kibibytes("VmRSS")
+    work()
+    child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+    return 1024 * (child or kibibytes("VmHWM") - before)
+
+
+def peak_bytes(prepare: Callable[[], Callable[[], object]]) -> int:
+    """By how much the work that `prepare` returns grows a new process. Linux only.
+
+    If the work runs a program, this is that program's peak. `prepare` must pickle.
+    """
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(_growth, prepare).result()

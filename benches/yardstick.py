@@ -1,25 +1,31 @@
-"""Timing beside the yardstick, a plain exact CTW in C++.
-
-The yardstick is run as `plain_ctw DEPTH FILE [BITS]` on FILE's bits, most significant first. It
-prints the code length in bits, symbols per CPU second, and its number of 32-byte nodes.
-"""
+"""Timing beside the yardstick, the plain exact CTW in plain_ctw/, which is built on first use."""
 
 import argparse
+import json
 import statistics
 import subprocess
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from timing import cpu_seconds
+from timing import cpu_seconds, timed
 
-NODE_BYTES = 32
+
+@cache
+def program() -> str:
+    """Builds the yardstick, and returns its path."""
+    command = ["cargo", "build", "--quiet", "--release", "--message-format=json-render-diagnostics"]
+    messages = subprocess.check_output(command, cwd=Path(__file__).with_name("plain_ctw"))
+    return next(
+        filter(None, (json.loads(line).get("executable") for line in messages.splitlines()))
+    )
 
 
 @dataclass(frozen=True)
 class Run:
-    """What one run of the yardstick reported."""
+    """One run's code length, symbols per CPU second, and size of tree."""
 
     bits: float
     rate: float
@@ -28,24 +34,24 @@ class Run:
 
 @dataclass(frozen=True)
 class Yardstick:
-    """The built yardstick, and the file that it reads."""
+    """The yardstick on the bits of one file, most significant first."""
 
-    program: Path
     file: Path
 
     @classmethod
     def from_arguments(cls, arguments: argparse.Namespace) -> "Yardstick":
         """The yardstick on book1, from a command line that `parser` has read."""
-        return cls(arguments.yardstick.resolve(), arguments.corpus / "calgary" / "book1")
+        return cls(arguments.corpus / "calgary" / "book1")
 
     def symbols(self) -> np.ndarray:
         """The bits that the yardstick reads."""
         return np.unpackbits(np.fromfile(self.file, np.uint8))
 
     def run(self, depth: int) -> Run:
-        command = [self.program, str(depth), self.file]
-        bits, rate, nodes = subprocess.check_output(command, text=True).split()
-        return Run(float(bits), float(rate), int(nodes) * NODE_BYTES)
+        command = [program(), str(depth), self.file]
+        output, seconds = timed(partial(subprocess.check_output, command))
+        bits, nbytes = output.split()
+        return Run(float(bits), 8 * self.file.stat().st_size / seconds, int(nbytes))
 
     def compare(
         self, depth: int, work: Callable[[], object], items: int, repeats: int = 3
@@ -60,8 +66,7 @@ class Yardstick:
 
 
 def parser(description: str | None) -> argparse.ArgumentParser:
-    """A command line that takes the corpus folder and the built yardstick."""
+    """A command line that takes the corpus folder."""
     result = argparse.ArgumentParser(description=description)
     result.add_argument("corpus", type=Path, help="the folder that holds calgary/book1")
-    result.add_argument("yardstick", type=Path, help="the built plain_ctw program")
     return result

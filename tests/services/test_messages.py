@@ -1,3 +1,4 @@
+import contextlib
 import copy
 import pickle
 import random
@@ -87,6 +88,19 @@ def test_a_wrong_dictionary_is_refused(dictionary):
     for record in (LINES[0], noise(999)):
         with pytest.raises(ct.DataError):
             other.decompress(dictionary.compress(record))
+
+
+def test_the_default_check_refuses_every_record_under_a_similar_dictionary():
+    def misread(**settings):
+        right, wrong = (ct.Dictionary.train(part, **settings) for part in (LINES, LINES[1:]))
+        count = 0
+        for line in log_lines(500):
+            with contextlib.suppress(ct.Error):
+                wrong.decompress(right.compress(line), max_output=10_000)
+                count += 1
+        return count
+
+    assert misread() == 0 < misread(check_bits=0)
 
 
 def test_without_a_check_any_bytes_still_end():
