@@ -3,8 +3,14 @@
 import importlib
 import inspect
 import pkgutil
+import re
 import shutil
 from pathlib import Path
+from typing import Any, Generic
+
+from numpy.typing import ArrayLike
+from sphinx.application import Sphinx
+from sphinx.util.typing import stringify_annotation
 
 import contextree
 
@@ -18,8 +24,8 @@ myst_heading_anchors = 4
 default_role = "py:obj"
 add_function_parentheses = False
 autodoc_inherit_docstrings = False
+napoleon_use_ivar = True
 autodoc_member_order = "bysource"
-autodoc_preserve_defaults = True
 python_use_unqualified_type_names = True
 autosummary_generate = False
 python_maximum_signature_line_length = 90
@@ -44,7 +50,7 @@ def page(title: str, module: str, names: list[str], *, introduce: bool = False) 
     for name, value in sorted(members.items(), key=lambda member: not callable(member[1])):
         lines.append("")
         if inspect.isclass(value):
-            lines += [f".. autoclass:: {name}", "   :members:", *class_options(value)]
+            lines += [f".. autoclass:: {name}", *class_options(value)]
         elif callable(value):
             lines.append(f".. autofunction:: {name}")
         else:
@@ -52,15 +58,40 @@ def page(title: str, module: str, names: list[str], *, introduce: bool = False) 
     return "\n".join(lines) + "\n"
 
 
+def linked_bases(cls: type) -> list[type]:
+    """The bases that are documented by themselves: our public ones, and other libraries'."""
+    return [
+        base
+        for base in cls.__mro__[1:]
+        if base.__name__ in contextree.__all__ or not base.__module__.startswith("contextree")
+    ]
+
+
 def class_options(cls: type) -> list[str]:
-    """Methods of a private base are shown in place, and a public base is linked to."""
-    base = cls.__base__
-    if base is object:
-        return []
-    is_ours = base.__module__.startswith("contextree")
-    if is_ours and base.__name__ not in contextree.__all__:
-        return ["   :inherited-members:"]
-    return ["   :show-inheritance:"]
+    """The methods of a private base are shown in place, and other bases are only named."""
+    bases = linked_bases(cls)
+    stop_at = ", ".join({above.__name__ for base in bases for above in base.__mro__})
+    options = [":members:", ":undoc-members:", f":inherited-members: {stop_at}"]
+    if bases[0] not in (object, Generic):
+        options.append(":show-inheritance:")
+    return [f"   {option}" for option in options]
+
+
+def show_public_base(app: Sphinx, name: str, cls: type, options: object, bases: list[type]) -> None:
+    bases[:] = [base for base in cls.__bases__ if base in linked_bases(cls)] or linked_bases(cls)[
+        :1
+    ]
+
+
+def shorten_array_types(app: Sphinx, *event: Any) -> tuple[str, ...]:
+    """Python expands numpy's type aliases to several lines, so put their names back."""
+
+    def shorten(text: str) -> str:
+        text = text.replace(stringify_annotation(ArrayLike, "smart"), "ArrayLike")
+        return re.sub(r"~?numpy\.ndarray\[.*?, ~?numpy\.dtype\[(.*?)\]\]", r"NDArray[\1]", text)
+
+    signature, result = event[-2:]
+    return signature and shorten(signature), result and shorten(result)
 
 
 def write_reference(folder: Path) -> None:
@@ -86,4 +117,7 @@ def write_reference(folder: Path) -> None:
         (folder / f"{name}.rst").write_text(text, "utf-8")
 
 
-write_reference(Path(__file__).with_name("api"))
+def setup(app: Sphinx) -> None:
+    write_reference(Path(app.srcdir, "api"))
+    app.connect("autodoc-process-bases", show_public_base)
+    app.connect("autodoc-process-signature", shorten_array_types)

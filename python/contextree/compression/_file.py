@@ -242,14 +242,17 @@ class CompressedFile(io.BufferedIOBase):
 
     @property
     def closed(self) -> bool:
+        """Whether the file has been closed."""
         return self._file is None
 
     @property
     def name(self) -> Any:
+        """The name of the underlying file."""
         return self._open_file().name
 
     @property
     def mode(self) -> str:
+        """The mode that the file is open in."""
         return self._mode
 
     def _at_exit(self) -> None:

@@ -15,7 +15,7 @@ UNBOUNDED_DEPTH = 1024
 
 
 class KT(Estimator):
-    """The Krichevsky–Trofimov estimator for i.i.d. symbols: each count plus a half.
+    """The Krichevsky–Trofimov estimator for independent symbols: each count plus a half.
 
     >>> import contextree as ct
     >>> model = ct.KT()
