@@ -1,8 +1,10 @@
-"""First-visit Monte Carlo, the usual baseline for tabular evaluation and control."""
+"""The usual tabular baselines: first-visit Monte Carlo, and the table of transitions."""
 
 from collections import defaultdict
 
 import numpy as np
+from rl_tasks import stationary
+from scipy import sparse
 
 
 def monte_carlo_values(task, states, actions, rewards, terminated):
@@ -50,3 +52,36 @@ class MonteCarloControl:
 
     def values(self, states):
         return np.array([self._means[tuple(state)] for state in states.tolist()])
+
+
+def transition_table(task, states, actions, terminated, following):
+    """The maximum-likelihood moves, and which pairs the data never showed."""
+    count, width = task.rewards.shape
+    pairs, going_on = states * width + actions, ~terminated
+    visits = np.bincount(pairs, minlength=count * width)
+    places = pairs[going_on], following[going_on]
+    return sparse.csr_array((1 / visits[places[0]], places), (count * width, count)), visits == 0
+
+
+def table_evaluation(task, policy, steps, starts):
+    """The stationary distribution and the reward a step, under the maximum-likelihood table.
+
+    A pair never seen leads to the observed frequencies, and pays the mean reward.
+    """
+    states, actions, rewards, terminated, following = steps
+    count, width = task.rewards.shape
+    moves, is_unseen = transition_table(task, states, actions, terminated, following)
+    # One more state stands for the observed frequencies, and takes no time.
+    seen = np.bincount(states, minlength=count) / len(states)
+    to_extra = sparse.csr_array(is_unseen[:, None].astype(float))
+    from_extra = sparse.csr_array(np.tile(np.append(seen, 0), (width, 1)))
+    moves = sparse.vstack([sparse.hstack([moves, to_extra]), from_extra], "csr")
+    start = np.bincount(starts, minlength=count + 1) / len(starts)
+    shares = stationary(moves, np.vstack([policy, policy[:1]]), start)[:-1]
+    shares /= shares.sum()
+    pairs = states * width + actions
+    means = np.bincount(pairs, rewards, count * width) / np.bincount(
+        pairs, minlength=count * width
+    ).clip(1)
+    means[is_unseen] = rewards.mean()
+    return shares, (shares[:, None] * policy).ravel() @ means

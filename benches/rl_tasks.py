@@ -7,6 +7,8 @@ from functools import cache
 
 import gymnasium as gym
 import numpy as np
+import rl_busy_taxi
+from scipy import sparse
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
 BLACKJACK_FIELDS = {"sum": range(4, 22), "dealer": range(1, 11), "ace": 2}
@@ -20,8 +22,9 @@ class Task:
     fields: dict
     horizon: int
     start: np.ndarray  # [state]
-    moves: np.ndarray  # [state, action, next state]; what is missing from 1 terminates
+    moves: sparse.csr_array  # [state and action, next state]; what is missing from 1 terminates
     rewards: np.ndarray  # [state, action], expected
+    ends_outside: bool = False  # whether a last observation may lie outside the fields
 
     def __post_init__(self):
         ranges = [range(v) if isinstance(v, int) else v for v in self.fields.values()]
@@ -35,7 +38,7 @@ class Task:
         """Each action's expected sum of `horizon` rewards, following `policy` after it."""
         q = self.rewards
         for _ in range(self.horizon - 1):
-            q = self.rewards + self.moves @ (policy * q).sum(1)
+            q = self.rewards + (self.moves @ (policy * q).sum(1)).reshape(q.shape)
         return q
 
     def expected_return(self, policy):
@@ -43,18 +46,16 @@ class Task:
 
     def optimal_policy(self, epsilon=0.0, discount=1.0):
         q = self.rewards
-        for _ in range(500):
-            q = self.rewards + discount * (self.moves @ q.max(1))
+        for _ in range(600):
+            q = self.rewards + discount * (self.moves @ q.max(1)).reshape(q.shape)
         return (1 - epsilon) * greedy(q.round(9)) + epsilon / q.shape[1]
 
     def stationary(self, policy):
         """The distribution of states when the chain restarts at termination."""
-        chain = np.einsum("sa,sat->st", policy, self.moves)
-        visits = np.linalg.solve(np.eye(len(chain)) - chain.T, self.start)
-        return visits / visits.sum()
+        return stationary(self.moves, policy, self.start)
 
     def run(self, policy, steps, seed):
-        """Arrays of state numbers, actions, rewards and terminations from the environment."""
+        """Arrays of states, actions, rewards, terminations and next states, by number."""
         thresholds = policy.cumsum(1)[:, :-1]
         observation, _ = self.reset(seed)
         rows = []
@@ -62,7 +63,8 @@ class Task:
             state = self.number(observation)
             action = int(thresholds[state].searchsorted(draw, "right"))
             observation, reward, terminated, _, _ = self.env.step(action)
-            rows.append((state, action, reward, terminated))
+            following = -1 if terminated and self.ends_outside else self.number(observation)
+            rows.append((state, action, reward, terminated, following))
             if terminated:
                 observation, _ = self.env.reset()
         return [np.array(column) for column in zip(*rows, strict=True)]
@@ -79,42 +81,67 @@ class _Dealer(np.random.Generator):
         return options[int(self.random() * len(options))]
 
 
+def stationary(moves, policy, start):
+    """Solves the chain in which whatever is missing from a row of `moves` goes to `start`."""
+    states, actions = policy.shape
+    choice = sparse.csr_array(
+        (policy.ravel(), np.arange(policy.size), np.arange(states + 1) * actions)
+    )
+    flow, shares = (choice @ moves).T.tocsr(), start.copy()
+    for _ in range(20_000):
+        moved = flow @ shares
+        change = (moved + (1 - moved.sum()) * start - shares) / 2
+        shares += change
+        if abs(change).sum() < 1e-10:
+            break
+    return shares
+
+
 def greedy(q):
     """The policy that takes each state's first best action."""
     return np.eye(q.shape[1])[q.argmax(1)]
 
 
-def tabular(name, fields, horizon):
-    """A task from the transition table of one of gymnasium's grid worlds."""
-    env = gym.make(name).unwrapped
+def tabular(env, fields, horizon=20):
+    """A task from the transition table of a grid world."""
+    env, entries = env.unwrapped, []
     states, actions = env.observation_space.n, env.action_space.n
-    moves, rewards = np.zeros((states, actions, states)), np.zeros((states, actions))
+    rewards = np.zeros((states, actions))
     for state, action in np.ndindex(states, actions):
         for chance, following, reward, terminated in env.P[state][action]:
             rewards[state, action] += chance * reward
-            moves[state, action, following] += 0 if terminated else chance
+            entries.append((0 if terminated else chance, state * actions + action, following))
+    chances, *places = zip(*entries, strict=True)
+    moves = sparse.csr_array((chances, places), (states * actions, states))
     return Task(env, fields, horizon, env.initial_state_distrib, moves, rewards)
 
 
-def taxi():
-    name = max(name for name in gym.registry if name.startswith("Taxi-"))
-    return tabular(name, {"row": 5, "column": 5, "passenger": 5, "destination": 4}, 20)
+def _latest(name, **options):
+    return gym.make(max(it for it in gym.registry if it.startswith(f"{name}-")), **options)
 
 
-def cliff_walking():
-    name = max(name for name in gym.registry if name.startswith("CliffWalking-"))
-    return tabular(name, {"row": 4, "column": 12}, 20)
+def busy_taxi():
+    return tabular(rl_busy_taxi.BusyTaxi(), rl_busy_taxi.FIELDS)
 
 
-def frozen_lake():
-    return tabular("FrozenLake-v1", {"row": 4, "column": 4}, 20)
+def taxi(**options):
+    fields = {"row": 5, "column": 5, "passenger": 5, "destination": 4}
+    return tabular(_latest("Taxi", **options), fields)
+
+
+def cliff_walking(**options):
+    return tabular(_latest("CliffWalking", **options), {"row": 4, "column": 12})
+
+
+def frozen_lake(side=4):
+    return tabular(_latest("FrozenLake", map_name=f"{side}x{side}"), {"row": side, "column": side})
 
 
 def blackjack():
     env = gym.make("Blackjack-v1", sab=False).unwrapped
     count = 18 * 10 * 2
     start, moves, rewards = np.zeros(count), np.zeros((count, 2, count)), np.zeros((count, 2))
-    task = Task(env, BLACKJACK_FIELDS, 25, start, moves, rewards)  # no hand lasts 25 steps
+    task = Task(env, BLACKJACK_FIELDS, 25, start, moves, rewards, True)  # no hand lasts 25 steps
     for first, second, dealer in itertools.product(CARDS, repeat=3):
         total, ace = _hit(*_hit(0, 0, first), second)
         start[task.number((total, dealer, ace))] += CARDS[first] * CARDS[second] * CARDS[dealer]
@@ -127,6 +154,7 @@ def blackjack():
                 rewards[state, 1] -= chance
             elif following >= 4:  # soft hands under 12 never occur
                 moves[state, 1, task.number((following, dealer, usable))] += chance
+    task.moves = sparse.csr_array(moves.reshape(-1, count))
     return task
 
 

@@ -50,7 +50,7 @@ def test_docstrings(monkeypatch):
     # Public classes give `contextree` as their module, so that is where doctest finds them.
     for name in contextree.__all__:
         getattr(contextree, name)
-    assert contextree.rl.ExplorationBonus
+    assert contextree.rl.ExplorationBonus and contextree.rl.VectorExplorationBonus
     results = [doctest.testmod(importlib.import_module(name)) for name in ["contextree", *MODULES]]
     assert sum(result.failed for result in results) == 0
     assert sum(result.attempted for result in results) > 50

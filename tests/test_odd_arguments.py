@@ -15,6 +15,14 @@ ODD = [
     *("", "ab", b"", b"\xff\x00", [], [0, 1], [[0], [1, 2]], [None], {}, {"a": 2}, object()),
     *(np.empty(0), np.zeros((2, 0), int), np.array(1), np.array([2**63], "u8"), np.eye(2)),
 ]
+
+
+def stepped():
+    model = ct.rl.TransitionModel(2, 2)
+    model.update([0, 1], [0, 1], 1.0, [1, 0])
+    return model
+
+
 MAKERS = {
     "Compressor": ct.Compressor,
     "Decompressor": ct.Decompressor,
@@ -28,6 +36,8 @@ MAKERS = {
     "Decoder": lambda: ct.Decoder(ct.KT()),
     "BinarizedCTW": lambda: ct.BinarizedCTW(bits=2),
     "CompressAndControl": lambda: ct.rl.CompressAndControl(2, 2, 2),
+    "ConditionalCTW": lambda: ct.ConditionalCTW({"a": 2}, 2),
+    "TransitionModel": stepped,
     "FrameDensity": lambda: ct.rl.FrameDensity(shape=(2, 2)),
     "package": lambda: ct,
 }

@@ -56,10 +56,10 @@ fn distributions(choices: &mut Choices) -> Result<()> {
     };
     let steps: Vec<_> = rows.iter().map(step).collect();
     let mut agent = CompressAndControl::new(density, 2, 3)?;
-    agent.update(&states, &steps, &mut |_| Ok(()), &mut go)?;
+    agent.update(&states, &steps, None, &mut go)?;
     let mut loaded = forged(choices, &agent)?;
     let states = loaded.space().pack(&values)?;
-    loaded.update(&states, &steps, &mut |_| Ok(()), &mut go)?;
+    loaded.update(&states, &steps, None, &mut go)?;
     loaded.values(&states, &mut go).map(drop)
 }
 

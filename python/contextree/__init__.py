@@ -21,7 +21,7 @@ if TYPE_CHECKING:
         directed_information,
         entropy_rate,
     )
-    from contextree.distributions import BinarizedCTW, FrequencyEstimator
+    from contextree.distributions import BinarizedCTW, ConditionalCTW, FrequencyEstimator
     from contextree.sequences import (
         CTS,
         CTW,
@@ -46,6 +46,7 @@ __all__ = [
     "BinarizedCTW",
     "CompressedFile",
     "Compressor",
+    "ConditionalCTW",
     "ContextTree",
     "DataError",
     "Decoder",

@@ -43,6 +43,10 @@ def real(name: str, value: object) -> float:
     return float(value)
 
 
+def optional_real(name: str, value: object) -> float | None:
+    return None if value is None else real(name, value)
+
+
 def _integer(name: str, value: SupportsIndex) -> int:
     try:
         return operator.index(value)

@@ -34,8 +34,10 @@ class Model(Generic[Native]):
         return twin
 
     @property
-    def count(self) -> int:
+    def count(self) -> Any:
         """How many symbols, states, images or returns have been learned, repeats included.
+
+        With weights that are not whole numbers, or with forgetting, it is their sum as a float.
 
         >>> import contextree as ct
         >>> p = ct.BinarizedCTW(bits=2)
@@ -43,7 +45,8 @@ class Model(Generic[Native]):
         >>> p.count
         2
         """
-        return self._native._count()
+        total = getattr(self._native, "total", 0.0)
+        return self._native._count() if total.is_integer() else total
 
     @property
     def nbytes(self) -> int:

@@ -52,7 +52,7 @@ CASES = {
     "bits": ((2, 2, 2, 2), {"order": "given"}, [reference.in_order((0, 1, 2, 3))]),
     "odd sizes": ((5, 3), {"order": "given"}, [reference.in_order((0, 1))]),
     "one order": ((3, 1, 3), {"order": [(2, 1, 0)]}, [reference.in_order((2, 1, 0))]),
-    "mixture": ((3, 2, 2), {}, EVERY_ORDER),
+    "mixture": ((3, 2, 2), {"order": "mixture"}, EVERY_ORDER),
     "collider": ((3, 2, 3), {"parents": {0: [2, 1]}}, [{0: [2, 1], 1: [], 2: []}]),
     "no edges": ((6, 3), {"parents": {}}, [{0: [], 1: []}]),
 }
@@ -94,7 +94,8 @@ def test_order_weights_are_the_posterior():
 
 @pytest.mark.parametrize(("fields", "orders"), [(1, 1), (4, 24), (5, 8), (16, 8), (300, 2)])
 def test_the_mixture_is_bounded(fields, orders):
-    assert len(ct.BinarizedCTW(fields=dict.fromkeys(range(fields), 3)).order_weights) == orders
+    model = ct.BinarizedCTW(fields=dict.fromkeys(range(fields), 3), order="mixture")
+    assert len(model.order_weights) == orders
 
 
 def naive_log2_block(rows):

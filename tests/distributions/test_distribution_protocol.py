@@ -72,7 +72,7 @@ def test_merging_with_itself_doubles_the_counts(model):
         ({"sum": 4, "ace": 0}, None, "lacks field 'dealer'"),
         ({"sum": [4, 5], "dealer": [1], "ace": [0]}, None, "'dealer' has shape"),
         (ROWS[:2], [1, -2], "counts.*not -2"),
-        (ROWS[:2], [1, 0.5], "counts.*not 0.5"),
+        (ROWS[:2], [1, np.nan], "counts.*not NaN"),
         (ROWS[:2], [1, 2, 3], "counts has shape"),
         (ROWS[:2], 2**52, r"below 2\^53"),
     ],

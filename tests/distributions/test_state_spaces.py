@@ -130,8 +130,8 @@ def test_bins():
 
 
 def test_bad_spaces_and_observations():
-    with pytest.raises(TypeError, match="Text"):
-        ct.BinarizedCTW.from_space(spaces.Text(5))
+    with pytest.raises(TypeError, match="not Sequence"):
+        ct.BinarizedCTW.from_space(spaces.Sequence(spaces.Discrete(2)))
     with pytest.raises(ValueError, match="FrameDensity"):
         ct.BinarizedCTW.from_space(spaces.Box(0, 255, (210, 160, 3), np.uint8))
     model = ct.BinarizedCTW.from_space(SPACES[-1][0], bins=2)

@@ -25,21 +25,40 @@ def random_steps(count, seed=0):
     ]
 
 
-def known_returns(steps, horizon):
-    states, actions, rewards, terminated, truncated = steps
-    for start in range(len(states)):
-        for end in range(start, len(states)):
-            if terminated[end] or end - start + 1 == horizon:
-                yield states[start], actions[start], math.fsum(rewards[start : end + 1])
-                break
-            if truncated[end]:
-                break
+def escape_weight(ends, start, end, horizon):
+    """One over the Kaplan–Meier chance of no cut from `start` to `end`, among episodes `ends`."""
+    lengths = [length for length, _ in ends]
+    limit = max(lengths, default=0)
+    cuts = ends.count((limit, True))
+    if (
+        cuts >= 3
+        and end <= limit < start + horizon
+        and cuts > sum(n > start for n in lengths) / 100
+    ):
+        return 0
+    longer = {at: sum(n > at for n in lengths) for at in range(start + 1, end)}
+    return math.prod(1 + ends.count((at, True)) / count for at, count in longer.items() if count)
+
+
+def known_returns(steps, horizon, streams=None, discount=1.0):
+    episodes, ends = defaultdict(list), []
+    for at, (state, action, reward, terminated, truncated) in enumerate(zip(*steps, strict=True)):
+        episode = episodes[streams and streams[at]]
+        episode.append((state, action, reward))
+        end, first = len(episode), len(episode) - horizon
+        for start in range(max(first, 0), end if terminated else first + 1):
+            z = math.fsum(discount**k * step[2] for k, step in enumerate(episode[start:]))
+            if weight := escape_weight(ends, start, end, horizon):
+                yield *episode[start][:2], z, weight
+        if terminated or truncated:
+            ends.append((end, not terminated))
+            episode.clear()
 
 
 def by_definition(returns, kind=ct.BinarizedCTW):
     models = defaultdict(lambda: kind(fields=FIELDS))
-    for state, action, z in returns:
-        models[action, z].update(state)
+    for state, action, z, weight in returns:
+        models[action, z].update(state, weight)
     sums, weights = np.zeros((2, 15, 2))
     for (action, z), model in models.items():
         weight = model.prob(STATES) * (model.count + 0.5)
@@ -64,13 +83,14 @@ def test_batches_and_single_steps_match_the_definition(horizon):
         assert agent.values(STATES) == pytest.approx(by_definition(returns), rel=1e-9)
     assert np.array_equal(batched.values(STATES * 20)[-15:], batched.values(STATES))
     values, chances = batched.return_distribution((1, 2), 1)
-    assert values.tolist() == sorted({z for _, action, z in returns if action == 1})
+    assert values.tolist() == sorted({z for _, action, z, _ in returns if action == 1})
     assert (chances.sum(), values @ chances) == pytest.approx((1, batched.values((1, 2))[1]))
 
 
 def test_streams_are_kept_apart():
     runs = [random_steps(100, seed) for seed in range(3)]
-    expected = by_definition([item for steps in runs for item in known_returns(steps, 4)])
+    interleaved = [np.stack(it, 1).reshape(300, *it[0].shape[1:]) for it in zip(*runs, strict=True)]
+    expected = by_definition(known_returns(interleaved, 4, [0, 1, 2] * 100))
     stepped, vectorised = (ct.rl.CompressAndControl(FIELDS, 2, 4) for _ in range(2))
     for t in range(100):
         rows = [[column[t] for column in steps] for steps in runs]
@@ -96,7 +116,7 @@ def test_returns_are_bucketed(bucket):
     steps[2] = np.random.default_rng(1).normal(size=200)
     agent = ct.rl.CompressAndControl(FIELDS, 2, 3, bucket=bucket)
     agent.update(*steps)
-    returns = [(state, action, round(2 * z) / 2) for state, action, z in known_returns(steps, 3)]
+    returns = [(*pair, round(2 * z) / 2, weight) for *pair, z, weight in known_returns(steps, 3)]
     assert agent.values(STATES) == pytest.approx(by_definition(returns))
 
 
@@ -106,7 +126,9 @@ def test_another_state_model():
     agent.update((0, 0), 0, 4, True, False)
     assert agent.values((1, 1)).tolist() == [4, 0]  # an unseen state, and an untried action
     agent.update(*steps)
-    expected = by_definition([((0, 0), 0, 4), *known_returns(steps, 2)], ct.FrequencyEstimator)
+    first = [(0, 0)], [0], [4], [True], [False]
+    joined = [np.concatenate(pair) for pair in zip(first, steps, strict=True)]
+    expected = by_definition(known_returns(joined, 2), ct.FrequencyEstimator)
     assert agent.values(STATES) == pytest.approx(expected)
     assert model.count == 0
     with pytest.raises(ValueError, match="state_model"):
@@ -216,3 +238,91 @@ def test_a_bucket_that_uses_its_own_agent_raises(use, states):
     assert q.count == 0
     q.update(0, 0, 1.0, True, False)
     assert q.count == 1
+
+
+def episodes(count, ending, cut, seed=0):
+    """Steps that pay 1 and terminate with chance `ending`. `cut(length, rng)` says to truncate."""
+    rng, rows, length = np.random.default_rng(seed), [], 0
+    for _ in range(count):
+        length += 1
+        rows.append((rng.random() < ending, cut(length, rng)))
+        length *= not any(rows[-1])
+    return np.zeros(count, int), 0, 1.0, *np.transpose(rows)
+
+
+@pytest.mark.parametrize("discount", [1.0, 0.9])
+@pytest.mark.parametrize(
+    "cut",
+    [
+        lambda n, _: n == 12,
+        lambda _, rng: rng.random() < 0.1,
+        lambda n, rng: n >= rng.integers(5, 30),
+    ],
+    ids=["a time limit", "at random", "more likely with age"],
+)
+def test_values_are_right_when_episodes_are_cut(cut, discount):
+    agent = ct.rl.CompressAndControl(1, 1, horizon=10, discount=discount)
+    agent.update(*episodes(60_000, 0.1, cut))
+    truth = sum((0.9 * discount) ** k for k in range(10))
+    assert agent.values(0) == pytest.approx([truth], rel=0.03)
+
+
+@pytest.mark.parametrize("ending", [0, 0.1])
+def test_a_horizon_past_the_time_limit_is_refused(ending):
+    agent = ct.rl.CompressAndControl(1, 1, horizon=20)
+    before = pickle.dumps(agent)
+    with pytest.raises(ValueError, match=r"truncated at 10 steps.*horizon=20"):
+        agent.update(*episodes(500, ending, lambda n, _: n == 10))
+    assert pickle.dumps(agent) == before
+
+
+def test_a_limit_that_hardly_any_episode_reaches_costs_little():
+    agent = ct.rl.CompressAndControl(1, 1, horizon=1000)
+    agent.update(*episodes(20_000, 0.5, lambda n, _: n == 9))
+    assert agent.values(0) == pytest.approx([2], rel=0.03) and agent.count > 17_000
+
+
+def test_discounted_returns_are_exact_while_few_and_keep_their_mean_when_many():
+    steps, model = random_steps(6000), ct.FrequencyEstimator(fields=FIELDS)
+    steps[4][:] = False
+    few = ct.rl.CompressAndControl(FIELDS, 2, 2, discount=0.5)
+    few.update(*steps)
+    assert few.values(STATES) == pytest.approx(by_definition(known_returns(steps, 2, None, 0.5)))
+    steps[2] = steps[2] + steps[0][:, 0]
+    many = ct.rl.CompressAndControl(FIELDS, 2, 30, discount=0.9, state_model=model)
+    many.update(*steps)
+    returns = defaultdict(list)
+    for state, action, z, _ in known_returns(steps, 30, None, 0.9):
+        returns[*state, action].append(z)
+    means = [[np.mean(returns[*state, action]) for action in (0, 1)] for state in STATES]
+    assert many.values(STATES) == pytest.approx(np.array(means), rel=0.02)
+    assert len(many.return_distribution((0, 0), 0)[0]) < 80
+
+
+def test_masks_rule_actions_out():
+    agent, rng = ct.rl.CompressAndControl(1, 3, horizon=1), np.random.default_rng(0)
+    agent.update([0, 0, 0], [0, 1, 2], [3.0, 2.0, 1.0], True, False)
+    assert agent.act(0, mask=np.array([0, 1, 1], np.int8)) == 1
+    assert set(agent.act([0] * 99, 1.0, rng, mask=[True, False, True])) == {0, 2}
+    assert agent.act([0, 0], mask=[[1, 1, 1], [0, 0, 1]]).tolist() == [0, 2]
+    for mask in ([0, 0, 0], [1, 1], [0, 1, 2]):
+        with pytest.raises(ValueError, match="mask"):
+            agent.act(0, mask=mask)
+
+
+@pytest.mark.parametrize("mode", list(gym.vector.AutoresetMode))
+def test_update_vector_learns_the_real_steps_in_each_mode(mode):
+    envs = gym.make_vec("Blackjack-v1", 8, "sync", {"autoreset_mode": mode})
+    agent, rng = (
+        ct.rl.CompressAndControl(envs.single_observation_space, 2, 25),
+        np.random.default_rng(0),
+    )
+    states, _ = envs.reset(seed=0)
+    for _ in range(600):
+        actions = (states[0] < 20) & (rng.random(8) < 0.8)
+        following, rewards, terminated, truncated, _ = envs.step(actions.astype(int))
+        agent.update_vector(envs, states, actions, rewards, terminated, truncated)
+        if mode is gym.vector.AutoresetMode.DISABLED and terminated.any():
+            following, _ = envs.reset(options={"reset_mask": terminated})
+        states, agent = following, agent.copy()
+    assert agent.values((20, 10, 0))[0] == pytest.approx(0.43, abs=0.15)

@@ -1,6 +1,6 @@
 """What the estimators of a distribution have in common."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
 import numpy as np
@@ -8,19 +8,15 @@ from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import whole
 from contextree._model import Model
-from contextree._native.distributions import MAX_COUNT, Density
+from contextree._native.distributions import Density
 from contextree._random import Seed, native_seed
-from contextree.distributions._fields import Codes, as_array, make_field
+from contextree.distributions._batches import Floats, codes, shaped, weights
 from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import (
     IntegerSpace,
-    Shape,
     Space,
+    check_same_fields,
 )
-
-Floats = NDArray[np.float64]
-
-_COUNTS = make_field("counts", MAX_COUNT)
 
 
 class DistributionEstimator(Model[Density]):
@@ -76,9 +72,10 @@ class DistributionEstimator(Model[Density]):
             return table
         return table.reshape([field.size for field in self._space.fields])
 
-    def marginal(self, *fields: Hashable) -> Floats:
+    def marginal(self, *fields: Hashable, given: Mapping[Any, Any] | None = None) -> Floats:
         """The joint distribution of `fields`, with an axis for each, in the order named.
 
+        `given` has the values of other fields, and makes it conditional on those.
         With `bits`, a field is a bit's position, 0 being the most significant. The sum runs over
         these fields and all that they depend on, and is refused with a `ValueError` if that is
         more than 2²⁴ states.
@@ -91,12 +88,58 @@ class DistributionEstimator(Model[Density]):
         """
         if len(fields) == 1 and isinstance(fields[0], list):
             fields = tuple(fields[0])
-        positions = [self._space.position(name) for name in fields]
-        if not positions or len(set(positions)) < len(positions):
-            raise ValueError(f"a marginal needs one or more different fields, not {fields!r}")
-        return self._native.marginal(positions).reshape(
-            [self._space.fields[i].size for i in positions]
-        )
+        given = dict(given or {})
+        positions = [self._space.position(name) for name in (*given, *fields)]
+        if not fields or len(set(positions)) < len(positions):
+            names = (*fields, *given)
+            raise ValueError(f"a marginal needs one or more different fields, not {names!r}")
+        axes = [self._space.fields[i] for i in positions]
+        known = [
+            codes(axis, value, ()).item() for axis, value in zip(axes, given.values(), strict=False)
+        ]
+        table: Floats = self._native.marginal(positions).reshape([axis.size for axis in axes])
+        if not given:
+            return table
+        if not (mass := table[tuple(known)].sum()):
+            raise ValueError(f"the condition {given!r} has probability 0")
+        return table[tuple(known)] / mass  # type: ignore[no-any-return]
+
+    def entropy(self) -> float:
+        """The entropy of the estimate, in bits. As with `pmf`, a space may have 2²⁴ states.
+
+        >>> import contextree as ct
+        >>> ct.BinarizedCTW(bits=3).entropy()
+        3.0
+        """
+        chances = self.pmf()
+        chances = chances[chances > 0]
+        return float(0.0 - (chances * np.log2(chances)).sum())
+
+    def divergence(self, q: "DistributionEstimator | ArrayLike") -> float:
+        """The Kullback–Leibler divergence of this estimate from `q`, D(self ‖ q), in bits.
+
+        `q` is an estimator over the same fields, or a table like `pmf`'s. The result is infinite if
+        `q` rules out a state that this estimate does not.
+
+        >>> import contextree as ct
+        >>> p = ct.FrequencyEstimator(bits=2)
+        >>> p.update([0, 3])
+        >>> p.divergence(ct.BinarizedCTW(bits=2))
+        1.0
+        """
+        ours = self.pmf()
+        if isinstance(q, DistributionEstimator):
+            check_same_fields(self._space.fields, q._space.fields, "compare")
+            theirs = q.pmf().reshape(ours.shape)
+        else:
+            theirs = np.asarray(q, np.float64)
+            if theirs.shape != ours.shape or not (
+                (theirs >= 0).all() and abs(theirs.sum() - 1) < 1e-6
+            ):
+                raise ValueError(f"q must be an estimator, or probabilities of shape {ours.shape}")
+        ours, theirs = ours[ours > 0], theirs[ours > 0]
+        with np.errstate(divide="ignore"):
+            return max(float((ours * (np.log2(ours) - np.log2(theirs))).sum()), 0.0)
 
     def sample(self, n: int, seed: Seed = None) -> NDArray[Any]:
         """Draw `n` independent states from the estimate, as a batch. Nothing is learned.
@@ -107,8 +150,8 @@ class DistributionEstimator(Model[Density]):
         """
         n = whole("n", n, most=2**48)
         integers = isinstance(self._space, IntegerSpace)
-        codes = self._native.sample(n, native_seed(seed), integers)
-        return self._space.decode(codes if integers else codes.reshape(n, len(self._space.fields)))
+        drawn = self._native.sample(n, native_seed(seed), integers)
+        return self._space.decode(drawn if integers else drawn.reshape(n, len(self._space.fields)))
 
     def merge(self, other: Self) -> None:
         """Learn all that `other` has learned. The result is that of one estimator seeing both.
@@ -122,15 +165,7 @@ class DistributionEstimator(Model[Density]):
         """
         if not isinstance(other, DistributionEstimator):
             raise TypeError(f"expected a {type(self).__name__}, not {type(other).__name__}")
-        ours, theirs = self._space.fields, other._space.fields
-        if len(ours) != len(theirs):
-            raise ValueError(f"cannot merge states of {len(theirs)} fields into {len(ours)}")
-        for mine, its in zip(ours, theirs, strict=True):
-            if mine != its:
-                raise ValueError(
-                    f"cannot merge: field {mine.name!r} takes {mine.describe()} here, "
-                    f"but the other has field {its.name!r}, taking {its.describe()}"
-                )
+        check_same_fields(self._space.fields, other._space.fields)
         self._native.merge(other._native)
 
     @property
@@ -158,23 +193,13 @@ class DistributionEstimator(Model[Density]):
         model._space, model._native = load_space(*space), Density.load(learned)
         return model
 
+    def _visit(self, x: Any) -> float:
+        """One state's pseudo-count, after which it is learned."""
+        states, shape = self._space.encode(x)
+        count = float(shaped(self._native.pseudo_count(states), shape))
+        self._native.update(states, None)
+        return count
+
     def _learn(self, x: Any, counts: ArrayLike | None) -> float:
         states, shape = self._space.encode(x)
-        return self._native.update(states, None if counts is None else _counts(counts, shape))
-
-
-def _counts(counts: ArrayLike, shape: Shape) -> Codes:
-    array = as_array(counts)
-    if array.shape not in ((), shape):
-        raise ValueError(f"counts has shape {array.shape}, but the batch has {shape}")
-    try:
-        return _COUNTS.encode(np.broadcast_to(array, shape).ravel())
-    except ValueError as error:
-        raise ValueError(str(error).replace("field 'counts'", "counts")) from None
-
-
-def shaped(values: float | Floats, shape: Shape) -> Any:
-    """One result for each state, in the shape of the batch."""
-    if isinstance(values, float):
-        return values
-    return values.reshape(shape) if shape else values.item()
+        return self._native.update(states, weights(counts, shape))

@@ -5,8 +5,8 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from contextree._arguments import amount
-from contextree._native.distributions import Density
+from contextree._arguments import amount, optional_real
+from contextree._native.distributions import MAX_BITS, Density
 from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree.distributions._base import DistributionEstimator
 from contextree.distributions._gym import observation_space
@@ -35,7 +35,11 @@ class BinarizedCTW(DistributionEstimator):
     order
         "given" takes the fields in the order written. "mixture" weighs several orders: all of
         them up to 4 fields, 8 up to 16 fields, and then the given one and its reverse. A list of
-        orders weighs those. The default is "mixture" with `fields`, and "given" with `bits`.
+        orders weighs those. With `bits` the default is "given". With fields, the default mixes
+        "mixture" with a chain of `ConditionalCTW`s over whole fields, which suits data with few
+        states; and past 128 bits it counts whole states, over a chain of bounded size.
+    half_life
+        Makes it forget: a state counts half once this many more have been learned.
     max_bytes
         An update that needs more memory raises `MemoryError` and changes nothing.
 
@@ -60,11 +64,12 @@ class BinarizedCTW(DistributionEstimator):
         *,
         fields: FieldSpecs | None = None,
         order: Order = None,
+        half_life: float | None = None,
         max_bytes: int | None = DEFAULT_MAX_BYTES,
     ) -> None:
         if order is None and bits is not None:
             order = "given"
-        self._start(space_of(bits, fields), parents, order, max_bytes)
+        self._start(space_of(bits, fields), parents, order, half_life, max_bytes)
 
     @classmethod
     def from_space(
@@ -74,6 +79,7 @@ class BinarizedCTW(DistributionEstimator):
         *,
         bins: Any = None,
         order: Order = None,
+        half_life: float | None = None,
         max_bytes: int | None = DEFAULT_MAX_BYTES,
     ) -> Self:
         """An estimator over the observations of a gymnasium space, with a field for each number.
@@ -88,11 +94,11 @@ class BinarizedCTW(DistributionEstimator):
         0.0625
         """
         estimator = cls.__new__(cls)
-        estimator._start(observation_space(space, bins), parents, order, max_bytes)
+        estimator._start(observation_space(space, bins), parents, order, half_life, max_bytes)
         return estimator
 
     def update(self, x: Any, counts: ArrayLike | None = None) -> float:
-        """Learn one state or a batch, each state `counts` times; return the bits they cost.
+        """Learn one state or a batch, each with the weight `counts`; return the bits they cost.
 
         >>> import contextree as ct
         >>> ct.BinarizedCTW(bits=3).update(5)
@@ -114,7 +120,7 @@ class BinarizedCTW(DistributionEstimator):
 
     @property
     def order_weights(self) -> dict[tuple[Hashable, ...], float]:
-        """The posterior probability of each field order.
+        """The posterior probability of each field order, among the orders.
 
         >>> import contextree as ct
         >>> ct.BinarizedCTW(fields={"a": 4, "b": 4}).order_weights
@@ -127,9 +133,20 @@ class BinarizedCTW(DistributionEstimator):
         }
 
     def _start(
-        self, space: Space, parents: Parents | None, order: Order, max_bytes: int | None
+        self,
+        space: Space,
+        parents: Parents | None,
+        order: Order,
+        half_life: float | None,
+        max_bytes: int | None,
     ) -> None:
-        if parents is None:
+        largest = space.largest_codes
+        if (
+            max(len(largest), sum(code.bit_length() for code in largest)) > MAX_BITS
+            and parents is None
+        ):
+            networks = []  # only the default takes such states, and it has no use for orders there
+        elif parents is None:
             orders = orders_of(space, "mixture" if order is None else order)
             networks = [complete_network(fields) for fields in orders]
         elif order is None or order == "given":
@@ -137,6 +154,7 @@ class BinarizedCTW(DistributionEstimator):
         else:
             raise ValueError("parents fix the order, so order must be left out")
         self._space = space
+        is_default, cap = parents is None and order is None, amount("max_bytes", max_bytes)
         self._native = Density.binarized(
-            space.largest_codes, networks, amount("max_bytes", max_bytes)
+            largest, networks, is_default, optional_real("half_life", half_life), cap
         )

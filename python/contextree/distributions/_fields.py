@@ -1,6 +1,7 @@
 """One field of a state: the values it takes, and their codes 0, 1, 2, …"""
 
 import operator
+import zlib
 from collections.abc import Hashable, Iterable, Set
 from dataclasses import dataclass
 from functools import cached_property
@@ -184,8 +185,28 @@ class BinnedField(Field):
         return "bins", self.name, self.values
 
 
+@dataclass(frozen=True)
+class TextField(RangeField):
+    """A field of any text, such as a mission, which is known by 30 bits of its CRC-32."""
+
+    values: Any = range(2**30)
+
+    def encode(self, column: NDArray[Any]) -> Codes:
+        texts = column.ravel().tolist()
+        codes = [zlib.crc32(it.encode()) >> 2 if isinstance(it, str) else it for it in texts]
+        return super().encode(as_array(codes).reshape(column.shape))
+
+    def describe(self) -> str:
+        return "text"
+
+    def saved(self) -> tuple[Any, ...]:
+        return "text", self.name, ()
+
+
 def load_field(kind: str, name: Hashable, values: tuple[Any, ...]) -> Field:
     """The field that `Field.saved` describes."""
+    if kind == "text":
+        return TextField(name)
     if kind == "range":
         return RangeField(name, range(*values))
     return BinnedField(name, values) if kind == "bins" else Field(name, values)

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from numpy.typing import ArrayLike
 
-from contextree._arguments import amount
+from contextree._arguments import amount, optional_real
 from contextree._native.distributions import Density
 from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree.distributions._base import DistributionEstimator
@@ -39,9 +39,10 @@ class FrequencyEstimator(DistributionEstimator):
         parents: Parents | None = None,
         *,
         fields: FieldSpecs | None = None,
+        half_life: float | None = None,
         max_bytes: int | None = DEFAULT_MAX_BYTES,
     ) -> None:
-        self._start(space_of(bits, fields), parents, max_bytes)
+        self._start(space_of(bits, fields), parents, half_life, max_bytes)
 
     @classmethod
     def from_space(
@@ -50,6 +51,7 @@ class FrequencyEstimator(DistributionEstimator):
         parents: Parents | None = None,
         *,
         bins: Any = None,
+        half_life: float | None = None,
         max_bytes: int | None = DEFAULT_MAX_BYTES,
     ) -> Self:
         """An estimator over a gymnasium space; see `BinarizedCTW.from_space`.
@@ -60,11 +62,11 @@ class FrequencyEstimator(DistributionEstimator):
         0.25
         """
         estimator = cls.__new__(cls)
-        estimator._start(observation_space(space, bins), parents, max_bytes)
+        estimator._start(observation_space(space, bins), parents, half_life, max_bytes)
         return estimator
 
     def update(self, x: Any, counts: ArrayLike | None = None) -> None:
-        """Count one state or a batch, each state `counts` times.
+        """Count one state or a batch, each with the weight `counts`.
 
         >>> import contextree as ct
         >>> p = ct.FrequencyEstimator(bits=1)
@@ -74,9 +76,14 @@ class FrequencyEstimator(DistributionEstimator):
         """
         self._learn(x, counts)
 
-    def _start(self, space: Space, parents: Parents | None, max_bytes: int | None) -> None:
+    def _start(
+        self, space: Space, parents: Parents | None, half_life: float | None, max_bytes: int | None
+    ) -> None:
         network = None if parents is None else network_of(space, parents)
         self._space = space
         self._native = Density.frequency(
-            space.largest_codes, network, amount("max_bytes", max_bytes)
+            space.largest_codes,
+            network,
+            optional_real("half_life", half_life),
+            amount("max_bytes", max_bytes),
         )

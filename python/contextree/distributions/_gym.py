@@ -3,14 +3,29 @@
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
 
 import numpy as np
 
 from contextree._arguments import whole
-from contextree._native.distributions import MAX_BITS
-from contextree.distributions._fields import BinnedField, Codes, Field, as_array, make_field
-from contextree.distributions._spaces import NamedSpace, Shape, Space, flatten_tail
+from contextree._native.distributions import MAX_FIELDS
+from contextree.distributions._fields import (
+    BinnedField,
+    Codes,
+    Field,
+    TextField,
+    as_array,
+    make_field,
+)
+from contextree.distributions._spaces import (
+    NamedSpace,
+    Shape,
+    Space,
+    are_alike,
+    encode_rows,
+    flatten_tail,
+)
 
 _MAX_BINS = 2**20
 
@@ -46,6 +61,9 @@ class NestedSpace(Space):
     def __init__(self, fields: list[Field], parts: list[Part]) -> None:
         super().__init__(fields, (len(fields),))
         self.parts = parts
+        rest = iter(fields)
+        blocks = [list(islice(rest, math.prod(part.shape))) for part in parts]
+        self._blocks = [(block, are_alike(block)) for block in blocks]
         self._has_names = any(isinstance(key, str) for part in parts for key, _ in part.path)
 
     def _encode_batch(self, x: Any) -> Codes:
@@ -57,11 +75,16 @@ class NestedSpace(Space):
             return codes
         else:
             return super()._encode_batch(x)
-        columns = []
-        for part, array in zip(self.parts, arrays, strict=True):
+        blocks = []
+        for part, array, (fields, alike) in zip(self.parts, arrays, self._blocks, strict=True):
             rows = flatten_tail(as_array(array), part.shape, f"field {part.name()!r}")
-            columns += [rows[..., i] for i in range(rows.shape[-1])]
-        return self._encode_columns(columns)
+            blocks.append(encode_rows(fields, rows, alike))
+            if rows.shape[:-1] != blocks[0].shape[:-1]:
+                raise ValueError(
+                    f"field {fields[0].name!r} has shape {rows.shape[:-1]}, "
+                    f"but field {self.fields[0].name!r} has {blocks[0].shape[:-1]}"
+                )
+        return np.concatenate(blocks, axis=-1)
 
     def _is_nested(self, x: Any) -> bool:
         if not isinstance(x, tuple):
@@ -91,9 +114,9 @@ def _gym_space(space: Any, bins: Any) -> Space:
     """The space of `space`'s observations, with each real number cut into `bins`."""
     leaves = list(_leaves(space, ()))
     count = sum(math.prod(part.shape) for part, _ in leaves)
-    if count > MAX_BITS:
+    if count > MAX_FIELDS:
         raise ValueError(
-            f"a state has at most {MAX_BITS} fields, not {count}; shrink an image first, as with "
+            f"a state has at most {MAX_FIELDS} fields, not {count}; shrink an image first, as with "
             "rl.FrameDensity((10, 10)).quantize, and give the space of the result"
         )
     bounds = [
@@ -103,9 +126,7 @@ def _gym_space(space: Any, bins: Any) -> Space:
     ]
     rules = iter(_bin_rules(bins, sum(isinstance(low, float) for _, low, _ in bounds)))
     fields = [
-        _binned(name, low, high, next(rules))
-        if isinstance(low, float)
-        else make_field(name, range(low, high + 1))
+        _binned(name, low, high, next(rules)) if isinstance(low, float) else _exact(name, low, high)
         for name, low, high in bounds
     ]
     parts = [part for part, _ in leaves]
@@ -113,6 +134,10 @@ def _gym_space(space: Any, bins: Any) -> Space:
     result = Space(fields, parts[0].shape) if flat else NestedSpace(fields, parts)
     result.bins = _frozen(bins)
     return result
+
+
+def _exact(name: Any, low: int | str, high: int) -> Field:
+    return TextField(name) if isinstance(low, str) else make_field(name, range(low, high + 1))
 
 
 def _leaves(space: Any, path: tuple[tuple[Any, int], ...]) -> Iterator[tuple[Part, Any]]:
@@ -134,9 +159,11 @@ def _leaves(space: Any, path: tuple[tuple[Any, int], ...]) -> Iterator[tuple[Par
         low, high = np.zeros(space.shape, int), np.ones(space.shape, int)
     elif isinstance(space, spaces.Box):
         low, high = space.low, space.high
+    elif isinstance(space, spaces.Space) and space.dtype == np.dtype(str):
+        low = high = np.asarray("")
     else:
         raise TypeError(
-            "expected a gymnasium Discrete, MultiDiscrete, MultiBinary, Box, Tuple or Dict "
+            "expected a gymnasium Discrete, MultiDiscrete, MultiBinary, Box, Text, Tuple or Dict "
             f"space, not {type(space).__name__}"
         )
     yield Part(path, low.shape), (low, high)

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contextree._arguments import whole
-from contextree._native.distributions import MAX_BITS
+from contextree._native.distributions import MAX_BITS, MAX_FIELDS
 from contextree.distributions._columns import columns_named
 from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
 
@@ -26,14 +27,14 @@ class Space:
     bins: Any = None
 
     def __init__(self, fields: Sequence[Field], shape: Shape) -> None:
-        if not 1 <= len(fields) <= MAX_BITS:
-            raise ValueError(f"a state has 1 to {MAX_BITS} fields, not {len(fields)}")
+        if not 1 <= len(fields) <= MAX_FIELDS:
+            raise ValueError(f"a state has 1 to {MAX_FIELDS} fields, not {len(fields)}")
         self.fields = tuple(fields)
         self.shape = shape
         self.positions = {field.name: i for i, field in enumerate(fields)}
         if len(self.positions) < len(fields):
             raise ValueError("two fields have the same name")
-        self._alike = all((type(f), f.values) == (RangeField, fields[0].values) for f in fields)
+        self._alike = are_alike(fields)
 
     @property
     def size(self) -> int:
@@ -60,7 +61,7 @@ class Space:
         columns = [field.decode(codes[:, i]) for i, field in enumerate(self.fields)]
         if {column.dtype.kind for column in columns} >= {"u", "i"}:  # would round to floats
             columns = [column.astype(object) for column in columns]
-        return np.stack(columns, axis=-1).reshape(len(codes), *self.shape)
+        return np.stack(columns, axis=-1).reshape((len(codes), *self.shape))
 
     def _look_up(self, x: Any) -> list[int] | None:
         """One plain state's codes, at a fraction of the cost of going through numpy."""
@@ -83,12 +84,7 @@ class Space:
         rows = flatten_tail(
             self.fields[0].gather(x) if all_tuples else as_array(x), self.shape, "a state"
         )
-        if self._alike:
-            try:
-                return self.fields[0].encode(rows)
-            except ValueError:
-                pass  # column by column, the error will name the right field
-        return self._encode_columns([rows[..., i] for i in range(len(self.fields))])
+        return encode_rows(self.fields, rows, self._alike)
 
     def _encode_named(self, x: Any) -> Codes | None:
         """The codes of a table or of records, if their columns have names."""
@@ -155,6 +151,30 @@ def space_of(bits: int | None, fields: FieldSpecs | None) -> Space:
     if bits <= 64:
         return IntegerSpace(bits)
     return Space([make_field(i, 2) for i in range(bits)], (bits,))
+
+
+def check_same_fields(ours: Sequence[Field], theirs: Sequence[Field], verb: str = "merge") -> None:
+    if len(ours) != len(theirs):
+        raise ValueError(f"cannot {verb} states of {len(theirs)} fields and of {len(ours)}")
+    for mine, its in zip(ours, theirs, strict=True):
+        if mine != its:
+            raise ValueError(
+                f"cannot {verb}: field {mine.name!r} takes {mine.describe()} here, "
+                f"but the other has field {its.name!r}, taking {its.describe()}"
+            )
+
+
+def are_alike(fields: Sequence[Field]) -> bool:
+    """Whether the first field can encode the values of them all."""
+    return all((type(it), it.values) == (RangeField, fields[0].values) for it in fields)
+
+
+def encode_rows(fields: Sequence[Field], rows: NDArray[Any], alike: bool) -> Codes:
+    """The codes of an array whose last axis is `fields`."""
+    if alike:
+        with suppress(ValueError):  # column by column, the error will name the right field
+            return fields[0].encode(rows)
+    return np.stack([field.encode(rows[..., i]) for i, field in enumerate(fields)], axis=-1)
 
 
 def flatten_tail(array: NDArray[Any], shape: Shape, subject: str) -> NDArray[Any]:

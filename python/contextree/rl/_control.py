@@ -3,7 +3,8 @@
 import copy
 import math
 import random
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from types import MappingProxyType
 from typing import Any, Self
 
 import numpy as np
@@ -14,15 +15,13 @@ from contextree._model import Model
 from contextree._native.rl import MAX_ACTIONS, Agent
 from contextree._random import Seed
 from contextree.distributions import BinarizedCTW
-from contextree.distributions._base import (
-    DistributionEstimator,
-    Floats,
-    shaped,
-)
+from contextree.distributions._base import DistributionEstimator
+from contextree.distributions._batches import Floats, codes, discrete_field, reals, shaped
 from contextree.distributions._fields import Field, as_array, load_field, make_field
 from contextree.distributions._gym import observation_space
 from contextree.distributions._saving import load_space, save_space
 from contextree.distributions._spaces import NamedSpace, Shape, Space
+from contextree.rl._vectors import first_stream, resets_in_next_step
 
 _TERMINATED = make_field("terminated", 2)
 _TRUNCATED = make_field("truncated", 2)
@@ -33,7 +32,7 @@ _REALS = (float, int, np.floating, np.integer)
 class CompressAndControl(Model[Agent]):
     """Action values from a density model of the states that led to each return.
 
-    With z the undiscounted sum of the next `horizon` rewards, it learns ρ(state | z, action) and
+    With z the discounted sum of the next `horizon` rewards, it learns ρ(state | z, action) and
     ρ(z | action), and Bayes' rule gives the distribution of z. The values are those of the policy
     that made the data; acting with `act` and learning from the result is on-policy control.
 
@@ -45,10 +44,12 @@ class CompressAndControl(Model[Agent]):
         A Discrete space, a number of actions, or their labels.
     horizon
         The number of rewards in a return, unless the episode terminates first.
+    discount
+        Each reward counts this much less than the one before it. Below 1, and without a `bucket`,
+        returns are shared among a few dozen values in a way that keeps their mean.
     state_model
         A `BinarizedCTW` or `FrequencyEstimator` over the states, copied for each return and
-        action. Its `max_bytes` caps all the copies together. By default, a `BinarizedCTW` that
-        mixes field orders.
+        action. Its `max_bytes` caps all the copies together. By default, a `BinarizedCTW`.
     bucket
         For rewards that are not discrete: a function from a return to the value that stands for
         it, or a width to whose multiples returns are rounded. An action may have 4,096 values.
@@ -68,6 +69,8 @@ class CompressAndControl(Model[Agent]):
     """
 
     _made = ("_native", "_space", "_actions", "_action_values", "_bucket")
+    # For each vector environment, by its first stream: those that will only reset in the next step.
+    _resetting: Mapping[int, NDArray[np.bool_]] = MappingProxyType({})
 
     def __init__(
         self,
@@ -75,6 +78,7 @@ class CompressAndControl(Model[Agent]):
         actions: Any,
         horizon: int,
         *,
+        discount: float = 1.0,
         state_model: DistributionEstimator | None = None,
         bucket: Callable[[float], float] | float | None = None,
     ) -> None:
@@ -90,9 +94,9 @@ class CompressAndControl(Model[Agent]):
             if len(self._space.fields) == 1 and not wanted.shape:
                 self._space = Space(self._space.fields, ())
             _check_covers(self._space, wanted)
-        self._set_actions(_action_field(actions))
+        self._set_actions(discrete_field("action", actions, MAX_ACTIONS))
         self._bucket = bucket if bucket is None or callable(bucket) else float(bucket)
-        self._native = Agent(model._native, self._actions.size, horizon)
+        self._native = Agent(model._native, self._actions.size, horizon, real("discount", discount))
 
     def update(
         self,
@@ -108,8 +112,9 @@ class CompressAndControl(Model[Agent]):
 
         `state` is where `action` was taken; the rest is what the environment's `step` returned.
         A step is learned once its return is known. Termination completes the returns that are
-        waiting; truncation drops them, because their remaining rewards were never seen.
-        Each environment needs its own `stream`, an integer or an array with one for each step.
+        waiting. Truncation drops them, and the returns that are learned are weighted to make up
+        for it. Each environment needs its own `stream`, an integer or an array with one for each
+        step. For a vector environment, call `update_vector` instead.
 
         >>> import contextree as ct
         >>> q = ct.rl.CompressAndControl(states=4, actions=1, horizon=10)
@@ -131,16 +136,62 @@ class CompressAndControl(Model[Agent]):
                 return self._native.step(states, (code, float(reward), *ends, stream), self._bucket)
         if len(shape) > 1:
             raise ValueError(f"steps run along one axis, but the batch of states has shape {shape}")
-        if np.iscomplexobj(rewards := as_array(reward)) or rewards.dtype.kind in "US":
-            raise ValueError(f"reward must hold real numbers, not {rewards.dtype}")
         columns = (
-            _column(self._actions, action, shape),
-            _per_step("reward", rewards, shape).astype(np.float64),
-            _column(_TERMINATED, terminated, shape),
-            _column(_TRUNCATED, truncated, shape),
-            _column(_STREAM, stream, shape),
+            codes(self._actions, action, shape),
+            reals("reward", reward, shape),
+            codes(_TERMINATED, terminated, shape),
+            codes(_TRUNCATED, truncated, shape),
+            codes(_STREAM, stream, shape),
         )
         return self._native.update(states, columns, self._bucket)
+
+    def update_vector(
+        self,
+        envs: Any,
+        states: Any,
+        actions: Any,
+        rewards: ArrayLike,
+        terminated: ArrayLike,
+        truncated: ArrayLike,
+    ) -> None:
+        """Learn from one step of the vector environment `envs`, whatever its autoreset mode.
+
+        `states` is where `actions` were taken, and the rest is what `envs.step` returned. Pass
+        every step: one in which an environment only resets is left out here.
+
+        >>> import contextree as ct, gymnasium as gym
+        >>> envs = gym.make_vec("Blackjack-v1", 4)
+        >>> q = ct.rl.CompressAndControl(envs.single_observation_space, 2, horizon=25)
+        >>> states, _ = envs.reset(seed=0)
+        >>> for _ in range(2):  # everyone sticks, and then is dealt a new hand
+        ...     following, *outcome, _ = envs.step([0, 0, 0, 0])
+        ...     q.update_vector(envs, states, [0, 0, 0, 0], *outcome)
+        ...     states = following
+        >>> q.count
+        4
+        """
+        encoded, shape = self._space.encode(states)
+        if shape != (envs.num_envs,):
+            raise ValueError(
+                f"expected a batch of {envs.num_envs} states, not one of shape {shape}"
+            )
+        paid = reals("rewards", rewards, shape)
+        ends = codes(_TERMINATED, terminated, shape), codes(_TRUNCATED, truncated, shape)
+        has_ended, first = (ends[0] | ends[1]) == 1, first_stream(envs)
+        # After an ending, only a reset by the user can make the next step pay or end.
+        is_step = ~self._resetting.get(first, np.False_) | has_ended | (paid != 0)
+        streams = np.arange(first, first + envs.num_envs, dtype=np.uint64)
+        taken = codes(self._actions, actions, shape)
+        columns = (
+            taken[is_step],
+            paid[is_step],
+            ends[0][is_step],
+            ends[1][is_step],
+            streams[is_step],
+        )
+        self._native.update(np.asarray(encoded)[is_step], columns, self._bucket)
+        if resets_in_next_step(envs):
+            self._resetting = {**self._resetting, first: has_ended}
 
     def values(self, states: Any) -> Floats:
         """The expected return of each action, along the last axis; 0 for one not yet learned.
@@ -158,18 +209,22 @@ class CompressAndControl(Model[Agent]):
         >>> import contextree as ct
         >>> q = ct.rl.CompressAndControl(states=2, actions=1, horizon=1)
         >>> q.update([0, 1], 0, [5.0, 7.0], True, False)
-        >>> q.return_distribution(1, 0)
-        (array([5., 7.]), array([0.25, 0.75]))
+        >>> returns, chances = q.return_distribution(1, 0)
+        >>> returns, chances.round(1)
+        (array([5., 7.]), array([0.2, 0.8]))
         """
         encoded, shape = self._space.encode(state)
         if shape:
             raise ValueError(f"expected one state, not a batch of shape {shape}")
-        return self._native.return_distribution(encoded, _column(self._actions, action, ()).item())
+        return self._native.return_distribution(encoded, codes(self._actions, action, ()).item())
 
-    def act(self, state: Any, epsilon: float = 0.0, rng: Seed = None) -> Any:
+    def act(
+        self, state: Any, epsilon: float = 0.0, rng: Seed = None, *, mask: ArrayLike | None = None
+    ) -> Any:
         """A random action with probability `epsilon`, and otherwise one of the best.
 
         A batch of states gets an array of actions. Pass the same numpy `Generator` at each step.
+        `mask` is true for the actions that may be taken, as in Taxi's `info["action_mask"]`.
 
         >>> import contextree as ct
         >>> q = ct.rl.CompressAndControl(states=2, actions=["stay", "go"], horizon=1)
@@ -178,13 +233,15 @@ class CompressAndControl(Model[Agent]):
         'go'
         """
         encoded, shape = self._space.encode(state)
+        allowed = None if mask is None else _allowed(mask, (*shape, self._actions.size))
         if not shape:
+            options = None if allowed is None else allowed.tolist()
             # Making a Generator would take longer than choosing the action.
             draw = random.random() if rng is None else np.random.default_rng(rng).random()
-            return self._actions.values[self._native.act(encoded, epsilon, draw)]
+            return self._actions.values[self._native.act(encoded, epsilon, draw, options)]
         draws = np.random.default_rng(rng).random(math.prod(shape))
-        codes = self._native.act_all(encoded, epsilon, draws)
-        return shaped(self._action_values[codes], shape)
+        chosen = self._native.act_all(encoded, epsilon, draws, allowed)
+        return shaped(self._action_values[chosen], shape)
 
     def __repr__(self) -> str:
         return f"<CompressAndControl over {self._actions.size} actions; {self.count} steps learned>"
@@ -241,22 +298,8 @@ def _check_covers(space: Space, wanted: Space) -> None:
             )
 
 
-def _action_field(actions: Any) -> Field:
-    if hasattr(actions, "sample") and hasattr(actions, "contains"):
-        if actions.shape != () or actions.dtype.kind == "f":
-            raise TypeError(f"actions must be a Discrete space, not {actions}")
-        actions = observation_space(actions, None).fields[0].values
-    field = make_field("action", actions)
-    if field.size > MAX_ACTIONS:
-        raise ValueError(f"there may be {MAX_ACTIONS} actions, not {field.size}")
-    return field
-
-
-def _per_step(name: object, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
-    if array.shape not in ((), shape):
-        raise ValueError(f"{name} has shape {array.shape}, but the batch of states has {shape}")
-    return np.broadcast_to(array, shape).ravel()
-
-
-def _column(field: Field, values: Any, shape: Shape) -> NDArray[np.uint64]:
-    return field.encode(_per_step(field.name, field.gather(values), shape))
+def _allowed(mask: ArrayLike, shape: Shape) -> NDArray[np.bool_]:
+    array = as_array(mask)
+    if array.shape not in (shape, shape[-1:]) or not ((array == 0) | (array == 1)).all():
+        raise ValueError(f"mask must have a 0 or 1 for each action, in the shape {shape}")
+    return np.broadcast_to(array, shape).astype(bool).ravel()

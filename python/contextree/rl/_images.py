@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from contextree._arguments import amount, real, whole
 from contextree._model import Model
 from contextree._native.rl import DEFAULT_IMAGE_MAX_BYTES, MAX_LEVELS, MAX_PIXELS, ImageModel
-from contextree.distributions._base import shaped
+from contextree.distributions._batches import shaped
 from contextree.distributions._fields import as_array, make_field
 from contextree.distributions._spaces import Shape, flatten_tail
 

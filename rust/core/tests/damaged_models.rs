@@ -14,6 +14,11 @@ fn densities() -> Vec<Box<dyn Density>> {
         Box::new(BinarizedCtw::new(space(), vec![network(), network()], 1 << 20).unwrap()),
         Box::new(Frequency::new(space(), Some(network()), 1 << 20).unwrap()),
         Box::new(Frequency::new(space(), None, 1 << 20).unwrap()),
+        field_density(space(), vec![network()], 1 << 20).unwrap(),
+        Box::new(
+            Forgetting::new(Box::new(Frequency::new(space(), None, 1 << 20).unwrap()), 50.0, true)
+                .unwrap(),
+        ),
     ]
 }
 
@@ -21,8 +26,8 @@ fn drive(agent: &mut CompressAndControl, poll: Poll<'_>) -> Result<()> {
     let states = agent.space().pack(&[0, 1, 4, 2, 0, 3, 1, 1, 1])?;
     let step =
         |action| Step { action, reward: 1.0, terminated: false, truncated: false, stream: 0 };
-    agent.update(&states, &[0, 1, 0].map(step), &mut |_| Ok(()), poll)?;
-    agent.act(&states, 0.1, &[0.5; 3], poll).map(drop)
+    agent.update(&states, &[0, 1, 0].map(step), None, poll)?;
+    agent.act(&states, 0.1, &[0.5; 3], None, poll).map(drop)
 }
 
 /// Changes each saved byte in turn, and mends the checksum. `try_out` may fail, but not panic.
@@ -46,7 +51,7 @@ fn mutate<M: ModelState + Load>(model: &M, try_out: impl Fn(M, Poll<'_>) -> Resu
 fn no_saved_density_causes_a_panic() {
     for mut density in densities() {
         let states = density.space().pack(&[0, 1, 4, 2, 0, 3, 1, 1, 1]).unwrap();
-        density.update_with(&states, Some(&[1, 300, 2]), &mut no_poll).unwrap();
+        density.update_with(&states, Some(&[1.0, 300.5, 2.0]), &mut no_poll).unwrap();
         mutate(&density, |mut loaded, poll| {
             let drawn = loaded.sample(5, 0, poll)?;
             loaded.each(&drawn, |model, state| model.pseudo_count(state), poll)?;
@@ -64,6 +69,39 @@ fn no_saved_agent_causes_a_panic() {
         drive(&mut agent, &mut no_poll).unwrap();
         mutate(&agent, |mut loaded, poll| drive(&mut loaded, poll));
     }
+}
+
+#[test]
+fn no_saved_conditional_model_causes_a_panic() {
+    for inputs in [2, 12] {
+        let space = Space::new(&vec![1; inputs]).unwrap();
+        let mut model = ConditionalCtw::new(space.clone(), 3, 1 << 20).unwrap();
+        let rows = space.pack(&[vec![0; inputs], vec![1; inputs]].concat()).unwrap();
+        model.update_with(&rows, &[0, 2], Some(&[20.0, 30.5]), &mut no_poll).unwrap();
+        mutate(&model, |mut loaded, poll| {
+            let rows = loaded.space().adopt(vec![0, 1])?;
+            loaded.prob(&rows, &[0, 1], poll)?;
+            loaded.relevance(poll)?;
+            loaded.merge(&loaded.try_clone()?, poll)?;
+            loaded.update(&rows, &[1, 1]).map(drop)
+        });
+    }
+}
+
+#[test]
+fn no_saved_transition_model_causes_a_panic() {
+    let mut model = TransitionModel::new(Space::new(&LARGEST).unwrap(), 2, 1 << 20).unwrap();
+    let states = &model.space().pack(&[0, 1, 4, 2, 0, 3]).unwrap();
+    let (actions, rewards, endings) =
+        (&[0, 1], &[0.5, 2.0], &[Ending::Continued, Ending::Terminated]);
+    let steps =
+        Transitions { states, actions, rewards, next_states: states, endings, weights: None };
+    model.update(steps, &mut no_poll).unwrap();
+    model.update_starts(states, None).unwrap();
+    mutate(&model, |mut loaded, poll| {
+        loaded.graph(1 << 20, poll)?;
+        loaded.draw(&loaded.space().adopt(vec![0])?, &[0], true, 0, poll).map(drop)
+    });
 }
 
 #[test]

@@ -23,6 +23,15 @@ pub fn states(space: &Space, given: &Bound<'_, PyAny>) -> PyResult<(States, bool
     Ok((states.map_err(raise)?, single))
 }
 
+/// One code or an array of them.
+pub fn codes(given: &Bound<'_, PyAny>) -> PyResult<Vec<u64>> {
+    if given.is_instance_of::<PyInt>() {
+        Ok(vec![given.extract()?])
+    } else {
+        owned(&given.extract()?)
+    }
+}
+
 /// An array's values, safe from other threads once the GIL is released.
 pub fn owned<T: Element + Copy>(array: &PyReadonlyArray1<'_, T>) -> PyResult<Vec<T>> {
     try_copy(array.as_slice()?).map_err(raise)

@@ -1,11 +1,9 @@
 //! The estimators of a distribution.
 
-use std::any::Any;
-
-use contextree::distributions::{self, BinarizedCtw, Frequency, Network, Space};
+use contextree::distributions::field_density;
+use contextree::distributions::{self, BinarizedCtw, Forgetting, Frequency, Network, Space};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
-use pyo3::exceptions::PyTypeError;
 use pyo3::prelude::*;
 
 use super::convert::{self, owned};
@@ -37,8 +35,19 @@ impl From<AnyDensity> for Density {
 }
 
 impl Density {
-    fn holding(py: Python<'_>, density: impl distributions::Density) -> PyResult<Py<Self>> {
-        Py::new(py, model::new(Self(Shared::new(Box::new(density)))))
+    fn holding(
+        py: Python<'_>,
+        empty: contextree::Result<AnyDensity>,
+        half_life: Option<f64>,
+        is_scaled: bool,
+    ) -> PyResult<Py<Self>> {
+        let density = empty.and_then(|empty| match half_life {
+            Some(half_life) => {
+                Ok(Box::new(Forgetting::new(empty, half_life, is_scaled)?) as AnyDensity)
+            }
+            None => Ok(empty),
+        });
+        Py::new(py, model::new(Self::from(density.map_err(raise)?)))
     }
 
     fn ask(
@@ -52,11 +61,6 @@ impl Density {
         let answers = detached_unless(py, single, |poll| model.each(&states, query, poll))?;
         if single { answers[0].into_py_any(py) } else { answers.into_pyarray(py).into_py_any(py) }
     }
-
-    fn with_ctw<T>(&self, py: Python<'_>, read: impl FnOnce(&BinarizedCtw) -> T) -> PyResult<T> {
-        let model: &dyn Any = &**lock(py, &self.0)?;
-        model.downcast_ref().map(read).ok_or_else(|| PyTypeError::new_err("not a BinarizedCTW"))
-    }
 }
 
 #[pymethods]
@@ -66,13 +70,18 @@ impl Density {
         py: Python<'_>,
         largest: Vec<u64>,
         networks: Vec<Families>,
+        with_chain: bool,
+        half_life: Option<f64>,
         max_bytes: usize,
     ) -> PyResult<Py<Self>> {
         let space = Space::new(&largest).map_err(raise)?;
         let networks = networks.into_iter().map(|families| Network::new(largest.len(), families));
         let networks = networks.collect::<Result<_, _>>().map_err(raise)?;
-        let model = BinarizedCtw::new(space, networks, max_bytes).map_err(raise)?;
-        Self::holding(py, model)
+        if with_chain {
+            return Self::holding(py, field_density(space, networks, max_bytes), half_life, true);
+        }
+        let model = BinarizedCtw::new(space, networks, max_bytes);
+        Self::holding(py, model.map(|model| Box::new(model) as AnyDensity), half_life, false)
     }
 
     #[staticmethod]
@@ -80,18 +89,19 @@ impl Density {
         py: Python<'_>,
         largest: Vec<u64>,
         network: Option<Families>,
+        half_life: Option<f64>,
         max_bytes: usize,
     ) -> PyResult<Py<Self>> {
         let space = Space::new(&largest).map_err(raise)?;
         let network = network.map(|families| Network::new(largest.len(), families));
         let model = Frequency::new(space, network.transpose().map_err(raise)?, max_bytes);
-        Self::holding(py, model.map_err(raise)?)
+        Self::holding(py, model.map(|model| Box::new(model) as AnyDensity), half_life, false)
     }
 
     fn update(
         &self,
         states: &Bound<'_, PyAny>,
-        counts: Option<PyReadonlyArray1<'_, u64>>,
+        counts: Option<PyReadonlyArray1<'_, f64>>,
     ) -> PyResult<f64> {
         let py = states.py();
         let model = &mut **lock(py, &self.0)?;
@@ -142,14 +152,22 @@ impl Density {
     }
 
     fn order_weights(&self, py: Python<'_>) -> PyResult<Vec<(Vec<usize>, f64)>> {
-        self.with_ctw(py, |model| {
-            model.posterior().map(|(network, weight)| (network.order().collect(), weight)).collect()
-        })
+        let model = lock(py, &self.0)?;
+        Ok(model
+            .order_weights()
+            .into_iter()
+            .map(|(it, weight)| (it.order().collect(), weight))
+            .collect())
+    }
+
+    #[getter]
+    fn total(&self, py: Python<'_>) -> PyResult<f64> {
+        Ok(lock(py, &self.0)?.total())
     }
 
     #[getter]
     fn total_bits(&self, py: Python<'_>) -> PyResult<f64> {
-        self.with_ctw(py, BinarizedCtw::total_bits)
+        Ok(lock(py, &self.0)?.total_bits().unwrap_or(f64::NAN))
     }
 
     fn copy(&self, py: Python<'_>) -> PyResult<Py<Self>> {

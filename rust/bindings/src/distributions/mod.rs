@@ -1,7 +1,8 @@
-//! Bindings for distributions .
+//! Bindings for distributions.
 
 use pyo3::prelude::*;
 
+mod conditional;
 pub mod convert;
 mod density;
 
@@ -9,7 +10,8 @@ pub use density::Density;
 
 pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<Density>()?;
-
-    module.add("MAX_COUNT", contextree::MAX_COUNT as u64)?;
+    module.add_class::<conditional::Conditional>()?;
+    module.add("MAX_FIELDS", contextree::distributions::MAX_FIELDS)?;
+    module.add("MAX_OUTPUTS", contextree::distributions::MAX_OUTPUTS)?;
     module.add("MAX_BITS", contextree::distributions::MAX_BITS)
 }

@@ -84,7 +84,7 @@ impl Agent {
         let py = states.py();
         let rule = bucket.filter(|bucket| bucket.is_callable()).map(Bound::as_unbound);
         let width = bucket.filter(|_| rule.is_none()).map(|width| width.extract()).transpose()?;
-        let mut raised = None;
+        let (mut raised, has_bucket) = (None, bucket.is_some());
         let mut bucket = |returns: &mut [f64]| {
             width.inspect(|&width| round_returns(returns, width));
             rule.map_or(Ok(()), |rule| self.apply(rule, returns)).map_err(|error| {
@@ -94,7 +94,7 @@ impl Agent {
         };
         let result = self.with_states(states, |agent, states, brief| {
             detached_unless(py, brief, |poll| {
-                agent.update(states, steps, &mut bucket as Bucket<'_>, poll)
+                agent.update(states, steps, has_bucket.then_some(&mut bucket as Bucket<'_>), poll)
             })
         });
         result.map_err(|error| raised.unwrap_or(error))
@@ -120,9 +120,10 @@ impl Agent {
         model: &Density,
         actions: usize,
         horizon: usize,
+        discount: f64,
     ) -> PyResult<PyClassInitializer<Self>> {
         let agent = CompressAndControl::new(model.snapshot(py)?, actions, horizon);
-        Ok(model::new(agent.map_err(raise)?.into()))
+        Ok(model::new(agent.and_then(|agent| agent.with_discount(discount)).map_err(raise)?.into()))
     }
 
     /// `step` holds the action, reward, termination, truncation and stream.
@@ -182,10 +183,16 @@ impl Agent {
         })
     }
 
-    fn act(&self, state: &Bound<'_, PyAny>, epsilon: f64, draw: f64) -> PyResult<usize> {
+    fn act(
+        &self,
+        state: &Bound<'_, PyAny>,
+        epsilon: f64,
+        draw: f64,
+        allowed: Option<Vec<bool>>,
+    ) -> PyResult<usize> {
         self.with_states(state, |agent, states, brief| {
             Ok(detached_unless(state.py(), brief, |poll| {
-                agent.act(states, epsilon, &[draw], poll)
+                agent.act(states, epsilon, &[draw], allowed.as_deref(), poll)
             })?[0])
         })
     }
@@ -195,10 +202,13 @@ impl Agent {
         states: &Bound<'py, PyAny>,
         epsilon: f64,
         draws: PyReadonlyArray1<'_, f64>,
+        allowed: Option<PyReadonlyArray1<'_, bool>>,
     ) -> PyResult<Bound<'py, PyArray1<usize>>> {
         let (py, draws) = (states.py(), owned(&draws)?);
+        let allowed = allowed.as_ref().map(owned).transpose()?;
         self.with_states(states, |agent, states, _| {
-            Ok(detached(py, |poll| agent.act(states, epsilon, &draws, poll))?.into_pyarray(py))
+            Ok(detached(py, |poll| agent.act(states, epsilon, &draws, allowed.as_deref(), poll))?
+                .into_pyarray(py))
         })
     }
 

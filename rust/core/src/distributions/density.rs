@@ -2,16 +2,24 @@
 
 use std::any::Any;
 
+use crate::distributions::recoding::Recoding;
+use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{Space, States};
-use crate::support::memory::try_filled;
+use crate::distributions::states::weighted::{check_total, total_weight};
+use crate::support::memory::{over_cap, try_filled};
 use crate::support::model::{ModelState, TryClone};
 use crate::support::polling::{Pacer, no_poll};
-use crate::support::saving::MAX_COUNT;
 use crate::support::undo::{Undo, atomically};
 use crate::{Error, Poll, Result};
 
+// The first number of each kind's saved form.
 pub(crate) const BINARIZED: u8 = 0;
 pub(crate) const FREQUENCY: u8 = 1;
+/// Binarized CTW whose total is not a whole number.
+pub(crate) const WEIGHTED_BINARIZED: u8 = 2;
+pub(crate) const BLEND: u8 = 3;
+pub(crate) const CACHE: u8 = 4;
+pub(crate) const FORGETTING: u8 = 5;
 
 /// An estimate of a distribution over a [`Space`]. States must have been packed by that space.
 ///
@@ -19,14 +27,28 @@ pub(crate) const FREQUENCY: u8 = 1;
 pub trait Density: ModelState + Undo + Any {
     /// The states' space.
     fn space(&self) -> &Space;
+    /// The weight of all states learned.
+    fn total(&self) -> f64;
+    /// The code length of all that was learned, if the estimator has one.
+    fn total_bits(&self) -> Option<f64>;
+    /// Each network that binarized CTW mixes, and its posterior weight among them.
+    fn order_weights(&self) -> Vec<(&Network, f64)> {
+        Vec::new()
+    }
     /// log₂ of a state's probability.
     fn log2_prob(&mut self, state: &[u64]) -> f64;
     /// A state's probability, which may underflow.
     fn prob(&mut self, state: &[u64]) -> f64 {
         libm::exp2(self.log2_prob(state))
     }
+    /// log₂ of a state's probability, and what one more occurrence of it would do.
+    fn recoding(&mut self, state: &[u64]) -> (f64, Recoding);
     /// ρ(1−ρ′)/(ρ′−ρ), where ρ′ is the state's probability after one more occurrence of it.
-    fn pseudo_count(&mut self, state: &[u64]) -> f64;
+    fn pseudo_count(&mut self, state: &[u64]) -> f64 {
+        let (_, recoding) = self.recoding(state);
+        // Only a space of one state has no gain.
+        if recoding.gain > 0.0 { recoding.pseudo_count() } else { self.total() }
+    }
     /// The joint distribution of distinct `fields`, the last varying fastest.
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>>;
     /// Independent draws.
@@ -34,15 +56,9 @@ pub trait Density: ModelState + Undo + Any {
     /// Copies the model behind the trait object, for [`TryClone`].
     #[doc(hidden)]
     fn clone_boxed(&self) -> Result<Box<dyn Density>>;
-    /// Learns states inside the caller's transaction. `counts` sum to `total`.
+    /// Learns states inside the caller's transaction, and returns the bits that they cost.
     #[doc(hidden)]
-    fn learn(
-        &mut self,
-        states: &States,
-        counts: Option<&[u64]>,
-        total: u64,
-        poll: Poll<'_>,
-    ) -> Result<f64>;
+    fn learn(&mut self, states: &States, weights: Option<&[f64]>, poll: Poll<'_>) -> Result<f64>;
     /// Learns what `other` has, inside the caller's transaction.
     #[doc(hidden)]
     fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()>;
@@ -54,26 +70,21 @@ impl dyn Density {
         self.update_with(states, None, &mut no_poll)
     }
 
-    /// Learns each state `counts` times, or else once. A failure changes nothing.
+    /// Learns each state with its weight, or else once. A failure changes nothing.
     ///
     /// Returns the bits that the states cost, or zero if the estimator has no code length.
     pub fn update_with(
         &mut self,
         states: &States,
-        counts: Option<&[u64]>,
+        weights: Option<&[f64]>,
         poll: Poll,
     ) -> Result<f64> {
-        let len = states.iter().len();
-        if counts.is_some_and(|counts| counts.len() != len) {
-            return Err(Error::Argument(format!("{len} states need {len} counts")));
-        }
-        let total =
-            counts.map_or(len as u64, |all| all.iter().fold(0, |a, &b| b.saturating_add(a)));
-        self.check_room(total)?;
-        if total == 0 {
+        let total = total_weight(states.iter().len(), weights)?;
+        check_total(self.total() + total)?;
+        if states.iter().len() == 0 {
             return Ok(0.0);
         }
-        atomically(self, |density| density.learn(states, counts, total, poll))
+        atomically(self, |density| density.learn(states, weights, poll))
     }
 
     /// Learns all that `other` has learned. A failure changes nothing.
@@ -81,7 +92,7 @@ impl dyn Density {
         if self.space() != other.space() {
             return Err(unlike("fields"));
         }
-        self.check_room(other.count())?;
+        check_total(self.total() + other.total())?;
         atomically(self, |density| density.merge_from(other, poll))
     }
 
@@ -100,13 +111,20 @@ impl dyn Density {
         }
         Ok(answers)
     }
+}
 
-    pub(crate) fn check_room(&self, more: u64) -> Result<()> {
-        if self.count().saturating_add(more) < MAX_COUNT as u64 {
-            return Ok(());
-        }
-        Err(Error::Argument("the counts must stay below 2^53 in all".into()))
-    }
+/// Runs `work` on a part of a model, whose other parts take `others` bytes of the same cap.
+pub(crate) fn sharing_cap<D: Density + ?Sized, T>(
+    part: &mut D,
+    others: usize,
+    work: impl FnOnce(&mut D) -> Result<T>,
+) -> Result<T> {
+    let cap = part.max_bytes();
+    let room = cap.checked_sub(others).ok_or_else(|| over_cap(cap))?;
+    part.apply_cap(room);
+    let result = work(part);
+    part.apply_cap(cap);
+    result.map_err(|error| if error == over_cap(room) { over_cap(cap) } else { error })
 }
 
 impl TryClone for Box<dyn Density> {

@@ -15,16 +15,24 @@
 //! ```
 
 mod binarized;
+pub(crate) mod conditional;
 mod density;
+mod fields;
+mod forgetting;
 mod frequency;
 mod loading;
 mod marginal;
 mod recoding;
-mod states;
+pub(crate) mod states;
 
 pub use binarized::mixture::BinarizedCtw;
+pub use conditional::estimator::{ConditionalCtw, MAX_OUTPUTS};
+pub use conditional::lattice::MAX_MIXED_INPUTS;
 pub use density::Density;
+pub(crate) use density::sharing_cap;
+pub use fields::building::field_density;
+pub use forgetting::Forgetting;
 pub use frequency::estimator::Frequency;
-pub(crate) use recoding::Recoding;
+pub use recoding::Recoding;
 pub use states::network::Network;
-pub use states::space::{MAX_BITS, Space, States};
+pub use states::space::{MAX_BITS, MAX_FIELDS, Space, States};

@@ -9,6 +9,10 @@
 //! Bellemare, Srinivasan, Ostrovski, Schaul, Saxton and Munos, "Unifying count-based exploration
 //! and intrinsic motivation", 2016.
 
+use std::f64::consts::LN_2;
+
+use crate::support::odds::log2_sum;
+
 /// What one more occurrence does to a state whose probability goes from ρ to ρ′.
 ///
 /// After 10⁸ states ρ′ and ρ agree to eight digits or more, and both may underflow or round to
@@ -27,6 +31,23 @@ impl Recoding {
     pub fn include(&mut self, factor: Self) {
         self.gain = self.gain * (1.0 + factor.gain) + factor.gain;
         self.miss += factor.miss * (1.0 - self.miss);
+    }
+
+    /// A Bayesian mixture of parts, each with log₂ of its weight and of the state's probability.
+    pub(crate) fn mix(parts: &[(f64, (f64, Self))]) -> (f64, Self) {
+        let terms = parts.iter().map(|(weight, (log2, _))| log2 + weight);
+        let whole = terms.reduce(log2_sum).unwrap_or(0.0);
+        // With r a part's probability over the mixture's, the mixture's gain is the mean of r²·gain,
+        // plus the variance of r.
+        let mut mixed = Self::default();
+        for &(weight, (log2, recoding)) in parts {
+            let ratio = log2 - whole;
+            let spread = libm::expm1(-ratio.abs() * LN_2);
+            mixed.gain += libm::exp2(weight + 2.0 * ratio) * recoding.gain.min(f64::MAX)
+                + libm::exp2(weight + 2.0 * ratio.max(0.0)) * spread * spread;
+            mixed.miss += libm::exp2(weight + ratio) * recoding.miss;
+        }
+        (whole, mixed)
     }
 
     /// ρ(1−ρ′)/(ρ′−ρ). A state that an occurrence makes no more probable is infinitely familiar.

@@ -119,6 +119,11 @@ impl<'a> StateReader<'a> {
         }
     }
 
+    /// Whether nothing is left, as in data from before a part was added to the end.
+    pub fn is_at_end(&self) -> bool {
+        self.0.is_empty()
+    }
+
     /// Checks that nothing is left.
     pub fn finish(self) -> Result<()> {
         if self.0.is_empty() { Ok(()) } else { Err(damaged()) }

@@ -37,7 +37,7 @@ pub use learning::lookahead::Observation;
 pub use learning::path::TreePath;
 pub use lookup::Lookup;
 pub use nodes::counts::{Binary, CountEntry, Counts, Dense, Sparse};
-pub use nodes::estimator::{Dirichlet, NodeEstimator};
+pub use nodes::estimator::{Dirichlet, NodeEstimator, log2_rising};
 pub use nodes::node::Node;
 pub use nodes::update::Prediction;
 pub use rules::deepest::Deepest;

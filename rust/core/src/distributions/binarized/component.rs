@@ -84,7 +84,7 @@ impl Component {
             // Sorting has brought together the states that share their leading bits.
             let mut start = 0;
             while start < batch.counts.len() {
-                let (first, mut counts) = (batch.states.get(start), [0; 2]);
+                let (first, mut counts) = (batch.states.get(start), [0.0; 2]);
                 let run = batch.states.iter().zip(&batch.counts).skip(start);
                 for (state, count) in run.take_while(|(state, _)| bit.same_context(first, state)) {
                     counts[read(state, bit.slot.shift + bit.place, 1) as usize] += count;
@@ -92,8 +92,7 @@ impl Component {
                     pacer.step()?;
                 }
                 if bit.value(first).is_some() {
-                    let (context, counts) =
-                        (bit.context(first, &mut words), counts.map(|c| c as f64));
+                    let context = bit.context(first, &mut words);
                     log2 += forest.count(bit.root, context, counts, bulk)?;
                 }
             }

@@ -1,12 +1,11 @@
 //! Binarized CTW, as a Bayesian mixture over one or more networks.
 
 use std::any::Any;
-use std::f64::consts::LN_2;
 use std::sync::Arc;
 
 use super::component::Component;
 use super::forest::Forest;
-use crate::distributions::density::{BINARIZED, Density, unlike};
+use crate::distributions::density::{BINARIZED, Density, WEIGHTED_BINARIZED, unlike};
 use crate::distributions::marginal::{Enumeration, empty_table};
 use crate::distributions::recoding::Recoding;
 use crate::distributions::states::distinct::DistinctStates;
@@ -32,7 +31,7 @@ struct MixtureStructure {
 
 #[derive(Debug, Clone)]
 struct Evidence {
-    count: u64,
+    count: f64,
     /// log₂ of each component's block probability.
     blocks: Vec<f64>,
     /// log₂ of each component's posterior weight.
@@ -41,7 +40,7 @@ struct Evidence {
 }
 
 impl Evidence {
-    fn new(count: u64, blocks: Vec<f64>) -> Self {
+    fn new(count: f64, blocks: Vec<f64>) -> Self {
         let best = (0..blocks.len()).max_by(|&a, &b| blocks[a].total_cmp(&blocks[b])).unwrap_or(0);
         let relative = blocks.iter().map(|block| block - blocks[best]);
         let sum = libm::log2(relative.clone().map(libm::exp2).sum());
@@ -68,6 +67,7 @@ pub struct BinarizedCtw {
 impl BinarizedCtw {
     /// The mixture that starts with equal weight on each of `networks`.
     pub fn new(space: Space, networks: Vec<Network>, max_bytes: usize) -> Result<Self> {
+        space.check_narrow()?;
         if !(1..=MAX_NETWORKS).contains(&networks.len()) {
             let why = format!("a mixture has 1 to {MAX_NETWORKS} orders, not {}", networks.len());
             return Err(Error::Argument(why));
@@ -88,22 +88,21 @@ impl BinarizedCtw {
         )?;
         Ok(Self {
             forest: Forest::new(tree),
-            evidence: Evidence::new(0, vec![0.0; components.len()]),
+            evidence: Evidence::new(0.0, vec![0.0; components.len()]),
             savepoints: Vec::new(),
             state: vec![0; space.words()],
             structure: Arc::new(MixtureStructure { space, components }),
         })
     }
 
-    /// The code length of all that was learned.
-    pub fn total_bits(&self) -> f64 {
-        let Evidence { blocks, weights, best, .. } = &self.evidence;
-        libm::log2(blocks.len() as f64) + weights[*best] - blocks[*best]
-    }
-
-    /// Each network and its posterior weight.
-    pub fn posterior(&self) -> impl Iterator<Item = (&Network, f64)> {
-        self.networks().zip(self.evidence.weights.iter().copied().map(libm::exp2))
+    pub(in crate::distributions) fn try_clone(&self) -> Result<Self> {
+        Ok(Self {
+            structure: Arc::clone(&self.structure),
+            forest: Forest::new(self.forest.tree.try_clone()?),
+            evidence: self.evidence.clone(),
+            savepoints: Vec::new(),
+            state: self.state.clone(),
+        })
     }
 
     fn networks(&self) -> impl Iterator<Item = &Network> {
@@ -119,7 +118,7 @@ impl BinarizedCtw {
     /// Takes in what the components returned for `count` new states, and returns their cost.
     fn add_evidence(
         &mut self,
-        count: u64,
+        count: f64,
         mut gains: Vec<f64>,
         bulk: bool,
         poll: Poll,
@@ -138,8 +137,19 @@ impl BinarizedCtw {
         Ok(cost)
     }
 
+    /// Reads a saved form from its first number on.
+    pub(in crate::distributions) fn load_tagged(
+        input: &mut StateReader<'_>,
+        poll: Poll<'_>,
+    ) -> Result<Self> {
+        let is_weighted =
+            input.integer(WEIGHTED_BINARIZED.into())? == u64::from(WEIGHTED_BINARIZED);
+        Self::load(input, is_weighted, poll)
+    }
+
     pub(in crate::distributions) fn load(
         input: &mut StateReader<'_>,
+        is_weighted: bool,
         poll: Poll<'_>,
     ) -> Result<Self> {
         let space = Space::load(input)?;
@@ -150,7 +160,9 @@ impl BinarizedCtw {
         }
         let max_bytes = input.integer(usize::MAX as u64)? as usize;
         let mut model = Self::new(space, networks, max_bytes).map_err(|_| damaged())?;
-        model.evidence = Evidence::new(input.integer(MAX_COUNT as u64)?, blocks);
+        let count =
+            if is_weighted { input.count()? } else { input.integer(MAX_COUNT as u64)? as f64 };
+        model.evidence = Evidence::new(count, blocks);
         let bits = model.structure.components.iter().flat_map(|component| &component.bits);
         let lens: Vec<_> = bits.map(|bit| bit.context_len).collect();
         model.forest.tree.load(input, |root| lens.get(root).copied(), poll)?;
@@ -161,6 +173,19 @@ impl BinarizedCtw {
 impl Density for BinarizedCtw {
     fn space(&self) -> &Space {
         &self.structure.space
+    }
+
+    fn total(&self) -> f64 {
+        self.evidence.count
+    }
+
+    fn total_bits(&self) -> Option<f64> {
+        let Evidence { blocks, weights, best, .. } = &self.evidence;
+        Some(libm::log2(blocks.len() as f64) + weights[*best] - blocks[*best])
+    }
+
+    fn order_weights(&self) -> Vec<(&Network, f64)> {
+        self.networks().zip(self.evidence.weights.iter().copied().map(libm::exp2)).collect()
     }
 
     fn log2_prob(&mut self, state: &[u64]) -> f64 {
@@ -176,26 +201,14 @@ impl Density for BinarizedCtw {
         others.map(term).fold(first, log2_sum)
     }
 
-    fn pseudo_count(&mut self, state: &[u64]) -> f64 {
+    fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
         let MixtureStructure { space, components } = &*self.structure;
         let part = |component: &Component| {
             component.space.repack(space, state, &mut self.state);
             component.recoding(&mut self.forest, &self.state)
         };
-        let parts: Vec<_> = components.iter().map(part).collect();
-        let whole = self.evidence.mix(parts.iter().map(|&(log2, _)| log2));
-        // With r a component's probability over the mixture's, the mixture's gain is the mean of
-        // r²·gain, plus the variance of r.
-        let mut mixed = Recoding::default();
-        for ((log2, recoding), weight) in parts.into_iter().zip(&self.evidence.weights) {
-            let ratio = log2 - whole;
-            let spread = libm::expm1(-ratio.abs() * LN_2);
-            mixed.gain += libm::exp2(weight + 2.0 * ratio) * recoding.gain.min(f64::MAX)
-                + libm::exp2(weight + 2.0 * ratio.max(0.0)) * spread * spread;
-            mixed.miss += libm::exp2(weight + ratio) * recoding.miss;
-        }
-        // Only a space of one state has no gain.
-        if mixed.gain > 0.0 { mixed.pseudo_count() } else { self.evidence.count as f64 }
+        let weights = self.evidence.weights.iter().copied();
+        Recoding::mix(&weights.zip(components.iter().map(part)).collect::<Vec<_>>())
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
@@ -216,7 +229,7 @@ impl Density for BinarizedCtw {
 
     fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<States> {
         let MixtureStructure { space, components } = &*self.structure;
-        let weights: Vec<_> = self.posterior().map(|(_, weight)| weight).collect();
+        let weights: Vec<_> = self.evidence.weights.iter().copied().map(libm::exp2).collect();
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut states = States::zeros(space.words(), len)?;
         let mut pacer = Pacer::new(poll);
@@ -235,30 +248,22 @@ impl Density for BinarizedCtw {
     }
 
     fn clone_boxed(&self) -> Result<Box<dyn Density>> {
-        Ok(Box::new(Self {
-            structure: Arc::clone(&self.structure),
-            forest: Forest::new(self.forest.tree.try_clone()?),
-            evidence: self.evidence.clone(),
-            savepoints: Vec::new(),
-            state: self.state.clone(),
-        }))
+        Ok(Box::new(self.try_clone()?))
     }
 
-    fn learn(
-        &mut self,
-        states: &States,
-        counts: Option<&[u64]>,
-        total: u64,
-        poll: Poll<'_>,
-    ) -> Result<f64> {
+    fn learn(&mut self, states: &States, counts: Option<&[f64]>, poll: Poll<'_>) -> Result<f64> {
+        let total = counts.map_or(states.iter().len() as f64, |all| all.iter().sum());
+        if total == 0.0 {
+            return Ok(0.0);
+        }
         let MixtureStructure { space, components } = &*self.structure;
         let mut gains = vec![0.0; components.len()];
-        if total == 1 && counts.is_none() {
+        if total == 1.0 && counts.is_none() {
             for (component, gain) in components.iter().zip(&mut gains) {
                 component.space.repack(space, &states.data, &mut self.state);
                 *gain = component.learn(&mut self.forest, &self.state)?;
             }
-            return self.add_evidence(1, gains, false, poll);
+            return self.add_evidence(1.0, gains, false, poll);
         }
         let mut bulk = false;
         for batch in DistinctStates::pieces(space, states, counts) {
@@ -280,7 +285,9 @@ impl Density for BinarizedCtw {
     }
 
     fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()> {
-        let other: &Self = (other as &dyn Any).downcast_ref().ok_or_else(|| unlike("types"))?;
+        let what =
+            if other.total_bits().is_some() { "parents, order or half_life" } else { "types" };
+        let other: &Self = (other as &dyn Any).downcast_ref().ok_or_else(|| unlike(what))?;
         if !self.networks().eq(other.networks()) {
             return Err(unlike("parents or order"));
         }
@@ -288,13 +295,13 @@ impl Density for BinarizedCtw {
         let merge =
             |component: &Component| component.merge(&mut self.forest, &other.forest, bulk, poll);
         let gains = self.structure.components.iter().map(merge).collect::<Result<_>>()?;
-        self.add_evidence(other.count(), gains, bulk, poll).map(drop)
+        self.add_evidence(other.total(), gains, bulk, poll).map(drop)
     }
 }
 
 impl ModelState for BinarizedCtw {
     fn count(&self) -> u64 {
-        self.evidence.count
+        self.evidence.count as u64
     }
 
     fn nbytes(&self) -> usize {
@@ -310,7 +317,8 @@ impl ModelState for BinarizedCtw {
     }
 
     fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
-        out.integer(BINARIZED);
+        let is_whole = self.total().fract() == 0.0;
+        out.integer(if is_whole { BINARIZED } else { WEIGHTED_BINARIZED });
         self.space().save(out);
         out.integer(self.evidence.blocks.len() as u64);
         for (network, &block) in self.networks().zip(&self.evidence.blocks) {
@@ -318,7 +326,11 @@ impl ModelState for BinarizedCtw {
             out.float(block);
         }
         out.integer(self.max_bytes() as u64);
-        out.integer(self.evidence.count);
+        if is_whole {
+            out.integer(self.count());
+        } else {
+            out.count(self.total());
+        }
         self.forest.tree.save(out, poll)
     }
 }

@@ -59,6 +59,7 @@ pub struct Frequency {
 impl Frequency {
     /// An estimator that has seen nothing.
     pub fn new(space: Space, network: Option<Network>, max_bytes: usize) -> Result<Self> {
+        space.check_narrow()?;
         let factors = match &network {
             Some(network) => {
                 network.check_fields(space.slots.len())?;
@@ -103,6 +104,15 @@ impl Density for Frequency {
         &self.structure.space
     }
 
+    fn total(&self) -> f64 {
+        // The first factor has no parents, so its column of parents has one entry.
+        self.table.entries(1).fold(0.0, |sum, (_, count)| sum + count)
+    }
+
+    fn total_bits(&self) -> Option<f64> {
+        None
+    }
+
     fn prob(&mut self, state: &[u64]) -> f64 {
         self.chances(state).product()
     }
@@ -111,22 +121,29 @@ impl Density for Frequency {
         self.chances(state).map(libm::log2).sum()
     }
 
-    fn pseudo_count(&mut self, state: &[u64]) -> f64 {
-        let (mut recoding, mut fewest, mut uncertain) = (Recoding::default(), f64::INFINITY, 0);
+    fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
+        let mut recoding = Recoding::default();
         for (_, [seen, total]) in self.counts(state) {
             let miss = (total - seen) / (total + 1.0);
             recoding.include(Recoding { gain: miss / seen, miss });
+        }
+        (self.log2_prob(state), recoding)
+    }
+
+    fn pseudo_count(&mut self, state: &[u64]) -> f64 {
+        let (mut fewest, mut uncertain) = (f64::INFINITY, 0);
+        for (_, [seen, total]) in self.counts(state) {
             fewest = fewest.min(seen);
             uncertain += usize::from(seen < total);
         }
         // With one uncertain factor the pseudo-count is its count, which needs no rounding.
-        if uncertain > 1 && fewest > 0.0 { recoding.pseudo_count() } else { fewest }
+        if uncertain > 1 && fewest > 0.0 { self.recoding(state).1.pseudo_count() } else { fewest }
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
         let FactorStructure { space, network, factors } = &*self.structure;
         let mut cells = empty_table(space, fields)?;
-        let total = self.count() as f64;
+        let total = self.total();
         if total == 0.0 {
             let uniform = 1.0 / cells.len() as f64;
             cells.fill(uniform);
@@ -202,13 +219,7 @@ impl Density for Frequency {
         }))
     }
 
-    fn learn(
-        &mut self,
-        states: &States,
-        counts: Option<&[u64]>,
-        _: u64,
-        poll: Poll,
-    ) -> Result<f64> {
+    fn learn(&mut self, states: &States, counts: Option<&[f64]>, poll: Poll) -> Result<f64> {
         let FactorStructure { space, factors, .. } = &*self.structure;
         let mut pacer = Pacer::new(poll);
         for batch in DistinctStates::pieces(space, states, counts) {
@@ -216,7 +227,7 @@ impl Density for Frequency {
             for (state, count) in states.iter().zip(counts) {
                 pacer.step()?;
                 for (column, mask) in factors.iter().flat_map(|factor| &factor.masks).enumerate() {
-                    self.table.add(column, state, mask, count as f64)?;
+                    self.table.add(column, state, mask, count)?;
                 }
             }
             (pacer.poll)()?;
@@ -243,8 +254,7 @@ impl Density for Frequency {
 
 impl ModelState for Frequency {
     fn count(&self) -> u64 {
-        // The first factor has no parents, so its column of parents has one entry.
-        self.table.entries(1).map(|(_, count)| count).sum::<f64>() as u64
+        self.total() as u64
     }
 
     fn nbytes(&self) -> usize {

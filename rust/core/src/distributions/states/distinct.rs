@@ -11,7 +11,7 @@ const PIECE_WORDS: usize = 1 << 20;
 /// Distinct states in rising order, each with a positive count.
 pub struct DistinctStates {
     pub states: States,
-    pub counts: Vec<u64>,
+    pub counts: Vec<f64>,
 }
 
 impl DistinctStates {
@@ -19,11 +19,11 @@ impl DistinctStates {
     pub fn pieces<'a>(
         space: &'a Space,
         states: &'a States,
-        counts: Option<&'a [u64]>,
+        counts: Option<&'a [f64]>,
     ) -> impl Iterator<Item = Result<Self>> {
         let step = PIECE_WORDS / states.words;
         states.data.chunks(step * states.words).enumerate().map(move |(piece, data)| {
-            Self::gather(space, data, |index| counts.map_or(1, |all| all[piece * step + index]))
+            Self::gather(space, data, |index| counts.map_or(1.0, |all| all[piece * step + index]))
         })
     }
 
@@ -36,14 +36,14 @@ impl DistinctStates {
         Self::gather(to, &moved.data, |index| self.counts[index])
     }
 
-    fn gather(space: &Space, data: &[u64], count: impl Fn(usize) -> u64) -> Result<Self> {
+    fn gather(space: &Space, data: &[u64], count: impl Fn(usize) -> f64) -> Result<Self> {
         let words = space.words();
         let len = data.len() / words;
         let mut batch = Self { states: States::zeros(words, 0)?, counts: Vec::new() };
         batch.states.data.try_reserve_exact(data.len())?;
         batch.counts.try_reserve_exact(len)?;
         if space.bits <= (4 * len).ilog2() {
-            let mut histogram = try_filled(0, 1 << space.bits)?;
+            let mut histogram = try_filled(0.0, 1 << space.bits)?;
             for (index, &state) in data.iter().enumerate() {
                 histogram[state as usize] += count(index);
             }
@@ -64,8 +64,8 @@ impl DistinctStates {
     }
 
     #[inline]
-    fn push(&mut self, state: &[u64], count: u64) {
-        if count > 0 {
+    fn push(&mut self, state: &[u64], count: f64) {
+        if count > 0.0 {
             self.states.data.extend_from_slice(state);
             self.counts.push(count);
         }

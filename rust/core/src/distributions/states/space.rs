@@ -7,8 +7,10 @@ use crate::support::memory::try_filled;
 use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::{Error, Result};
 
-/// The most bits, and the most fields, in a state.
+/// The most bits in a state whose estimator has a tree for each bit, or counts exactly.
 pub const MAX_BITS: usize = 1024;
+/// The most fields in any state.
+pub const MAX_FIELDS: usize = 1 << 14;
 
 /// Where a field lies in a packed state.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -76,13 +78,29 @@ impl Space {
     pub fn new(largest: &[u64]) -> Result<Self> {
         let slot = |&largest: &u64| Slot { largest, shift: 0, width: 64 - largest.leading_zeros() };
         let slots: Vec<_> = largest.iter().map(slot).collect();
-        let (fields, bits) = (slots.len(), slots.iter().map(|slot| slot.width as usize).sum());
-        if fields == 0 || fields.max(bits) > MAX_BITS {
+        let fields = slots.len();
+        if !(1..=MAX_FIELDS).contains(&fields) {
             return Err(Error::Argument(format!(
-                "a state has 1 to {MAX_BITS} fields in {MAX_BITS} bits, not {fields} in {bits}"
+                "a state has 1 to {MAX_FIELDS} fields, not {fields}"
             )));
         }
-        Ok(Self { slots, bits: bits as u32 }.arranged(0..fields))
+        let bits = slots.iter().map(|slot| slot.width).sum();
+        Ok(Self { slots, bits }.arranged(0..fields))
+    }
+
+    /// Refuses a space whose states are too long to be a tree's contexts.
+    pub(crate) fn check_narrow(&self) -> Result<()> {
+        let (fields, bits) = (self.slots.len(), self.bits as usize);
+        if fields.max(bits) <= MAX_BITS {
+            return Ok(());
+        }
+        Err(Error::Argument(format!(
+            "this estimator takes up to {MAX_BITS} fields in {MAX_BITS} bits, not {fields} in {bits}"
+        )))
+    }
+
+    pub(crate) fn largest_codes(&self) -> Vec<u64> {
+        self.slots.iter().map(|slot| slot.largest).collect()
     }
 
     /// The same fields, packed with the first in `order` most significant.
@@ -158,7 +176,7 @@ impl Space {
     }
 
     pub(crate) fn load(input: &mut StateReader<'_>) -> Result<Self> {
-        let fields = input.integer(MAX_BITS as u64)?;
+        let fields = input.integer(MAX_FIELDS as u64)?;
         let largest = (0..fields).map(|_| input.integer(u64::MAX)).collect::<Result<Vec<_>>>()?;
         Self::new(&largest).map_err(|_| damaged())
     }

@@ -1,8 +1,12 @@
 //! The agent: a density of states for each action and return.
 
+use std::collections::BTreeMap;
+
+use super::atoms::project;
 use super::returns::{Finished, Returns, Step};
-use crate::distributions::{Density, Space, States};
-use crate::support::memory::{over_cap, try_filled};
+use crate::distributions::states::weighted::check_total;
+use crate::distributions::{Density, Space, States, sharing_cap};
+use crate::support::memory::try_filled;
 use crate::support::model::{Load, ModelState, TryClone};
 use crate::support::polling::{Pacer, no_poll};
 use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
@@ -23,7 +27,7 @@ pub type Bucket<'a> = &'a mut dyn FnMut(&mut [f64]) -> Result<()>;
 /// A return that followed an action: how often, and from which states.
 struct ReturnModel {
     value: f64,
-    count: u64,
+    weight: f64,
     states: Box<dyn Density>,
 }
 
@@ -47,7 +51,7 @@ fn posteriors(
         for (weight, model) in row.iter_mut().zip(&*models) {
             // A state that every model rules out says nothing about the return.
             let likelihood = if best.is_finite() { libm::exp2(*weight - best) } else { 1.0 };
-            *weight = likelihood * (model.count as f64 + 0.5);
+            *weight = likelihood * (model.weight + 0.5 * model.weight.min(1.0));
         }
         let sum: f64 = row.iter().sum();
         row.iter_mut().for_each(|weight| *weight /= sum);
@@ -67,7 +71,7 @@ fn posteriors(
 /// let mut agent = CompressAndControl::new(Box::new(density), 2, 1)?;
 /// let step = Step { action: 1, reward: 5.0, terminated: true, truncated: false, stream: 0 };
 /// let state = space.pack(&[2])?;
-/// agent.update(&state, &[step], &mut |_returns| Ok(()), &mut no_poll)?;
+/// agent.update(&state, &[step], None, &mut no_poll)?;
 /// assert_eq!(agent.values(&state, &mut no_poll)?, [0.0, 5.0]);
 /// # Ok::<(), contextree::Error>(())
 /// ```
@@ -76,6 +80,8 @@ pub struct CompressAndControl {
     /// For each action, by rising return.
     models: Vec<Vec<ReturnModel>>,
     returns: Returns,
+    /// The steps learned.
+    count: u64,
     nbytes: usize,
 }
 
@@ -90,7 +96,16 @@ impl CompressAndControl {
         }
         let returns = Returns::new(horizon, prototype.space());
         let models = (0..actions).map(|_| Vec::new()).collect();
-        Ok(Self { prototype, models, returns, nbytes: 0 })
+        Ok(Self { prototype, models, returns, count: 0, nbytes: 0 })
+    }
+
+    /// Makes each reward of a return count `discount` times as much as the one before it.
+    pub fn with_discount(mut self, discount: f64) -> Result<Self> {
+        if !(0.0..=1.0).contains(&discount) {
+            return Err(Error::Argument(format!("discount must be from 0 to 1, not {discount}")));
+        }
+        self.returns.discount = discount;
+        Ok(self)
     }
 
     /// The states' space.
@@ -99,17 +114,20 @@ impl CompressAndControl {
     }
 
     /// Takes steps in time order, one from each of `states`. A failure changes nothing.
+    ///
+    /// Without a `bucket`, discounted returns are shared among a few dozen values that keep their mean.
     pub fn update(
         &mut self,
         states: &States,
         steps: &[Step],
-        bucket: Bucket<'_>,
+        bucket: Option<Bucket<'_>>,
         poll: Poll<'_>,
     ) -> Result<()> {
         if states.iter().len() != steps.len() {
             return Err(Error::Argument("each step needs one state".into()));
         }
         let (mut finished, mut pacer) = (Finished::default(), Pacer::new(poll));
+        let projects = bucket.is_none() && self.returns.discount < 1.0;
         let result = states
             .iter()
             .zip(steps)
@@ -118,48 +136,72 @@ impl CompressAndControl {
                 self.check_action(step.action)?;
                 self.returns.push(state, step, &mut finished)
             })
-            .and_then(|()| bucket(&mut finished.returns))
-            .and_then(|()| self.learn(&finished, pacer.poll));
+            .and_then(|()| bucket.map_or(Ok(()), |bucket| bucket(&mut finished.returns)))
+            .and_then(|()| self.learn(&finished, projects, pacer.poll));
         self.returns.end_call(result.is_ok());
         result
     }
 
-    fn learn(&mut self, finished: &Finished, poll: Poll<'_>) -> Result<()> {
-        if let Some(value) = finished.returns.iter().find(|value| !value.is_finite()) {
-            return Err(Error::Argument(format!("bucket must give finite numbers, not {value}")));
+    /// Each finished step as its action, the value for its return, its place and its weight.
+    fn shares(&self, finished: &Finished, projects: bool) -> Result<Vec<(usize, f64, usize, f64)>> {
+        let (mut shares, mut atoms) = (Vec::new(), BTreeMap::new());
+        shares.try_reserve_exact(finished.actions.len() * (1 + usize::from(projects)))?;
+        for (at, &action) in
+            finished.actions.iter().enumerate().filter(|(at, _)| finished.weights[*at] > 0.0)
+        {
+            let mut parts = [(finished.returns[at], 1.0), (0.0, 0.0)];
+            if !parts[0].0.is_finite() {
+                return Err(Error::Argument(format!(
+                    "bucket must give finite numbers, not {}",
+                    parts[0].0
+                )));
+            }
+            if projects {
+                let known = || self.models[action].iter().map(|model| model.value).collect();
+                parts = project(atoms.entry(action).or_insert_with(known), parts[0].0);
+            }
+            // Adding zero turns -0 into 0.
+            let parts = parts.into_iter().filter(|&(_, share)| share > 0.0);
+            shares.extend(
+                parts.map(|(value, share)| (action, value + 0.0, at, share * finished.weights[at])),
+            );
         }
-        // Adding zero turns -0 into 0.
-        let key = |&at: &usize| (finished.actions[at], finished.returns[at] + 0.0);
-        let mut order = Vec::new();
-        order.try_reserve_exact(finished.actions.len())?;
-        order.extend(0..finished.actions.len());
-        order.sort_unstable_by_key(|at| (key(at).0, key(at).1.to_bits()));
+        shares.sort_unstable_by_key(|&(action, value, at, _)| (action, value.to_bits(), at));
+        Ok(shares)
+    }
 
+    fn learn(&mut self, finished: &Finished, projects: bool, poll: Poll<'_>) -> Result<()> {
+        let shares = self.shares(finished, projects)?;
         let (nbytes, words, mut open) = (self.nbytes, self.space().words(), Vec::new());
-        let result = order.chunk_by(|a, b| key(a) == key(b)).try_for_each(|group| {
-            let (action, value) = key(&group[0]);
-            let mut states = States::zeros(words, group.len())?;
-            for (state, at) in states.data.chunks_exact_mut(words).zip(group) {
-                state.copy_from_slice(&finished.states[at * words..][..words]);
+        let result = shares.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).try_for_each(|group| {
+            let (action, value, ..) = group[0];
+            let (mut states, mut weights) =
+                (States::zeros(words, group.len())?, try_filled(0.0, group.len())?);
+            for (row, &(_, _, at, weight)) in group.iter().enumerate() {
+                states.data[row * words..][..words]
+                    .copy_from_slice(&finished.states[at * words..][..words]);
+                weights[row] = weight;
             }
             let at = self.find_or_add(action, value)?;
             self.models[action][at].states.begin();
-            open.push((action, value, group.len() as u64));
-            self.learn_states(action, at, &states, poll)
+            open.push((action, value, weights.iter().sum::<f64>()));
+            self.learn_states(action, at, &states, &weights, poll)
         });
-        for (action, value, count) in open {
+        for (action, value, weight) in open {
             let models = &mut self.models[action];
             let at = models.partition_point(|model| model.value < value);
             if result.is_ok() {
                 models[at].states.commit();
-                models[at].count += count;
-            } else if models[at].count == 0 {
+                models[at].weight += weight;
+            } else if models[at].weight == 0.0 {
                 models.remove(at);
             } else {
                 models[at].states.undo();
             }
         }
-        result.inspect_err(|_| self.nbytes = nbytes)
+        result.inspect_err(|_| self.nbytes = nbytes)?;
+        self.count += finished.weights.iter().filter(|&&weight| weight > 0.0).count() as u64;
+        Ok(())
     }
 
     fn find_or_add(&mut self, action: usize, value: f64) -> Result<usize> {
@@ -171,7 +213,10 @@ impl CompressAndControl {
                     "an action has more than {MAX_RETURNS} different returns; group them with bucket"
                 )));
             }
-            models.insert(at, ReturnModel { value, count: 0, states: self.prototype.try_clone()? });
+            models.insert(
+                at,
+                ReturnModel { value, weight: 0.0, states: self.prototype.try_clone()? },
+            );
             self.nbytes += self.prototype.nbytes();
         }
         Ok(at)
@@ -182,19 +227,17 @@ impl CompressAndControl {
         action: usize,
         at: usize,
         states: &States,
+        weights: &[f64],
         poll: Poll,
     ) -> Result<()> {
-        let (model, cap) = (&mut *self.models[action][at].states, self.prototype.max_bytes());
-        let (others, total) = (self.nbytes - model.nbytes(), states.iter().len() as u64);
-        let room = cap.checked_sub(self.nbytes).ok_or_else(|| over_cap(cap))? + model.nbytes();
-        model.check_room(total)?;
-        model.apply_cap(room);
-        let result = model.learn(states, None, total, poll);
-        model.apply_cap(cap);
+        let model = &mut *self.models[action][at].states;
+        let others = self.nbytes - model.nbytes();
+        check_total(model.total() + weights.iter().sum::<f64>())?;
+        model.apply_cap(self.prototype.max_bytes());
+        let weights = Some(weights).filter(|all| all.iter().any(|&weight| weight != 1.0));
+        let result = sharing_cap(model, others, |model| model.learn(states, weights, poll));
         self.nbytes = others + model.nbytes();
-        result
-            .map(drop)
-            .map_err(|error| if error == over_cap(room) { over_cap(cap) } else { error })
+        result.map(drop)
     }
 
     fn check_action(&self, action: usize) -> Result<()> {
@@ -234,11 +277,14 @@ impl CompressAndControl {
     }
 
     /// An ε-greedy action for each state, chosen by its uniform draw from [0, 1).
+    ///
+    /// `allowed` says for each state and action whether it may be taken.
     pub fn act(
         &mut self,
         states: &States,
         epsilon: f64,
         draws: &[f64],
+        allowed: Option<&[bool]>,
         poll: Poll<'_>,
     ) -> Result<Vec<usize>> {
         if !(0.0..=1.0).contains(&epsilon) {
@@ -249,19 +295,21 @@ impl CompressAndControl {
         }
         let pick =
             |len: usize, draw: f64| ((draw * len as f64) as usize).min(len.saturating_sub(1));
+        let len = self.models.len();
+        if allowed.is_some_and(|all| {
+            all.len() != draws.len() * len || !all.chunks(len).all(|row| row.contains(&true))
+        }) {
+            return Err(Error::Argument("a mask must allow an action in each state".into()));
+        }
         let mut actions = try_filled(0, states.iter().len())?;
         let values = self.values(states, poll)?;
-        for ((action, values), &draw) in
-            actions.iter_mut().zip(values.chunks(self.models.len())).zip(draws)
-        {
-            let best = values.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-            let mut ties = (0..values.len()).filter(|&at| values[at] == best);
-            *action = if draw < epsilon {
-                pick(values.len(), draw / epsilon)
-            } else {
-                ties.nth(pick(ties.clone().count(), (draw - epsilon) / (1.0 - epsilon)))
-                    .unwrap_or(0)
-            };
+        for (row, (values, &draw)) in values.chunks(len).zip(draws).enumerate() {
+            let options = (0..len).filter(|at| allowed.is_none_or(|all| all[row * len + at]));
+            let best = options.clone().map(|at| values[at]).fold(f64::NEG_INFINITY, f64::max);
+            let explores = draw < epsilon;
+            let mut options = options.filter(|&at| explores || values[at] == best);
+            let draw = if explores { draw / epsilon } else { (draw - epsilon) / (1.0 - epsilon) };
+            actions[row] = options.nth(pick(options.clone().count(), draw)).unwrap_or(0);
         }
         Ok(actions)
     }
@@ -276,14 +324,14 @@ impl TryClone for CompressAndControl {
             prototype: self.prototype.try_clone()?,
             models: models.collect::<Result<_>>()?,
             returns: self.returns.clone(),
-            nbytes: self.nbytes,
+            ..*self
         })
     }
 }
 
 impl ModelState for CompressAndControl {
     fn count(&self) -> u64 {
-        self.models.iter().flatten().fold(0, |sum, model| sum.saturating_add(model.count))
+        self.count
     }
 
     fn nbytes(&self) -> usize {
@@ -305,11 +353,14 @@ impl ModelState for CompressAndControl {
             out.integer(models.len() as u64);
             for model in models {
                 out.float(model.value);
-                out.integer(model.count);
+                out.integer(model.weight.ceil() as u64);
                 model.states.write(out, poll)?;
             }
         }
         self.returns.save(out);
+        self.returns.save_timing(out);
+        out.integer(self.count);
+        self.models.iter().flatten().for_each(|model| out.count(model.weight));
         Ok(())
     }
 }
@@ -328,10 +379,19 @@ impl Load for CompressAndControl {
                     return Err(damaged());
                 }
                 agent.nbytes += states.nbytes();
-                models.push(ReturnModel { value, count, states });
+                agent.count = agent.count.saturating_add(count).min(MAX_COUNT as u64);
+                models.push(ReturnModel { value, weight: count as f64, states });
             }
         }
         agent.returns = Returns::load(input, agent.space(), actions)?;
+        if !input.is_at_end() {
+            agent.returns.load_timing(input)?;
+            agent.count = input.integer(MAX_COUNT as u64)?;
+            for model in agent.models.iter_mut().flatten() {
+                model.weight =
+                    Some(input.count()?).filter(|&weight| weight > 0.0).ok_or_else(damaged)?;
+            }
+        }
         Ok(agent)
     }
 }

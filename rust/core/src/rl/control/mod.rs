@@ -10,4 +10,6 @@
 //! Veness, Bellemare, Hutter, Chua and Desjardins, "Compress and Control", 2015.
 
 pub mod agent;
+mod atoms;
+mod censoring;
 pub mod returns;

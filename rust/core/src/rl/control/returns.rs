@@ -2,8 +2,9 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use super::censoring::Censoring;
 use crate::distributions::Space;
-use crate::support::saving::{StateReader, StateWriter, damaged};
+use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
 use crate::{Error, Result};
 
 /// Rewards are summed in units of 2⁻⁶⁴. Integer sums are exact, so equal rewards give equal
@@ -36,6 +37,7 @@ pub struct Finished {
     pub states: Vec<u64>,
     pub actions: Vec<usize>,
     pub returns: Vec<f64>,
+    pub weights: Vec<f64>,
 }
 
 #[derive(Debug, Clone, Default)]
@@ -45,24 +47,58 @@ struct Stream {
     steps: VecDeque<(usize, i128)>,
     /// All rewards so far. It may wrap, since only differences count.
     total: i128,
+    /// The steps of the episode so far.
+    time: u64,
     /// How many leading steps are finished or dropped, and will go when the call succeeds.
     done: usize,
-    /// The number of steps and the total before this call, if it has touched the stream.
-    savepoint: Option<(usize, i128)>,
+    /// The number of steps, the total and the time before this call, if it has touched the stream.
+    savepoint: Option<(usize, i128, u64)>,
+}
+
+impl Stream {
+    /// Fills `returns` with those of the waiting steps from `start` on, as far as they are known.
+    fn sum(&self, start: usize, discount: f64, returns: &mut [f64]) {
+        let between = |from: i128, to: i128| to.wrapping_sub(from) as f64 / UNITS;
+        if discount == 1.0 {
+            for (sum, &(_, before)) in returns.iter_mut().zip(self.steps.range(start..)) {
+                *sum = between(before, self.total);
+            }
+            return;
+        }
+        let (mut sum, mut after) = (0.0, self.total);
+        for (at, &(_, before)) in self.steps.range(start..).enumerate().rev() {
+            (sum, after) = (between(before, after) + discount * sum, before);
+            if let Some(out) = returns.get_mut(at) {
+                *out = sum;
+            }
+        }
+    }
 }
 
 /// The steps that wait for their returns. Each run of `push` is ended by `end_call`.
 #[derive(Debug, Clone)]
 pub struct Returns {
     horizon: usize,
+    pub discount: f64,
     words: usize,
     streams: BTreeMap<u64, Stream>,
     touched: Vec<u64>,
+    censoring: Censoring,
+    /// What it was before this call, if that has ended an episode.
+    censoring_before: Option<Censoring>,
 }
 
 impl Returns {
     pub fn new(horizon: usize, space: &Space) -> Self {
-        Self { horizon, words: space.words(), streams: BTreeMap::new(), touched: Vec::new() }
+        Self {
+            horizon,
+            discount: 1.0,
+            words: space.words(),
+            streams: BTreeMap::new(),
+            touched: Vec::new(),
+            censoring: Censoring::default(),
+            censoring_before: None,
+        }
     }
 
     /// Takes a step, and adds to `finished` the steps whose returns it completes.
@@ -76,7 +112,7 @@ impl Returns {
         self.touched.try_reserve(1)?;
         let stream = self.streams.entry(step.stream).or_default();
         if stream.savepoint.is_none() {
-            stream.savepoint = Some((stream.steps.len(), stream.total));
+            stream.savepoint = Some((stream.steps.len(), stream.total, stream.time));
             self.touched.push(step.stream);
         }
         stream.states.try_reserve(self.words)?;
@@ -90,28 +126,46 @@ impl Returns {
         finished.states.try_reserve(ready * self.words)?;
         finished.actions.try_reserve(ready)?;
         finished.returns.try_reserve(ready)?;
-        let (start, end) = (stream.done, stream.done + ready);
+        finished.weights.try_reserve(ready)?;
+        let (start, end, first) = (stream.done, stream.done + ready, finished.returns.len());
         finished.states.extend(stream.states.range(start * self.words..end * self.words));
-        for &(action, before) in stream.steps.range(start..end) {
-            finished.actions.push(action);
-            finished.returns.push(stream.total.wrapping_sub(before) as f64 / UNITS);
+        finished.actions.extend(stream.steps.range(start..end).map(|&(action, _)| action));
+        if ready > 0 {
+            finished.returns.resize(first + ready, 0.0);
+            stream.sum(start, self.discount, &mut finished.returns[first..]);
         }
+        stream.time += 1;
+        let began = (stream.time - waiting as u64..).take(ready);
+        finished
+            .weights
+            .extend(began.map(|at| self.censoring.weight(at, stream.time, self.horizon)));
         stream.done = if step.truncated { stream.steps.len() } else { end };
+        // With a horizon of one, no return waits, so there is no need to keep the time.
+        if self.horizon == 1 {
+            stream.time = 0;
+        } else if step.terminated || step.truncated {
+            self.censoring_before.get_or_insert_with(|| self.censoring.clone());
+            self.censoring.record(std::mem::take(&mut stream.time), !step.terminated, 1);
+            self.censoring.check(self.horizon)?;
+        }
         Ok(())
     }
 
     /// Keeps the steps pushed since the last call, or forgets them.
     pub fn end_call(&mut self, keep: bool) {
+        if let Some(before) = self.censoring_before.take().filter(|_| !keep) {
+            self.censoring = before;
+        }
         for id in self.touched.drain(..) {
             let Some(stream) = self.streams.get_mut(&id) else { continue };
             let (done, savepoint) = (std::mem::take(&mut stream.done), stream.savepoint.take());
             if keep {
                 stream.steps.drain(..done);
                 stream.states.drain(..done * self.words);
-            } else if let Some((len, total)) = savepoint {
+            } else if let Some((len, total, time)) = savepoint {
                 stream.steps.truncate(len);
                 stream.states.truncate(len * self.words);
-                stream.total = total;
+                (stream.total, stream.time) = (total, time);
             }
             if stream.steps.is_empty() {
                 self.streams.remove(&id);
@@ -138,11 +192,29 @@ impl Returns {
         }
     }
 
+    /// Writes what the saved form of the first release lacks.
+    pub fn save_timing(&self, out: &mut StateWriter) {
+        out.float(self.discount);
+        self.streams
+            .values()
+            .for_each(|stream| out.integer(stream.time - stream.steps.len() as u64));
+        self.censoring.save(out);
+    }
+
+    pub fn load_timing(&mut self, input: &mut StateReader<'_>) -> Result<()> {
+        self.discount = input.float(0.0..=1.0)?;
+        for stream in self.streams.values_mut() {
+            stream.time += input.integer(MAX_COUNT as u64)?;
+        }
+        self.censoring = Censoring::load(input)?;
+        Ok(())
+    }
+
     pub fn load(input: &mut StateReader<'_>, space: &Space, actions: usize) -> Result<Self> {
         let mut returns = Self::new(input.integer(usize::MAX as u64)? as usize, space);
         for _ in 0..input.length()? {
             let (id, len) = (input.integer(u64::MAX)?, input.length()?);
-            let mut stream = Stream::default();
+            let mut stream = Stream { time: len as u64, ..Stream::default() };
             stream.steps.try_reserve(len)?;
             for _ in 0..len {
                 let action = input.integer(actions as u64 - 1)? as usize;

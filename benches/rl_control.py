@@ -1,4 +1,4 @@
-"""Estimation, evaluation and control on gymnasium's tasks, against exact answers."""
+"""Compress and Control on gymnasium's tasks, against exact answers."""
 
 import argparse
 from pathlib import Path
@@ -14,22 +14,12 @@ import contextree as ct
 EPISODES = (100, 300, 1000, 3000, 10_000, 30_000, 100_000)
 
 
-def distribution_errors(task, policy, lengths, seed):
-    """For each length, the L1 error of binarized CTW and of the observed frequencies."""
-    states, truth = task.run(policy, max(lengths), seed)[0], task.stationary(policy)
-    for length in lengths:
-        models = ct.BinarizedCTW(fields=task.fields), ct.FrequencyEstimator(fields=task.fields)
-        for model in models:
-            model.update(task.states[states[:length]])
-        yield [abs(model.pmf().ravel() - truth).sum() for model in models]
-
-
 def value_errors(task, policy, lengths, seed):
     """For each length, the visit-weighted squared error of ours and of Monte Carlo."""
     steps, truth = task.run(policy, max(lengths), seed), task.values(policy)
     weights = task.stationary(policy)[:, None] * policy
     for length in lengths:
-        states, *rest = (column[:length] for column in steps)
+        states, *rest = (column[:length] for column in steps[:4])
         agent = ct.rl.CompressAndControl(task.fields, task.env.action_space, task.horizon)
         agent.update(task.states[states], *rest, truncated=False)
         estimates = agent.values(task.states), monte_carlo_values(task, states, *rest)
@@ -51,28 +41,27 @@ def control_gaps(task, agent, seed):
         yield best - task.expected_return(rl_tasks.greedy(agent.values(task.states)))
 
 
-def row(name, ours, baseline, target):
-    return name, f"{ours:.3g}", f"{baseline:.3g}", f"{ours / baseline:.2f}", target
+def row(name, ours, baseline):
+    return name, f"{ours:.3g}", f"{baseline:.3g}", f"{ours / baseline:.2f}"
 
 
 def evaluation_rows(seeds):
-    blackjack, taxi = rl_tasks.blackjack(), rl_tasks.taxi()
-    cliff, lake = rl_tasks.cliff_walking(), rl_tasks.frozen_lake()
+    blackjack, lake = rl_tasks.blackjack(), rl_tasks.frozen_lake()
     cases = [
-        ("Blackjack distribution", blackjack, distribution_errors, (100, 1000), "ratio ≤ 0.5"),
-        ("Blackjack Q", blackjack, value_errors, (1000, 15_000), "ratio ≤ 0.25"),
-        ("Taxi Q", taxi, value_errors, (1000, 9000), "ratio ≤ 0.7"),
-        ("CliffWalking distribution", cliff, distribution_errors, (100, 1000), "none"),
-        ("FrozenLake Q", lake, value_errors, (1000, 9000), "none"),
+        ("Blackjack Q", blackjack, (1000, 15_000)),
+        ("Taxi Q", rl_tasks.taxi(), (1000, 9000)),
+        ("FrozenLake Q", lake, (1000, 9000)),
     ]
-    for name, task, measure, lengths, target in cases:
+    for name, task, lengths in cases:
         if task is blackjack:
             policy = rl_tasks.stick_on_20(task)
         else:  # undiscounted, FrozenLake's best actions would include waiting for ever
             policy = task.optimal_policy(0.2, discount=0.99 if task is lake else 1.0)
-        errors = np.mean([list(measure(task, policy, lengths, seed)) for seed in seeds], axis=0)
+        errors = np.mean(
+            [list(value_errors(task, policy, lengths, seed)) for seed in seeds], axis=0
+        )
         for length, pair in zip(lengths, errors, strict=True):
-            yield row(f"{name}, {length:,} steps", *pair, target)
+            yield row(f"{name}, {length:,} steps", *pair)
 
 
 def learning_curves(seeds):
@@ -89,9 +78,9 @@ def learning_curves(seeds):
 
 
 def control_rows(curves):
-    for episodes, gap in [(30_000, 0.02), (100_000, 0.009)]:
+    for episodes in (30_000, 100_000):
         means = [gaps[:, EPISODES.index(episodes)].mean() for gaps in curves.values()]
-        yield row(f"Blackjack control, {episodes:,} episodes", *means, f"≤ {gap}; ratio ≤ 0.7")
+        yield row(f"Blackjack control, {episodes:,} episodes", *means)
 
 
 def draw(curves, path):
@@ -120,7 +109,7 @@ def main():
         rows += control_rows(curves)
         if arguments.figure:
             draw(curves, arguments.figure)
-    print_table(["Task", "contextree", "Baseline", "Ratio", "Target"], rows)
+    print_table(["Task", "contextree", "Baseline", "Ratio"], rows)
 
 
 if __name__ == "__main__":

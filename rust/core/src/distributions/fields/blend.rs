@@ -1,0 +1,171 @@
+//! The Bayesian mixture of binarized CTW and a chain over whole fields.
+
+use std::any::Any;
+
+use super::chain::FieldChain;
+use crate::distributions::binarized::mixture::BinarizedCtw;
+use crate::distributions::density::{BLEND, Density, sharing_cap, unlike};
+use crate::distributions::recoding::Recoding;
+use crate::distributions::states::network::Network;
+use crate::distributions::states::space::{Space, States};
+use crate::support::memory::try_filled;
+use crate::support::model::ModelState;
+use crate::support::odds::log2_sum;
+use crate::support::saving::{StateReader, StateWriter, damaged};
+use crate::support::undo::Undo;
+use crate::{Poll, Result};
+
+/// A part with this many bits less weight than the other's term does not show in their sum.
+const NEGLIGIBLE: f64 = 64.0;
+
+/// Two densities that learn the same states, each with a prior of a half.
+pub struct DensityBlend {
+    binarized: BinarizedCtw,
+    chain: FieldChain,
+}
+
+impl DensityBlend {
+    pub fn new(binarized: BinarizedCtw, chain: FieldChain) -> Self {
+        Self { binarized, chain }
+    }
+
+    pub fn load(input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<Self> {
+        let blend =
+            Self::new(BinarizedCtw::load_tagged(input, poll)?, FieldChain::load(input, poll)?);
+        if blend.binarized.space() == blend.chain.space() { Ok(blend) } else { Err(damaged()) }
+    }
+
+    fn blocks(&self) -> [f64; 2] {
+        [self.binarized.total_bits(), self.chain.total_bits()].map(|bits| -bits.unwrap_or(0.0))
+    }
+
+    /// Each part, with log₂ of its posterior weight.
+    fn parts(&mut self) -> [(&mut dyn Density, f64); 2] {
+        let [first, second] = self.blocks();
+        let weight = |own: f64, other: f64| -log2_sum(0.0, other - own);
+        [(&mut self.binarized, weight(first, second)), (&mut self.chain, weight(second, first))]
+    }
+}
+
+impl Density for DensityBlend {
+    fn space(&self) -> &Space {
+        self.binarized.space()
+    }
+
+    fn total(&self) -> f64 {
+        self.binarized.total()
+    }
+
+    fn total_bits(&self) -> Option<f64> {
+        let [first, second] = self.blocks();
+        Some(1.0 - log2_sum(first, second))
+    }
+
+    fn order_weights(&self) -> Vec<(&Network, f64)> {
+        self.binarized.order_weights()
+    }
+
+    fn log2_prob(&mut self, state: &[u64]) -> f64 {
+        let [a, b] = self.parts();
+        let ((best, weight), (other, other_weight)) = if a.1 >= b.1 { (a, b) } else { (b, a) };
+        let first = weight + best.log2_prob(state);
+        if other_weight < first - NEGLIGIBLE {
+            return first;
+        }
+        log2_sum(first, other_weight + other.log2_prob(state))
+    }
+
+    fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
+        Recoding::mix(&self.parts().map(|(part, weight)| (weight, part.recoding(state))))
+    }
+
+    fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
+        let [(first, weight), (second, other_weight)] = self.parts();
+        let (mut table, other) = (first.marginal(fields, poll)?, second.marginal(fields, poll)?);
+        let (weight, other_weight) = (weight.exp2(), other_weight.exp2());
+        table.iter_mut().zip(other).for_each(|(a, b)| *a = *a * weight + b * other_weight);
+        Ok(table)
+    }
+
+    fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<States> {
+        let [(first, weight), (second, _)] = self.parts();
+        let (mut rng, mut is_first) = (fastrand::Rng::with_seed(seed), try_filled(false, len)?);
+        is_first.fill_with(|| rng.f64() < weight.exp2());
+        let firsts = is_first.iter().filter(|&&is_first| is_first).count();
+        let drawn = [
+            second.sample(len - firsts, rng.u64(..), poll)?,
+            first.sample(firsts, rng.u64(..), poll)?,
+        ];
+        let (mut states, mut drawn) =
+            (States::zeros(drawn[0].words, len)?, drawn.each_ref().map(States::iter));
+        for (out, is_first) in states.data.chunks_exact_mut(states.words).zip(is_first) {
+            out.copy_from_slice(drawn[usize::from(is_first)].next().expect("enough were drawn"));
+        }
+        Ok(states)
+    }
+
+    fn clone_boxed(&self) -> Result<Box<dyn Density>> {
+        Ok(Box::new(Self::new(self.binarized.try_clone()?, self.chain.try_clone()?)))
+    }
+
+    fn learn(&mut self, states: &States, weights: Option<&[f64]>, poll: Poll<'_>) -> Result<f64> {
+        let [(_, weight), (_, other_weight)] = self.parts();
+        let Self { binarized, chain } = self;
+        let first =
+            sharing_cap(binarized, chain.nbytes(), |part| part.learn(states, weights, poll))?;
+        let second =
+            sharing_cap(chain, binarized.nbytes(), |part| part.learn(states, weights, poll))?;
+        Ok(0.0 - log2_sum(weight - first, other_weight - second))
+    }
+
+    fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()> {
+        let what =
+            if other.total_bits().is_some() { "parents, order or half_life" } else { "types" };
+        let other: &Self = (other as &dyn Any).downcast_ref().ok_or_else(|| unlike(what))?;
+        let Self { binarized, chain } = self;
+        sharing_cap(binarized, chain.nbytes(), |part| part.merge_from(&other.binarized, poll))?;
+        sharing_cap(chain, binarized.nbytes(), |part| part.merge_from(&other.chain, poll))
+    }
+}
+
+impl ModelState for DensityBlend {
+    fn count(&self) -> u64 {
+        self.binarized.count()
+    }
+
+    fn nbytes(&self) -> usize {
+        self.binarized.nbytes() + self.chain.nbytes()
+    }
+
+    fn max_bytes(&self) -> usize {
+        self.binarized.max_bytes()
+    }
+
+    fn apply_cap(&mut self, max_bytes: usize) {
+        self.binarized.apply_cap(max_bytes);
+        self.chain.apply_cap(max_bytes);
+    }
+
+    fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
+        out.integer(BLEND);
+        self.binarized.write(out, poll)?;
+        self.chain.write(out, poll)
+    }
+}
+
+impl Undo for DensityBlend {
+    fn begin(&mut self) {
+        self.binarized.begin();
+        self.chain.begin();
+    }
+
+    fn commit(&mut self) {
+        self.binarized.commit();
+        self.chain.commit();
+    }
+
+    fn undo(&mut self) {
+        self.binarized.undo();
+        self.chain.undo();
+    }
+}
