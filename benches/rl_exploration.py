@@ -1,4 +1,4 @@
-"""Q-learning on a lake with one reward: with pseudo-counts, with exact counts, and with no bonus."""
+"""Q-learning on a lake with one reward: with pseudo-counts, exact counts, and no bonus."""
 
 import argparse
 from functools import partial

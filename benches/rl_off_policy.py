@@ -21,6 +21,7 @@ TASKS = {
     "Slippery CliffWalking": (lambda: rl_tasks.cliff_walking(is_slippery=True), (1000, 10_000)),
     "Rainy Taxi": (lambda: rl_tasks.taxi(is_rainy=True), (1000, 10_000)),
     "Blackjack": (rl_tasks.blackjack, (1000, 10_000)),
+    "Three queues": (rl_tasks.queues, (1000, 10_000)),
 }
 
 

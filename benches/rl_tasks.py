@@ -7,7 +7,7 @@ from functools import cache
 
 import gymnasium as gym
 import numpy as np
-import rl_busy_taxi
+import rl_environments
 from scipy import sparse
 
 CARDS = {card: (4 if card == 10 else 1) / 13 for card in range(1, 11)}
@@ -121,7 +121,11 @@ def _latest(name, **options):
 
 
 def busy_taxi():
-    return tabular(rl_busy_taxi.BusyTaxi(), rl_busy_taxi.FIELDS)
+    return tabular(env := rl_environments.BusyTaxi(), env.fields)
+
+
+def queues():
+    return tabular(env := rl_environments.Queues(), env.fields)
 
 
 def taxi(**options):

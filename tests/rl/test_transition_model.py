@@ -153,6 +153,15 @@ def test_many_independent_fields(count):
             model.stationary(policy)
 
 
+def test_a_goal_that_was_reached_once_ends_the_episode():
+    states, actions, rewards, following = (column[:600] for column in walk((12,), 600))
+    kept = (states[:, 0] < 11) & (following[:, 0] < 11)
+    model = fitted((12,), states[kept], actions[kept], rewards[kept], following[kept])
+    model.update([10], 1, 0.0, [11], terminated=True)
+    model.update_starts([0])
+    assert model.stationary(np.tile([0.1, 0.9], (12, 1)))[11] == 0
+
+
 def test_two_rooms_with_no_door_have_no_single_distribution():
     model = ct.rl.TransitionModel(4, 1)
     model.update([0, 1, 2, 3] * 50, 0, 0.0, [1, 0, 3, 2] * 50)

@@ -71,6 +71,6 @@ def roll_out(
 
 
 def _visited(model: Dynamics, fields: int, count: int, rng: np.random.Generator) -> Codes:
-    codes, states, _, weights = model.visits()
+    codes, states, _, weights, _ = model.visits()
     drawn: Codes = codes.reshape(-1, fields)[rng.choice(states, count, p=weights / weights.sum())]
     return drawn

@@ -39,6 +39,9 @@ _LISTING_BYTES = 2**30
 # A space too large for a table may still have few states within reach. This finds out quickly.
 _TRIAL_BYTES = 2**26
 _ROLLOUT_STEPS = 200_000
+# Beside a pair's own rewards, the trees' mean counts as so many steps. Trees pool pairs whose
+# rewards are nearly alike, and a sum over many pairs would keep that small bias.
+_TREE_STEPS = 16
 
 
 class CoverageWarning(UserWarning):
@@ -266,7 +269,7 @@ class TransitionModel(Model[Dynamics]):
         asked = np.array(encoded, np.uint64).reshape(-1, len(self._space.fields))
         taken = codes(self._actions, actions, shape)
         found = self._trusted(self._occupancy(policy, discount))
-        seen, counts = self._visits()
+        seen, counts, _ = self._visits()
         if found.is_exact:
             ours = _look_up(found.states, found.shares, asked, taken)
             theirs = _look_up(seen, counts / counts.sum(), asked, taken)
@@ -359,13 +362,13 @@ class TransitionModel(Model[Dynamics]):
             listed.append(graph and ListedModel(graph, len(self._space.fields)))  # type: ignore[arg-type]
         return listed[0]
 
-    def _visits(self) -> tuple[Codes, Floats]:
-        """The distinct states of the data, and how often each action was taken in each."""
-        flat, states, actions, counts = self._native.visits()
+    def _visits(self) -> tuple[Codes, Floats, Floats]:
+        """The distinct states of the data, and each action's count and sum of rewards in each."""
+        flat, states, actions, *sums = self._native.visits()
         seen = flat.reshape(-1, len(self._space.fields))
-        table = np.zeros((len(seen), self._actions.size))
-        table[states, actions] = counts
-        return seen, table
+        tables = np.zeros((2, len(seen), self._actions.size))
+        tables[:, states, actions] = sums
+        return seen, tables[0], tables[1]
 
     def _occupancy(self, given: PolicyLike, discount: float | None) -> _Occupancy:
         from contextree.rl._chains import SeveralClasses
@@ -373,7 +376,7 @@ class TransitionModel(Model[Dynamics]):
         policy, discount = self._policy(given), self._discount(discount)
         if (listed := self._listing()) is None:
             return self._summary(self._walk(policy, _ROLLOUT_STEPS, discount, 0), discount)
-        chances, (_, counts) = policy(listed.states), self._visits()
+        chances, (_, counts, paid) = policy(listed.states), self._visits()
         try:
             if discount is None:
                 visits = listed.stationary(chances, len(counts))
@@ -386,11 +389,13 @@ class TransitionModel(Model[Dynamics]):
                 f"{len(error.args[0])} separate sets of states, such as those of {first} and of "
                 f"{second}; pass a discount, or a policy that takes every action now and then"
             ) from None
+        rewards = listed.rewards.copy()
+        rewards[: len(counts)] += (paid - counts * rewards[: len(counts)]) / (counts + _TREE_STEPS)
         pairs = visits[:, None] * chances
         shares = pairs / pairs.sum()
         unseen = shares[len(counts) :].sum() + shares[: len(counts)][counts == 0].sum()
         return _Occupancy(
-            listed.states, shares, float((pairs * listed.rewards).sum()), float(unseen), True
+            listed.states, shares, float((pairs * rewards).sum()), float(unseen), True
         )
 
     def _walk(self, policy: Policy, steps: int, discount: float | None, seed: Seed) -> Rollout:
@@ -402,7 +407,7 @@ class TransitionModel(Model[Dynamics]):
         shares = np.zeros((len(keys), self._actions.size))
         np.add.at(shares, (rows, walk.actions), 1 / len(rows))
         value = walk.rewards.mean() / (1 if discount is None else walk.restarts)
-        unseen = np.mean(_look_up(*self._visits(), walk.states, walk.actions) == 0)
+        unseen = np.mean(_look_up(*self._visits()[:2], walk.states, walk.actions) == 0)
         return _Occupancy(walk.states[firsts], shares, float(value), float(unseen), False)
 
     @staticmethod

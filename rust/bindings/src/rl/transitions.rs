@@ -129,12 +129,18 @@ impl Dynamics {
         Ok(self.run(py, |model, poll| model.draw_starts(len, seed, poll))?.into_pyarray(py))
     }
 
-    /// The codes of the distinct states, and for each distinct pair its state, action and weight.
+    /// The codes of the distinct states, and for each distinct pair its state, action, weight and
+    /// sum of rewards.
     fn visits<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyAny>> {
         let visits = self.run(py, |model, _| model.visits())?;
         let (states, actions) = (visits.states.into_pyarray(py), visits.actions.into_pyarray(py));
-        let arrays =
-            (visits.codes.into_pyarray(py), states, actions, visits.weights.into_pyarray(py));
+        let arrays = (
+            visits.codes.into_pyarray(py),
+            states,
+            actions,
+            visits.weights.into_pyarray(py),
+            visits.rewards.into_pyarray(py),
+        );
         Ok(arrays.into_pyobject(py)?.into_any())
     }
 

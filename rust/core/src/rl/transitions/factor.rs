@@ -41,6 +41,32 @@ pub struct StepColumns {
     pub weights: Vec<f64>,
 }
 
+impl StepColumns {
+    /// The states in which episodes terminated, provided that no step ever went on from any of them.
+    ///
+    /// Trees cannot afford to single out a goal that was reached once. They would let the chain walk
+    /// on into it, and stay in a state about which the data says nothing.
+    pub fn terminal_states(&self, variables: &Variables) -> Result<KeySet> {
+        let state = |first: usize, step: usize| -> Vec<u64> {
+            self.values[first..][..variables.fields]
+                .iter()
+                .map(|column| column[step].into())
+                .collect()
+        };
+        let (mut terminal, has_ended) =
+            (KeySet::new(variables.fields), &self.values[variables.terminated()]);
+        for step in (0..has_ended.len()).filter(|&step| has_ended[step] == 1) {
+            terminal.insert(&state(variables.next(0), step))?;
+        }
+        let goes_on = |step: usize| {
+            terminal.find(&state(0, step)).is_some()
+                || has_ended[step] == 0 && terminal.find(&state(variables.next(0), step)).is_some()
+        };
+        let is_refuted = terminal.len() > 0 && (0..has_ended.len()).any(goes_on);
+        Ok(if is_refuted { KeySet::new(variables.fields) } else { terminal })
+    }
+}
+
 /// A factor's rows among some steps: which step each is, its output and its weight.
 #[derive(Default)]
 struct Examples {
@@ -50,12 +76,13 @@ struct Examples {
 }
 
 /// What all factors of a model agree on.
-#[derive(Clone)]
 pub struct Spelling {
     pub variables: Variables,
     pub rewards: RewardSymbols,
     /// Whether the termination comes before the next state, which a terminal step then lacks.
     pub ends_first: bool,
+    /// The states that end an episode whenever they are reached.
+    pub terminal: KeySet,
 }
 
 impl Spelling {
@@ -215,6 +242,11 @@ impl StepFactor {
         let is_field = matches!(self.target, Target::Field(_));
         if is_field && spelling.ends_first && values[variables.terminated()] == 1 {
             return Ok(&[(0, 1.0)]);
+        }
+        if self.target == Target::Termination
+            && spelling.terminal.find(&values[variables.next_state()]).is_some()
+        {
+            return Ok(&[(1, 1.0)]);
         }
         self.key.clear();
         self.key.extend(self.needs.iter().map(|it| it.of(values[it.input])));

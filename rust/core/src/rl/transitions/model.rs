@@ -71,6 +71,8 @@ pub struct Visits {
     pub actions: Vec<u64>,
     /// Its weight.
     pub weights: Vec<f64>,
+    /// The sum of its rewards.
+    pub rewards: Vec<f64>,
 }
 
 /// The factors, and the steps that came after they chose their inputs.
@@ -277,7 +279,12 @@ impl TransitionModel {
         let rewards = RewardSymbols::new(
             steps.rewards.iter().copied().zip(steps.weights.iter().copied()).collect(),
         );
-        let spelling = Spelling { variables: variables.clone(), rewards, ends_first };
+        let terminal = if ends_first {
+            KeySet::new(variables.fields)
+        } else {
+            steps.terminal_states(variables)?
+        };
+        let spelling = Spelling { variables: variables.clone(), rewards, ends_first, terminal };
         let mut starts = StepColumns {
             values: vec![Vec::new(); variables.largest.len()],
             ..StepColumns::default()
@@ -447,18 +454,24 @@ impl TransitionModel {
     /// Where the steps began, and with which actions.
     pub fn visits(&self) -> Result<Visits> {
         let (fields, slots) = (self.variables.fields, &self.step_space.slots);
-        let (mut states, mut pairs, mut codes) =
-            (KeySet::new(fields), WeightedStates::of_words(2), Vec::new());
+        let (mut states, mut pairs, mut visits) =
+            (KeySet::new(fields), KeySet::new(2), Visits::default());
+        let mut codes = Vec::new();
         for (row, weight) in self.steps.iter() {
             codes.splice(.., slots[..fields].iter().map(|slot| slot.get(row)));
-            pairs.add(&[states.insert(&codes)?.into(), slots[fields].get(row)], weight)?;
+            let (state, action) = (states.insert(&codes)?.into(), slots[fields].get(row));
+            let at = pairs.insert(&[state, action])? as usize;
+            if at == visits.states.len() {
+                append(&mut visits.states, &[state])?;
+                append(&mut visits.actions, &[action])?;
+                append(&mut visits.weights, &[0.0])?;
+                append(&mut visits.rewards, &[0.0])?;
+            }
+            visits.weights[at] += weight;
+            visits.rewards[at] += weight * f64::from_bits(slots[slots.len() - 1].get(row));
         }
-        Ok(Visits {
-            codes: states.keys().flatten().copied().collect(),
-            states: pairs.iter().map(|(pair, _)| pair[0]).collect(),
-            actions: pairs.iter().map(|(pair, _)| pair[1]).collect(),
-            weights: pairs.iter().map(|(_, weight)| weight).collect(),
-        })
+        states.keys().try_for_each(|state| append(&mut visits.codes, state))?;
+        Ok(visits)
     }
 
     /// All transitions that can be reached, unless listing them takes more than `max_bytes`. The
