@@ -3,7 +3,7 @@
 use super::lattice::{Estimate, Lattice, MAX_SPELLINGS, child_key, log2_priors, ones};
 use super::prior::{ALPHAS, PerAlpha, log2_total};
 use crate::distributions::recoding::Recoding;
-use crate::tree::Counts;
+use crate::tree::{CountEntry, Counts, Sparse, log2_rising};
 
 /// A leaf with less weight than this is lost in the rounding of any probability.
 pub const NEGLIGIBLE_WEIGHT: f64 = 1e-40;
@@ -186,6 +186,9 @@ impl Leaves {
                         (weight + own, per_count + share, even + share * alpha);
                 }
                 if weight >= floor {
+                    let uniform = chance_of_uniform(counts, &lattice.entries);
+                    per_count *= 1.0 - uniform;
+                    even += uniform * (weight / counts.entries() as f64 - even);
                     counts.for_each(&lattice.entries, &mut |at, count| {
                         add(spelling, at, count * per_count + even)
                     });
@@ -193,4 +196,13 @@ impl Leaves {
             }
         }
     }
+}
+
+/// The posterior that the symbols seen are equally likely, as after a fair draw, against Laplace's
+/// prior over their probabilities.
+fn chance_of_uniform(counts: &Sparse, entries: &[CountEntry]) -> f64 {
+    let (symbols, total) = (counts.entries() as f64, counts.total());
+    let mut log2_odds = total * symbols.log2() - log2_rising(symbols, total);
+    counts.for_each(entries, &mut |_, count| log2_odds += log2_rising(1.0, count));
+    1.0 / (1.0 + log2_odds.exp2())
 }
