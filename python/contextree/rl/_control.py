@@ -5,7 +5,7 @@ import math
 import random
 from collections.abc import Callable, Mapping
 from types import MappingProxyType
-from typing import Any, Self
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -237,7 +237,8 @@ class CompressAndControl(Model[Agent]):
         if not shape:
             options = None if allowed is None else allowed.tolist()
             # Making a Generator would take longer than choosing the action.
-            draw = random.random() if rng is None else np.random.default_rng(rng).random()
+            is_ready = rng is None or isinstance(rng, np.random.Generator)
+            draw = (cast(Any, rng or random) if is_ready else np.random.default_rng(rng)).random()
             return self._actions.values[self._native.act(encoded, epsilon, draw, options)]
         draws = np.random.default_rng(rng).random(math.prod(shape))
         chosen = self._native.act_all(encoded, epsilon, draws, allowed)

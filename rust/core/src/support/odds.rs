@@ -61,6 +61,12 @@ impl Odds {
         libm::log2(self.value) + f64::from(self.scale) * BAND
     }
 
+    /// The same by the platform's logarithm, which is quicker but may differ in the last bit.
+    #[inline]
+    pub fn quick_log2(self) -> f64 {
+        self.value.log2() + f64::from(self.scale) * BAND
+    }
+
     /// The number itself within 2^±190, and some number as far out beyond that.
     #[inline(always)]
     pub fn value(self) -> f64 {
@@ -135,6 +141,14 @@ impl Div for Odds {
 /// log₂(2^a + 2^b).
 pub fn log2_sum(a: f64, b: f64) -> f64 {
     a.max(b) + libm::log1p(libm::exp2(-(a - b).abs())) * std::f64::consts::LOG2_E
+}
+
+/// log₂ of the sum of two to the power of each term, for results that no coded data depends on.
+#[inline]
+pub fn log2_total(terms: impl Iterator<Item = f64> + Clone) -> f64 {
+    let largest = terms.clone().fold(f64::NEG_INFINITY, f64::max);
+    let shown = terms.map(|term| term - largest).filter(|&gap| gap > -60.0);
+    largest + shown.map(f64::exp2).sum::<f64>().log2()
 }
 
 #[cfg(test)]

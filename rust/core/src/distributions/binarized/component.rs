@@ -47,7 +47,7 @@ impl Component {
         for (bit, value) in self.free_bits(state) {
             probability.multiply(forest.predict(bit, state)[value as usize]);
         }
-        probability.log2()
+        probability.quick_log2()
     }
 
     /// log₂ of the state's probability, and what an occurrence of it would do.
@@ -58,7 +58,7 @@ impl Component {
             probability.multiply(hit);
             recoding.include(factor);
         }
-        (probability.log2(), recoding)
+        (probability.quick_log2(), recoding)
     }
 
     /// Learns one state, and returns log₂ of its probability.
@@ -67,7 +67,7 @@ impl Component {
         for (bit, value) in self.free_bits(state) {
             probability.multiply(forest.learn(bit, state, value)?);
         }
-        Ok(probability.log2())
+        Ok(probability.quick_log2())
     }
 
     /// Learns a batch, and returns what [`Forest::count`] does for all of it.

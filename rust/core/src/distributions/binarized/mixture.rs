@@ -12,7 +12,7 @@ use crate::distributions::states::distinct::DistinctStates;
 use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{Space, States};
 use crate::support::model::ModelState;
-use crate::support::odds::log2_sum;
+use crate::support::odds::log2_total;
 use crate::support::polling::Pacer;
 use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
@@ -43,13 +43,13 @@ impl Evidence {
     fn new(count: f64, blocks: Vec<f64>) -> Self {
         let best = (0..blocks.len()).max_by(|&a, &b| blocks[a].total_cmp(&blocks[b])).unwrap_or(0);
         let relative = blocks.iter().map(|block| block - blocks[best]);
-        let sum = libm::log2(relative.clone().map(libm::exp2).sum());
+        let sum = log2_total(relative.clone());
         Self { count, weights: relative.map(|weight| weight - sum).collect(), blocks, best }
     }
 
     /// log₂ of the mixture of these log₂ probabilities.
-    fn mix(&self, terms: impl Iterator<Item = f64>) -> f64 {
-        terms.zip(&self.weights).map(|(term, weight)| term + weight).reduce(log2_sum).unwrap_or(0.0)
+    fn mix(&self, terms: &[f64]) -> f64 {
+        log2_total(terms.iter().zip(&self.weights).map(|(term, weight)| term + weight))
     }
 }
 
@@ -132,7 +132,7 @@ impl BinarizedCtw {
                 blocks[at] += gains[at];
             }
         }
-        let cost = 0.0 - self.evidence.mix(gains.into_iter());
+        let cost = 0.0 - self.evidence.mix(&gains);
         self.evidence = Evidence::new(self.evidence.count + count, blocks);
         Ok(cost)
     }
@@ -198,7 +198,12 @@ impl Density for BinarizedCtw {
         let first = term(*best);
         let others =
             (0..weights.len()).filter(|at| at != best && weights[*at] > first - NEGLIGIBLE);
-        others.map(term).fold(first, log2_sum)
+        // Summing against the largest term so far takes one power for each, and one logarithm.
+        let (largest, sum) = others.map(term).fold((first, 1.0), |(largest, sum), term| {
+            let ratio = (-(term - largest).abs()).exp2();
+            if term > largest { (term, sum * ratio + 1.0) } else { (largest, sum + ratio) }
+        });
+        largest + f64::log2(sum)
     }
 
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {

@@ -1,9 +1,12 @@
 //! The nodes of all decision trees on a few inputs, and how they learn.
 
-use super::prior::{ALPHAS, AlphaMixture, PerAlpha, accumulate, log2_total};
+use std::sync::LazyLock;
+
+use super::prior::{ALPHAS, AlphaMixture, PerAlpha, accumulate};
 use crate::Result;
 use crate::distributions::states::key_set::KeySet;
 use crate::distributions::states::weighted::WeightedStates;
+use crate::support::odds::log2_total;
 use crate::support::polling::Pacer;
 use crate::support::undo::Undo;
 use crate::support::undo_vec::UndoVec;
@@ -16,6 +19,9 @@ pub const MAX_SPELLINGS: usize = 2;
 
 /// An output in each of its spellings, such as a position and the step that led there.
 pub type Spelt = [u32; MAX_SPELLINGS];
+
+static LOG2: LazyLock<[f64; MAX_MIXED_INPUTS + 1]> =
+    LazyLock::new(|| std::array::from_fn(|number| (number as f64).log2()));
 
 pub(super) const ROOT_KEY: [u64; 2] = [u64::MAX, 0];
 
@@ -68,7 +74,7 @@ pub(super) fn ones(mask: usize) -> impl Iterator<Item = usize> + Clone {
 #[inline(always)]
 pub(super) fn log2_priors(terms: usize, free: u32) -> (f64, f64) {
     let stop = -f64::from(terms.ilog2());
-    if free == 0 { (stop, 0.0) } else { (stop - 1.0, -1.0 - f64::from(free).log2()) }
+    if free == 0 { (stop, 0.0) } else { (stop - 1.0, -1.0 - LOG2[free as usize]) }
 }
 
 impl Lattice {
@@ -166,8 +172,11 @@ impl Lattice {
                     self.estimates.edit(node * self.spellings.len() as u32 + spelling as u32);
                 let count = estimate.counts.count(&self.entries, output[spelling]) - weight;
                 let total = estimate.counts.total() - weight;
-                accumulate(&mut estimate.log2_pe, 1.0, prior.symbol_term(count.max(0.0), weight));
-                accumulate(&mut estimate.log2_pe, -1.0, prior.total_term(total.max(0.0), weight));
+                accumulate(
+                    &mut estimate.log2_pe,
+                    1.0,
+                    prior.gain(count.max(0.0), total.max(0.0), weight),
+                );
             }
             self.weigh(node)?;
         }
@@ -261,8 +270,16 @@ impl Lattice {
     pub(super) fn mix(&self, node: u32, free: usize, splits: &[f64]) -> f64 {
         let estimates = self.estimates_of(node);
         let (stop, split) = log2_priors(ALPHAS * estimates.len(), free.count_ones());
-        let stops = estimates.iter().flat_map(|estimate| estimate.log2_pe).map(|pe| pe + stop);
-        log2_total(stops.chain(ones(free).map(|input| splits[input] + split)))
+        let (mut terms, mut len) = ([0.0; ALPHAS * MAX_SPELLINGS + MAX_MIXED_INPUTS], 0);
+        for estimate in estimates {
+            terms[len..len + ALPHAS].copy_from_slice(&estimate.log2_pe.map(|pe| pe + stop));
+            len += ALPHAS;
+        }
+        for input in ones(free) {
+            terms[len] = splits[input] + split;
+            len += 1;
+        }
+        log2_total(terms[..len].iter().copied())
     }
 
     /// Works out a node's Pw, and passes the change on to the nodes that can split into it.

@@ -1,8 +1,9 @@
 //! The posterior over the leaf in which a row falls, from which all predictions follow.
 
 use super::lattice::{Estimate, Lattice, MAX_SPELLINGS, child_key, log2_priors, ones};
-use super::prior::{ALPHAS, PerAlpha, log2_total};
+use super::prior::{ALPHAS, PerAlpha};
 use crate::distributions::recoding::Recoding;
+use crate::support::odds::log2_total;
 use crate::tree::{CountEntry, Counts, Sparse, log2_rising};
 
 /// A leaf with less weight than this is lost in the rounding of any probability.
@@ -41,8 +42,11 @@ impl Leaves {
             return self;
         }
         let all = lattice.all_inputs();
-        self.nodes.splice(.., std::iter::once(0).chain(std::iter::repeat_n(UNKNOWN, all)));
-        self.reach.splice(.., std::iter::once(1.0).chain(std::iter::repeat_n(0.0, all)));
+        self.nodes.clear();
+        self.nodes.resize(all + 1, UNKNOWN);
+        self.reach.clear();
+        self.reach.resize(all + 1, 0.0);
+        (self.nodes[0], self.reach[0]) = (0, 1.0);
         for fixed in 0..=all {
             let (node, reach) = (self.nodes[fixed], self.reach[fixed]);
             if reach == 0.0 {

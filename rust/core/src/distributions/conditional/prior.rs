@@ -33,6 +33,17 @@ impl AlphaMixture {
         self.alphas.map(|alpha| log2_rising(total + alpha * self.alphabet, more))
     }
 
+    /// What `more` occurrences of a symbol add to log₂ Pe.
+    #[inline]
+    pub fn gain(&self, count: f64, total: f64, more: f64) -> PerAlpha {
+        if more == 1.0 {
+            return self.predict(count, total).map(f64::log2);
+        }
+        let mut gain = self.symbol_term(count, more);
+        accumulate(&mut gain, -1.0, self.total_term(total, more));
+        gain
+    }
+
     /// Each estimator's probability of a symbol.
     #[inline(always)]
     pub fn predict(&self, count: f64, total: f64) -> PerAlpha {
@@ -44,12 +55,4 @@ impl AlphaMixture {
 #[inline(always)]
 pub fn accumulate(sum: &mut PerAlpha, sign: f64, terms: PerAlpha) {
     sum.iter_mut().zip(terms).for_each(|(sum, term)| *sum += sign * term);
-}
-
-/// log₂ of the sum of two to the power of each term.
-#[inline]
-pub fn log2_total(terms: impl Iterator<Item = f64> + Clone) -> f64 {
-    let largest = terms.clone().fold(f64::NEG_INFINITY, f64::max);
-    let shown = terms.map(|term| term - largest).filter(|&gap| gap > -60.0);
-    largest + shown.map(f64::exp2).sum::<f64>().log2()
 }

@@ -10,7 +10,7 @@ use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{Space, States};
 use crate::support::memory::try_filled;
 use crate::support::model::ModelState;
-use crate::support::odds::log2_sum;
+use crate::support::odds::log2_total;
 use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
 use crate::{Poll, Result};
@@ -18,21 +18,48 @@ use crate::{Poll, Result};
 /// A part with this many bits less weight than the other's term does not show in their sum.
 const NEGLIGIBLE: f64 = 64.0;
 
+/// How many states' probabilities are remembered between updates.
+const MEMO_BITS: u32 = 10;
+
+fn log2_sum(a: f64, b: f64) -> f64 {
+    log2_total([a, b].into_iter())
+}
+
 /// Two densities that learn the same states, each with a prior of a half.
 pub struct DensityBlend {
     binarized: BinarizedCtw,
     chain: FieldChain,
+    /// Answers of `log2_prob`, each with its state and the `version` that it holds for.
+    memo: Vec<(u64, u64, f64)>,
+    /// Rises with every change. `asked` counts the queries since.
+    version: u64,
+    asked: u32,
 }
 
 impl DensityBlend {
     pub fn new(binarized: BinarizedCtw, chain: FieldChain) -> Self {
-        Self { binarized, chain }
+        Self { binarized, chain, memo: Vec::new(), version: 1, asked: 0 }
+    }
+
+    fn changing(&mut self) -> (&mut BinarizedCtw, &mut FieldChain) {
+        (self.version, self.asked) = (self.version + 1, 0);
+        (&mut self.binarized, &mut self.chain)
     }
 
     pub fn load(input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<Self> {
         let blend =
             Self::new(BinarizedCtw::load_tagged(input, poll)?, FieldChain::load(input, poll)?);
         if blend.binarized.space() == blend.chain.space() { Ok(blend) } else { Err(damaged()) }
+    }
+
+    fn work_out(&mut self, state: &[u64]) -> f64 {
+        let [a, b] = self.parts();
+        let ((best, weight), (other, other_weight)) = if a.1 >= b.1 { (a, b) } else { (b, a) };
+        let first = weight + best.log2_prob(state);
+        if other_weight < first - NEGLIGIBLE {
+            return first;
+        }
+        log2_sum(first, other_weight + other.log2_prob(state))
     }
 
     fn blocks(&self) -> [f64; 2] {
@@ -42,8 +69,9 @@ impl DensityBlend {
     /// Each part, with log₂ of its posterior weight.
     fn parts(&mut self) -> [(&mut dyn Density, f64); 2] {
         let [first, second] = self.blocks();
-        let weight = |own: f64, other: f64| -log2_sum(0.0, other - own);
-        [(&mut self.binarized, weight(first, second)), (&mut self.chain, weight(second, first))]
+        let weight = -log2_sum(0.0, -(first - second).abs());
+        let weights = [first, second].map(|own| own - first.max(second) + weight);
+        [(&mut self.binarized, weights[0]), (&mut self.chain, weights[1])]
     }
 }
 
@@ -66,13 +94,19 @@ impl Density for DensityBlend {
     }
 
     fn log2_prob(&mut self, state: &[u64]) -> f64 {
-        let [a, b] = self.parts();
-        let ((best, weight), (other, other_weight)) = if a.1 >= b.1 { (a, b) } else { (b, a) };
-        let first = weight + best.log2_prob(state);
-        if other_weight < first - NEGLIGIBLE {
-            return first;
+        // Only a model that is asked far more often than it learns is worth the memo's memory.
+        self.asked = self.asked.saturating_add(1);
+        let &[word] = state else { return self.work_out(state) };
+        let bits = self.space().bits.min(MEMO_BITS);
+        if self.memo.is_empty() && self.asked < 64 {
+            return self.work_out(state);
         }
-        log2_sum(first, other_weight + other.log2_prob(state))
+        self.memo.resize(1 << bits, (0, 0, 0.0));
+        let slot = (word ^ (word >> bits).wrapping_mul(0x9e37_79b1)) as usize % self.memo.len();
+        if (self.memo[slot].0, self.memo[slot].1) != (word, self.version) {
+            self.memo[slot] = (word, self.version, self.work_out(state));
+        }
+        self.memo[slot].2
     }
 
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
@@ -110,7 +144,7 @@ impl Density for DensityBlend {
 
     fn learn(&mut self, states: &States, weights: Option<&[f64]>, poll: Poll<'_>) -> Result<f64> {
         let [(_, weight), (_, other_weight)] = self.parts();
-        let Self { binarized, chain } = self;
+        let (binarized, chain) = self.changing();
         let first =
             sharing_cap(binarized, chain.nbytes(), |part| part.learn(states, weights, poll))?;
         let second =
@@ -122,7 +156,7 @@ impl Density for DensityBlend {
         let what =
             if other.total_bits().is_some() { "parents, order or half_life" } else { "types" };
         let other: &Self = (other as &dyn Any).downcast_ref().ok_or_else(|| unlike(what))?;
-        let Self { binarized, chain } = self;
+        let (binarized, chain) = self.changing();
         sharing_cap(binarized, chain.nbytes(), |part| part.merge_from(&other.binarized, poll))?;
         sharing_cap(chain, binarized.nbytes(), |part| part.merge_from(&other.chain, poll))
     }
@@ -165,7 +199,8 @@ impl Undo for DensityBlend {
     }
 
     fn undo(&mut self) {
-        self.binarized.undo();
-        self.chain.undo();
+        let (binarized, chain) = self.changing();
+        binarized.undo();
+        chain.undo();
     }
 }

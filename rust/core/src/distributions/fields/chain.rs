@@ -148,7 +148,7 @@ impl Density for FieldChain {
             let (leaves, lattice, value) = self.locate(field, state);
             probability.multiply(leaves.prob(lattice, value));
         }
-        probability.log2()
+        probability.quick_log2()
     }
 
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
@@ -159,7 +159,7 @@ impl Density for FieldChain {
             probability.multiply(hit);
             recoding.include(factor);
         }
-        (probability.log2(), recoding)
+        (probability.quick_log2(), recoding)
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {

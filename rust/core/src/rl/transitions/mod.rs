@@ -10,6 +10,7 @@
 //! field in two ways, as its value and as its change, so that "one step left" is learned once for
 //! all places. Trees are weighted by Pw, but a leaf predicts only what it has seen. Otherwise it
 //! would leak a little probability into every impossible state, and a chain gathers it where it sticks.
+//! A leaf may also conclude that all that it has seen is equally likely, as dice and resets are.
 
 mod factor;
 pub mod graph;
