@@ -54,7 +54,7 @@ def compared_rows(yardstick, rng):
 
 def other_rows(rng):
     def row(name, work, items, unit):
-        return name, f"{cpu_seconds(work) / items * MILLION:.1f} µs a {unit}", ""
+        return name, f"{cpu_seconds(work) / items * MILLION:.3g} µs a {unit}", ""
 
     def each(call, items):
         return lambda: [call(item) for item in items]

@@ -36,7 +36,7 @@ class BinarizedCTW(DistributionEstimator):
         "given" takes the fields in the order written. "mixture" weighs several orders: all of
         them up to 4 fields, 8 up to 16 fields, and then the given one and its reverse. A list of
         orders weighs those. With `bits` the default is "given". With fields, the default mixes
-        "mixture" with a chain of `ConditionalCTW`s over whole fields, which suits data with few
+        "mixture" with a chain of `ConditionalCTW` over whole fields, which suits data with few
         states; and past 128 bits it counts whole states, over a chain of bounded size.
     half_life
         Makes it forget: a state counts half once this many more have been learned.
