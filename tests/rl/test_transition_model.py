@@ -153,6 +153,18 @@ def test_many_independent_fields(count):
             model.stationary(policy)
 
 
+def test_density_ratios_by_rollouts():
+    rng = np.random.default_rng(0)
+    states, actions = rng.integers(2, size=(4000, 30)), rng.integers(2, size=4000)
+    following = np.column_stack([actions, rng.integers(2, size=(4000, 29))])
+    model = ct.rl.TransitionModel(gym.spaces.MultiBinary(30), 2)
+    model.update(states, actions, 0.0, following)
+    with pytest.warns(ct.rl.CoverageWarning):
+        ratios = model.density_ratio(lambda batch: [[0.2, 0.8]] * len(batch), states, actions)
+    expected = np.where(states[:, 0], 1.6, 0.4) * np.where(actions, 1.6, 0.4)
+    assert ratios == pytest.approx(expected, rel=0.2)
+
+
 def test_a_goal_that_was_reached_once_ends_the_episode():
     states, actions, rewards, following = (column[:600] for column in walk((12,), 600))
     kept = (states[:, 0] < 11) & (following[:, 0] < 11)

@@ -13,7 +13,7 @@ from contextree._model import Model
 from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree._native.rl import MAX_ACTIONS, Dynamics
 from contextree._random import Seed, native_seed
-from contextree.distributions import BinarizedCTW, ConditionalCTW
+from contextree.distributions import ConditionalCTW
 from contextree.distributions._batches import (
     Floats,
     codes,
@@ -39,6 +39,7 @@ _LISTING_BYTES = 2**30
 # A space too large for a table may still have few states within reach. This finds out quickly.
 _TRIAL_BYTES = 2**26
 _ROLLOUT_STEPS = 200_000
+_RATIO_SAMPLE = 10_000
 # Beside a pair's own rewards, the trees' mean counts as so many steps. Trees pool pairs whose
 # rewards are nearly alike, and a sum over many pairs would keep that small bias.
 _TREE_STEPS = 16
@@ -257,7 +258,7 @@ class TransitionModel(Model[Dynamics]):
 
         These are the weights that turn a mean over the logged steps into one under the policy. A
         pair that the data lacks has infinity, or 0 if the policy never takes it either. Where the
-        states are too many to list, both sides are densities, one of them learned from a rollout.
+        states are too many to list, it comes from a model that tells a rollout from the data.
 
         >>> import contextree as ct
         >>> w = ct.rl.TransitionModel(states=1, actions=2)
@@ -274,10 +275,8 @@ class TransitionModel(Model[Dynamics]):
             ours = _look_up(found.states, found.shares, asked, taken)
             theirs = _look_up(seen, counts / counts.sum(), asked, taken)
         else:
-            log2_ratios = self._log2_density(found.states, found.shares * _ROLLOUT_STEPS, asked)
-            log2_ratios -= self._log2_density(seen, counts, asked)
-            rows = np.arange(len(asked))
-            ours = np.exp2(log2_ratios) * self._policy(policy)(asked)[rows, taken]
+            ours = self._state_ratios([(seen, counts), (found.states, found.shares)], asked)
+            ours *= self._policy(policy)(asked)[np.arange(len(asked)), taken]
             theirs = self._behaviour(seen, counts, asked, taken)
         with np.errstate(divide="ignore", invalid="ignore"):
             return shaped(np.where(ours > 0, ours / theirs, 0.0), shape)
@@ -421,16 +420,22 @@ class TransitionModel(Model[Dynamics]):
             )
         return found
 
-    def _log2_density(self, states: Codes, counts: Floats, asked: Codes) -> Floats:
-        density = BinarizedCTW(fields=dict(enumerate(field.size for field in self._space.fields)))
-        density.update(states, counts.sum(1))
-        log2_probs: Floats = density.log2_prob(asked)
-        return log2_probs
+    def _state_ratios(self, sides: list[tuple[Codes, Floats]], asked: Codes) -> Floats:
+        """The second side's density over the first's: the odds of a model that tells them apart."""
+        model, rng = self._classifier(2), np.random.default_rng(0)
+        # A thin sample of each keeps the steps of a walk from passing for independent ones.
+        size = int(min(_RATIO_SAMPLE, max(self._native.total / 2, 1)))
+        rows = [rng.choice(states, size, p=table.sum(1) / table.sum()) for states, table in sides]
+        model.update(np.vstack(rows), np.repeat([0, 1], size))
+        chances = model.predict(asked)
+        return chances[:, 1] / chances[:, 0]
+
+    def _classifier(self, outputs: int) -> ConditionalCTW:
+        return ConditionalCTW(dict(enumerate(field.size for field in self._space.fields)), outputs)
 
     def _behaviour(self, seen: Codes, counts: Floats, asked: Codes, taken: Codes) -> Floats:
         """The probability of each action under the policies that made the data."""
-        sizes = dict(enumerate(field.size for field in self._space.fields))
-        model, (rows, actions) = ConditionalCTW(sizes, self._actions.size), np.nonzero(counts)
+        model, (rows, actions) = self._classifier(self._actions.size), np.nonzero(counts)
         model.update(seen[rows], actions, counts[rows, actions])
         chances: Floats = model.prob(asked, taken)
         return chances
