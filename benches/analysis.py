@@ -44,8 +44,9 @@ def genome_rows(genome: np.ndarray) -> Iterator[tuple[str, ...]]:
     model.update(genome)
     yield row("`map_tree`, genome, depth 10", model.map_tree, "`update`", update)
     yield row("`top_trees(10)`, genome", partial(model.top_trees, 10), "`update`", update)
-    rate = partial(ct.entropy_rate, genome, 10)
-    yield row("`entropy_rate`, genome, depth 10", rate, "`update`", update)
+    rate = partial(ct.entropy_rate, genome, 10, estimator="code_length")
+    yield row("`entropy_rate` by code length, genome, depth 10", rate, "`update`", update)
+    yield row("`entropy_rate`, genome", partial(ct.entropy_rate, genome), "`update`", update)
 
 
 def pair_rows(n: int) -> Iterator[tuple[str, ...]]:
@@ -53,8 +54,8 @@ def pair_rows(n: int) -> Iterator[tuple[str, ...]]:
     y = x ^ ct.sources.PiecewiseIID([0.2], [n]).sample(seed=1)
     pairs = 2 * x + y
     for running, method in (False, "update"), (True, "surprisal"):
-        case = f"`entropy_rate`{', running' * running}, {n:,} bits, depth 8"
-        work = partial(ct.entropy_rate, x, 8, running=running)
+        case = f"`entropy_rate` by code length{', running' * running}, {n:,} bits, depth 8"
+        work = partial(ct.entropy_rate, x, 8, estimator="code_length", running=running)
         yield row(case, work, f"`{method}`", partial(run, method, x, ct.CTW, 8))
 
     def traces() -> object:
@@ -68,8 +69,8 @@ def pair_rows(n: int) -> Iterator[tuple[str, ...]]:
 
 def change_row(n: int) -> tuple[str, ...]:
     x = ct.sources.PiecewiseIID([0.2, 0.8] * 2, [n // 4] * 4).sample(seed=0)
-    work, base = partial(ct.change_points, x), partial(run, "update", x, ct.PiecewiseKT)
-    return row(f"`change_points`, {n:,} bits", work, "`PiecewiseKT.update`", base)
+    work, base = partial(ct.change_points, x, depth=0), partial(run, "update", x, ct.PiecewiseKT)
+    return row(f"`change_points`, depth 0, {n:,} bits", work, "`PiecewiseKT.update`", base)
 
 
 def rows(genome: np.ndarray) -> Iterator[tuple[str, ...]]:

@@ -72,6 +72,8 @@ def class_options(cls: type) -> list[str]:
     bases = linked_bases(cls)
     stop_at = ", ".join({above.__name__ for base in bases for above in base.__mro__})
     options = [":members:", ":undoc-members:", f":inherited-members: {stop_at}"]
+    # scikit-learn adds this to its subclasses, with links that only its own manual resolves.
+    options.append(":exclude-members: set_score_request")
     if bases[0] not in (object, Generic):
         options.append(":show-inheritance:")
     return [f"   {option}" for option in options]

@@ -46,6 +46,7 @@ def test_the_reference_has_every_method_under_its_class_or_a_base(documented):
         ours = [base for base in cls.__mro__ if base.__module__.startswith("contextree")]
         # What overrides another library's method is documented by that library.
         theirs = {name for base in cls.__mro__ if base not in ours for name in vars(base)}
+        theirs.add("set_score_request")  # scikit-learn adds it to its subclasses
         for name in {name for base in ours for name in vars(base) if name[0] != "_"} - theirs:
             if not any(f"{classes.get(base)}.{name}" in documented for base in ours):
                 missing.append(f"{path}.{name}")

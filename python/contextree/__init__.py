@@ -16,10 +16,13 @@ if TYPE_CHECKING:
     from contextree import bounds, plot, rl, sources
     from contextree.analysis import (
         ContextTree,
+        InformationNetwork,
         Segmentation,
         change_points,
         directed_information,
         entropy_rate,
+        entropy_rate_posterior,
+        information_network,
     )
     from contextree.distributions import BinarizedCTW, ConditionalCTW, FrequencyEstimator
     from contextree.sequences import (
@@ -31,6 +34,7 @@ if TYPE_CHECKING:
         DecomposedCTW,
         Encoder,
         Estimator,
+        HierarchicalCTW,
         MarkovKT,
         PiecewiseKT,
         decode,
@@ -57,6 +61,8 @@ __all__ = [
     "Error",
     "Estimator",
     "FrequencyEstimator",
+    "HierarchicalCTW",
+    "InformationNetwork",
     "LimitError",
     "MarkovKT",
     "MessageDecoder",
@@ -73,6 +79,8 @@ __all__ = [
     "directed_information",
     "encode",
     "entropy_rate",
+    "entropy_rate_posterior",
+    "information_network",
     "open",
     "plot",
     "rl",

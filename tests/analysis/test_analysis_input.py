@@ -57,6 +57,28 @@ def test_the_alphabet_found(x, alphabet):
     assert ct.change_points(x).alphabet == alphabet
 
 
+GAPS = np.arange(300) % 7 == 3
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.where(GAPS, None, X).tolist(),
+        np.ma.array(X, mask=GAPS),
+        pd.Series(X, dtype="Int64").mask(GAPS),
+        pd.Series(WORDS, dtype="string").mask(GAPS),
+        pd.Series(WORDS, dtype="category").mask(GAPS),
+    ],
+)
+def test_every_form_of_gap_gives_the_same(x):
+    floats = np.where(GAPS, np.nan, X)
+    assert ct.entropy_rate(x) == ct.entropy_rate(floats)
+    assert ct.directed_information(x, X) == ct.directed_information(floats, X)
+    found = ct.change_points(x)
+    assert found.positions == pytest.approx([150], abs=5)
+    assert (found.lengths.sum(), len(found.trees)) == (np.count_nonzero(~GAPS), 2)
+
+
 def test_a_given_alphabet():
     assert ct.change_points([0.5, 0.5], alphabet=[1.5, 0.5]).counts.tolist() == [[0, 2]]
     with pytest.raises(ValueError, match="not in the alphabet"):
@@ -72,12 +94,11 @@ def test_a_given_alphabet():
         (np.linspace(0, 1, 50), "digitize"),
         ([0.5, 1], "digitize"),
         (np.arange(1000), "digitize"),
-        ([0, np.nan], "drop or fill"),
-        (["a", None], "missing"),
-        (pd.Series(["a", None], dtype="string"), "missing"),
-        (np.ma.array([0, 1], mask=[0, 1]), "masked"),
+        ([0, np.inf], "infinite"),
+        ([None, np.nan], "all missing"),
+        (["a", 1], "mixed types"),
         (np.zeros((5, 2)), "one dimension"),
-        ([[0, 1], [1, 0]], "one dimension"),
+        ([[0, 1], 1], "both sequences and symbols"),
     ],
 )
 def test_bad_sequences(call, x, advice):
@@ -91,11 +112,11 @@ def test_bad_arguments():
     with pytest.raises(ValueError, match="lower the depth"):
         ct.directed_information([0, 1], [0, 1], 2)
     with pytest.raises(ValueError, match="lower the depth"):
-        ct.entropy_rate([0, 1], 2)
+        ct.entropy_rate([0, 1], 2, estimator="code_length")
     with pytest.raises(ValueError, match="estimator must be at most 4"):
         ct.directed_information(X, X, estimator=5)
     with pytest.raises(ValueError, match="fewer bins"):
-        ct.directed_information(X, X, alphabets=(1000, 1000))
+        ct.directed_information(X, X, estimator=3, alphabets=(1000, 1000))
     with pytest.raises(ValueError, match="auto"):
         ct.entropy_rate(X, "deep")
     with pytest.raises(TypeError, match="sequence"):

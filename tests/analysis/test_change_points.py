@@ -2,6 +2,7 @@
 
 import itertools
 import math
+import pickle
 
 import numpy as np
 import pytest
@@ -29,7 +30,7 @@ def test_the_best_of_all_segmentations(size, hazard, seed):
     cuts = (c for k in range(len(x)) for c in itertools.combinations(range(1, len(x)), k))
     best = max(score(x, list(positions), size, hazard) for positions in cuts)
     for exact in (False, True):
-        found = ct.change_points(x, alphabet=size, hazard=hazard, exact=exact)
+        found = ct.change_points(x, depth=0, alphabet=size, hazard=hazard, exact=exact)
         assert score(x, found.positions, size, hazard) == pytest.approx(best)
 
 
@@ -38,7 +39,9 @@ def test_the_quick_search_nearly_always_equals_the_exact():
     for size in [2, 4] * 50:
         source = ct.sources.PiecewiseIID(rng.dirichlet([4] * size, 6), rng.integers(20, 1000, 6))
         x = source.sample(seed=rng)
-        quick, exact = (ct.change_points(x, exact=exact).positions for exact in (False, True))
+        quick, exact = (
+            ct.change_points(x, depth=0, exact=exact).positions for exact in (False, True)
+        )
         losses.append(score(x, exact, size, 0.1 / len(x)) - score(x, quick, size, 0.1 / len(x)))
     assert min(losses) > -1e-6
     assert max(losses) < 1
@@ -49,20 +52,23 @@ def test_the_quick_search_nearly_always_equals_the_exact():
 @pytest.mark.parametrize("chance", [0.5, 0.2, 0.02])
 def test_stationary_runs_show_no_change(n, chance):
     source = ct.sources.PiecewiseIID([chance], [n])
-    alarms = sum(len(ct.change_points(source.sample(seed=s)).positions) > 0 for s in range(RUNS))
+    found = (ct.change_points(source.sample(seed=seed), depth=0) for seed in range(RUNS))
+    alarms = sum(len(each.positions) > 0 for each in found)
     assert alarms <= RUNS / 100
 
 
 @pytest.mark.parametrize("n", [1000, 10_000])
 def test_a_midpoint_change_is_found_alone(n):
     source = ct.sources.PiecewiseIID([0.2, 0.8], [n // 2] * 2)
-    found = (ct.change_points(source.sample(seed=seed)).positions for seed in range(RUNS))
+    samples = (source.sample(seed=seed) for seed in range(RUNS))
+    found = (ct.change_points(x, depth=0).positions for x in samples)
     assert sum(len(cuts) == 1 and abs(cuts[0] - n / 2) <= n / 20 for cuts in found) >= 0.99 * RUNS
 
 
-def test_faint_and_brief_changes_in_a_long_sequence():
+@pytest.mark.parametrize("depth", [0, None])
+def test_faint_and_brief_changes_in_a_long_sequence(depth):
     source = ct.sources.PiecewiseIID([0.5, 0.52, 1, 0.52], [200_000, 200_000, 80, 100_000])
-    found = ct.change_points(source.sample(seed=0))
+    found = ct.change_points(source.sample(seed=0), depth=depth)
     assert (abs(found.positions - [200_000, 400_000, 400_080]) < [10_000, 10, 10]).all()
     np.testing.assert_allclose(found.distributions, source.distributions, atol=0.03)
     assert found.to_source().lengths == tuple(found.lengths)
@@ -72,6 +78,63 @@ def test_a_large_alphabet():
     rng = np.random.default_rng(0)
     x = np.concatenate([rng.integers(0, 200, 5000), rng.integers(100, 300, 5000)])
     assert ct.change_points(x).positions == pytest.approx([5000], abs=10)
+
+
+def bits_with_memory(x, positions, depth):
+    """The cost of the pieces under the library's own CTW, whose contexts cross the cuts."""
+    total = 0.0
+    for start, end in itertools.pairwise([0, *positions, len(x)]):
+        model = ct.CTW(depth, split=1 / 3)
+        model.restart()
+        model.observe(x[:start])
+        total += model.update(x[start:end])
+    return total
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_the_best_two_cuts_with_memory(seed):
+    x = np.cumsum(np.random.default_rng(seed).random(30) > np.repeat([0.9, 0.1, 0.6], 10)) % 2
+    best = min(bits_with_memory(x, cuts, 1) for cuts in itertools.combinations(range(1, 30), 2))
+    found = ct.change_points(x, depth=1, changes=2, exact=True)
+    assert bits_with_memory(x, found.positions, 1) == pytest.approx(best)
+
+
+@pytest.mark.parametrize("changes", [None, 1, 3])
+def test_the_quick_search_with_memory_is_near_the_exact(changes):
+    rng, losses = np.random.default_rng(0), []
+    for _ in range(20):
+        stays = rng.uniform(0.05, 0.95, 4).repeat(rng.integers(30, 250, 4))
+        x = np.cumsum(rng.random(len(stays)) > stays) % 2
+        found = [
+            ct.change_points(x, depth=2, changes=changes, exact=it).positions
+            for it in (False, True)
+        ]
+        quick, exact = (
+            bits_with_memory(x, it, 2) + len(it) * math.log2(10 * len(x)) for it in found
+        )
+        losses.append(quick - exact)
+        assert changes in (None, len(found[0]))
+    assert np.mean(np.array(losses) < 0.5) >= 0.85
+
+
+def test_many_changes_and_a_pickle():
+    stays = np.tile([0.85, 0.15], 100).repeat(300)
+    found = ct.change_points(np.cumsum(np.random.default_rng(0).random(60_000) > stays) % 2)
+    assert found.positions == pytest.approx(np.arange(300, 60_000, 300), abs=30)
+    twin = pickle.loads(pickle.dumps(found))
+    assert twin.intervals.tolist() == found.intervals.tolist()
+    assert [tree.contexts for tree in twin.trees] == [tree.contexts for tree in found.trees]
+
+
+@pytest.mark.parametrize("n", [20, 5000])
+def test_symbols_that_never_return_mark_a_change(n):
+    assert ct.change_points("a" * n + "b" * n + "cd" * n).positions.tolist() == [n, 2 * n]
+
+
+def test_a_pattern_that_never_returns_marks_a_change():
+    found = ct.change_points("ab" * 100 + "aabb" * 50)
+    assert found.positions == pytest.approx([200], abs=3)
+    assert found.trees[0].depth == 1
 
 
 def test_one_symbol():

@@ -39,7 +39,9 @@ def test_running_entropy_rate_is_that_of_each_prefix():
     x = flips(0.3, 0)[:60]
     running = ct.entropy_rate(x, 3, running=True)
     assert np.isnan(running[:3]).all()
-    np.testing.assert_allclose(running[3:], [ct.entropy_rate(x[:n], 3) for n in range(4, 61)])
+    np.testing.assert_allclose(
+        running[3:], [ct.entropy_rate(x[:n], 3, estimator="code_length") for n in range(4, 61)]
+    )
 
 
 @pytest.mark.parametrize("estimator", ESTIMATORS)

@@ -34,7 +34,7 @@ def test_a_tree_of_one_leaf(ax):
     model = ct.CTW(2, ["$_$", "b"])
     model.update(["$_$"] * 9)
     ct.plot.tree(model, ax=ax)
-    assert [bar.get_width() for bar in ax.patches] == pytest.approx([0.95, 0.05])
+    assert [bar.get_width() for bar in ax.patches[:2]] == pytest.approx([0.95, 0.05])
 
 
 def test_code_length_ends_at_the_redundancy(ax):
@@ -77,3 +77,16 @@ def test_names_stay_text_in_a_legend(ax):
     ax.figure.canvas.draw()
     shown = [text.get_text().strip() for text in ax.get_legend().get_texts()]
     assert shown == ["\\$\\broken{\\$", "_private"]
+
+
+def test_a_tree_shows_each_leaf_s_count():
+    model = ct.CTW(1)
+    model.update([0, 1] * 2000)
+    assert [text.get_text() for text in ct.plot.tree(model).texts] == ["2,001", "1,999"]
+
+
+def test_a_network_shows_its_edges_and_keeps_names_as_text():
+    x = np.random.default_rng(0).integers(2, size=500)
+    ax = ct.plot.network(ct.information_network({"$a": x, r"$\b$": np.roll(x, 3)}))
+    ax.figure.canvas.draw()
+    assert [text.get_text() for text in ax.texts] == [r"\$a", r"\$\b\$", "", "3"]

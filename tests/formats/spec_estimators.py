@@ -18,6 +18,10 @@ class Contextual:
     def observe(self, symbol):
         self.context = (symbol, *self.context)[: len(self.context)]
 
+    def restart(self):
+        for _ in self.context:
+            self.observe(self.size)
+
     def predict(self):
         return self.trees[0].predict(self.context)
 

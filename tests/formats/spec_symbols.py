@@ -4,6 +4,7 @@ import struct
 
 from spec_coder import Decoder, Fields, check_of, digest, require
 from spec_estimators import DecomposedCTW
+from spec_hierarchical import HierarchicalCTW
 from spec_pickles import seal
 
 
@@ -60,7 +61,15 @@ def by_bits(coder, estimator):
     symbol = 0
     for place in reversed(range((estimator.size - 1).bit_length())):
         middle = symbol + 2**place
-        if middle < estimator.size and ask(coder, estimator.decision(middle)[1]):
+        if middle >= estimator.size:
+            continue
+        if isinstance(estimator, HierarchicalCTW):
+            below = estimator.mass(range(symbol, middle))
+            above = estimator.mass(range(middle, min(middle + 2**place, estimator.size)))
+            answer = ask(coder, above, below + above)
+        else:
+            answer = ask(coder, estimator.decision(middle)[1])
+        if answer:
             symbol = middle
     return symbol
 
@@ -73,7 +82,7 @@ def hash_symbol(state, symbol):
 def open_symbols(data, estimator, fingerprint, salt=b""):
     """The symbols' indices. `estimator` is one from `spec_estimators`."""
     estimator = estimator.for_coding()
-    decode_symbol = by_bits if isinstance(estimator, DecomposedCTW) else by_halves
+    decode_symbol = by_bits if isinstance(estimator, DecomposedCTW | HierarchicalCTW) else by_halves
     fields, seed, symbols, is_last = Fields(data), digest(salt, fingerprint), [], False
     while not is_last:
         start = fields.at

@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 import spec_estimators as spec
 from generated import prose
+from spec_hierarchical import HierarchicalCTW
 
 import contextree as ct
 
@@ -30,6 +31,10 @@ CASES = {
             (30, 5, ODD),
             (2, 6, {"discount": 0.6, "alpha": 1e-9}),
         ]
+    },
+    **{
+        f"Hierarchical {shape}": (ct.HierarchicalCTW(*shape), HierarchicalCTW(*shape))
+        for shape in [(0, 3), (6, 2), (3, 7)]
     },
     "PTW": (ct.PTW(), spec.PTW(spec.MarkovKT(0))),
     "PTW 11": (ct.PTW(ct.KT(3), 11), spec.PTW(spec.MarkovKT(0, 3), 11)),
@@ -58,6 +63,24 @@ def test_single_steps_and_batches(case):
         assert model.prob(symbol) == specified.learn(symbol)
         model.update(symbol)
     assert batched.trace(symbols).tolist() == expected
+
+
+@pytest.mark.parametrize("size", [3, 4])
+def test_restarts_and_observed_symbols(size):
+    for model, specified in [
+        (ct.HierarchicalCTW(4, size), HierarchicalCTW(4, size)),
+        (ct.CTW(4, size), spec.CTW(4, size)),
+        (ct.CTS(30, size), spec.CTS(30, size)),
+        (ct.MarkovKT(2, size), spec.MarkovKT(2, size)),
+    ]:
+        for time, symbol in enumerate(symbols_for(model)[:300]):
+            for each in model, specified:
+                if time % 23 == 22:
+                    each.restart()
+                if time % 7 < 2:
+                    each.observe(time % size)
+            assert model.predict().tolist() == specified.predict()
+            model.update(symbol), specified.learn(symbol)
 
 
 def after_weighing(model):

@@ -14,6 +14,7 @@ from generated import log_lines, machine_code, noise, prose, table
 from sample_files import FOLDER, join, manifest, split
 from spec_coder import Fields, Refused
 from spec_formats import open_dictionary, open_frames, open_packets, open_record
+from spec_hierarchical import HierarchicalCTW
 from spec_pickles import open_pickle
 
 import contextree as ct
@@ -159,3 +160,16 @@ def test_settings_that_no_sample_has_are_specified(model, estimator, identity):
     content = [byte % 2 for byte in prose(100)]
     data = ct.encode(content, model)
     assert symbols.open_symbols(data, estimator, symbols.fingerprint(identity, 0)) == content
+
+
+@pytest.mark.parametrize("size", [2, 5, 200])
+def test_hierarchical_streams_are_specified(size):
+    content, identity = (
+        [byte % size for byte in prose(400)],
+        symbols.identity(size, 5, 3, (0, 0.875, 0)),
+    )
+    data, fingerprint = (
+        ct.encode(content, ct.HierarchicalCTW(3, size)),
+        symbols.fingerprint(identity, 0),
+    )
+    assert symbols.open_symbols(data, HierarchicalCTW(3, size), fingerprint) == content

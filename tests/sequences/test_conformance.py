@@ -28,6 +28,9 @@ GROWING = [
     ct.DecomposedCTW(2, 6),
     ct.DecomposedCTW(None, 20),
     ct.DecomposedCTW(2, 300, discount=0.01),
+    ct.HierarchicalCTW(8, 2),
+    ct.HierarchicalCTW(3, 300),
+    ct.PTW(ct.HierarchicalCTW(2, 5)),
     ct.PTW(ct.CTW(3, 3)),
     ct.PTW(ct.CTS(70)),
     ct.PiecewiseKT(max_starts=None),
@@ -37,6 +40,7 @@ BOUNDED = [
     ct.KT(4),
     ct.MarkovKT(3),
     ct.CTW(0),
+    ct.HierarchicalCTW(0, 3),
     ct.PTW(),
     ct.PTW(ct.KT(4), 14),
     ct.PTW(ct.PiecewiseKT(max_starts=3)),
@@ -106,11 +110,45 @@ def test_every_way_of_learning_gives_the_same_model(fresh):
         assert ct.encode(message, other) == ct.encode(message, batch)
 
 
+def test_many_sequences_equal_restarts(model):
+    sequences, stepped, costs = np.split(data(model, 400), [1, 1, 9, 40]), model.copy(), []
+    for sequence in sequences:
+        stepped.restart()
+        costs.append(stepped.surprisal(sequence).sum())
+    np.testing.assert_allclose(model.update_many(sequences), costs, rtol=1e-11)
+    assert model.count == stepped.count
+    twin, message = pickle.loads(pickle.dumps(model)), data(model, 50, seed=1)
+    assert state(twin) == state(model)
+    np.testing.assert_array_equal(ct.decode(ct.encode(message, stepped), twin), message)
+
+
+@pytest.mark.parametrize("has_restarted", [False, True])
+def test_a_score_is_the_cost_of_observing(model, has_restarted):
+    x, expected = data(model, 140, seed=9), 0.0
+    model.update_many([x[:20]] * has_restarted)
+    twin = model.copy()
+    twin.restart()
+    for symbol in x:
+        expected -= np.log2(twin.prob(symbol))
+        twin.observe(symbol)
+    assert model.score(x) == pytest.approx(expected, rel=1e-9)
+    assert model.score_many([x, [], x], threads=2).tolist() == [model.score(x), 0, model.score(x)]
+
+
+def test_top_ranks_the_predictions(model):
+    chances = model.predict()
+    for k in 0, 3, 1000:
+        symbols, found = model.top(k)
+        assert symbols.tolist() == np.argsort(-chances, kind="stable")[:k].tolist()
+        assert found.tolist() == chances[symbols].tolist()
+
+
 def test_queries_change_nothing(model):
     before, x = state(model), data(model, 2000)
     model.predict(), model.prob(1), model.code_length(x), model.sample(50), repr(model)
     coded = ct.encode(x[:300], model)
     ct.decode(coded, model), ct.Encoder(model).encode(x[:300]), ct.Decoder(model).decode(coded)
+    model.score(x), model.score_many([x[:9], x[9:30]]), model.top(3)
     model.update([]), model.trace([]), model.surprisal([]), model.observe([])
     assert state(model) == before
 
@@ -124,6 +162,8 @@ def test_rollback_is_exact_and_nests(model):
             for _ in range(3):
                 model.update(data(model, rng.choice([1, 2, 30, 400]), rng.integers(99)))
                 model.observe(int(rng.integers(model.alphabet)))
+                if rng.random() < 0.2:
+                    model.restart()
                 if depth and rng.random() < 0.7:
                     wander(depth - 1)
             assert model.count > before[0]

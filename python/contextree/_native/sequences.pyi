@@ -9,8 +9,10 @@ from contextree.sequences._alphabet import Alphabet
 
 __all__ = [
     "DEFAULT_MAX_SYMBOLS",
+    "GAP",
     "MAX_ALPHABET",
     "MAX_DEPTH",
+    "MAX_HIERARCHICAL_DEPTH",
     "MAX_PTW_DEPTH",
     "Decoder",
     "Encoder",
@@ -25,6 +27,8 @@ __all__ = [
 DEFAULT_MAX_SYMBOLS: int
 MAX_ALPHABET: int
 MAX_DEPTH: int
+MAX_HIERARCHICAL_DEPTH: int
+GAP: int
 MAX_PTW_DEPTH: int
 
 @disjoint_base
@@ -37,6 +41,12 @@ class SequenceModel(Model):
     def surprisal(self, symbols: object) -> NDArray[np.float64]: ...
     def code_length(self, symbols: object) -> float: ...
     def observe(self, symbols: object) -> None: ...
+    def restart(self) -> None: ...
+    def _many(
+        self, symbols: NDArray[np.uint32], ends: list[int], threads: int | None
+    ) -> NDArray[np.float64]: ...
+    def _plain_many(self, sequences: list[Any]) -> tuple[NDArray[np.uint32], list[int]] | None: ...
+    def _top(self, k: int) -> tuple[NDArray[Any], NDArray[np.float64]]: ...
     def rollback(self) -> Rollback: ...
     @property
     def total_bits(self) -> float: ...
@@ -68,5 +78,5 @@ def draw_from_contexts(
     children: NDArray[np.uint32], distributions: NDArray[np.float64], n: int, seed: int
 ) -> NDArray[Any]: ...
 def top_trees(
-    model: SequenceModel, k: int
+    model: SequenceModel, k: int, seed: int | None
 ) -> list[tuple[NDArray[np.uint32], NDArray[np.uint32], NDArray[np.float64], float, float]]: ...

@@ -1,4 +1,6 @@
-"""Pictures of trees, code lengths and change points. They need `pip install contextree[plot]`.
+"""Pictures of trees, code lengths, change points and networks.
+
+They need `pip install contextree[plot]`.
 
 Each function draws on the Axes `ax`, or on a new one, and returns it.
 
@@ -7,7 +9,8 @@ Each function draws on the Axes `ax`, or on a new one, and returns it.
 'position'
 """
 
+from contextree.plot._network import network
 from contextree.plot._sequences import change_points, code_length
 from contextree.plot._tree import tree
 
-__all__ = ["change_points", "code_length", "tree"]
+__all__ = ["change_points", "code_length", "network", "tree"]

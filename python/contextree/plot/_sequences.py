@@ -90,8 +90,9 @@ def change_points(
 ) -> "Axes":
     """Plot each piece's distribution over the symbols' frequencies in windows along `x`.
 
-    Of two symbols it shows the second, and of many the six commonest. `segmentation` is by default
-    `change_points(x)`, and `window` is as in `code_length`.
+    Of two symbols it shows the second, and of many the six commonest. Grey bands are the
+    changes' intervals. `segmentation` is by default `change_points(x)`, and `window` is as
+    in `code_length`.
 
     >>> import contextree as ct
     >>> ct.plot.change_points("a" * 60 + "b" * 40).get_title("right")
@@ -101,23 +102,28 @@ def change_points(
     found = analysis.change_points(x) if segmentation is None else segmentation
     if not isinstance(found, analysis.Segmentation):
         raise TypeError(f"segmentation must come from change_points, not be {found!r}")
-    indices, labels = read("x", x, found.alphabet)[0], labels_of(found.alphabet)
-    if len(indices) != found.lengths.sum():
+    indices, labels = read("x", x, found.alphabet).indices, labels_of(found.alphabet)
+    is_present = indices < len(labels)
+    if is_present.sum() != found.lengths.sum():
         raise ValueError(
-            f"x has {len(indices)} symbols and the segmentation {found.lengths.sum()}; "
+            f"x has {is_present.sum()} symbols and the segmentation {found.lengths.sum()}; "
             "pass the sequence that it was found in"
         )
     edges, bounds = _edges(len(indices), window), [0, *found.positions, len(indices)]
     shown = [1] if len(labels) == 2 else commonest(found.counts.sum(axis=0), _SYMBOLS)
     ax = ax or new_axes()
+    sizes = np.add.reduceat(is_present, edges[:-1], dtype=np.int64)
+    sizes = np.where(sizes > 0, sizes, np.nan)
     for order, symbol in enumerate(shown):
-        shares = np.add.reduceat(indices == symbol, edges[:-1], dtype=np.int64) / np.diff(edges)
+        shares = np.add.reduceat(indices == symbol, edges[:-1], dtype=np.int64) / sizes
         ax.plot(_middles(edges), shares, ".", color=f"C{order}", ms=3, alpha=0.4)
         chances, label = found.distributions[:, symbol], f"P({text_of([labels[symbol]])})"
         ax.stairs(chances, bounds, baseline=None, color=f"C{order}", lw=1.6, label=label, zorder=3)
     changes = len(found.positions)
     top = 1 if changes <= _MARKED else 0.03
     ax.vlines(found.positions, 0, top, "0.6", transform=ax.get_xaxis_transform(), lw=0.6, zorder=1)
+    for low, high in found.intervals if changes <= _MARKED else []:
+        ax.axvspan(low, high, color="0.9", lw=0, zorder=0)
     ax.set_title("1 change" if changes == 1 else f"{changes} changes", loc="right", fontsize=9)
     _finish(ax, len(indices), "probability")
     legend_above(ax, _SYMBOLS)

@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
 _FAN = 8  # the most branches from one context, and the most colours
 _LABEL = 24  # the most characters of a context
-_BARS = 1.05  # where the bars start; the branches span 0 to 1
+_BARS = 1.3  # where the bars start; the branches span 0 to 1, and the counts lie between
+_SCANT = 10  # a leaf with fewer symbols than this is drawn pale
 
 
 @dataclass
@@ -39,6 +40,9 @@ class _Branch:
 
 def tree(tree: ContextTree | CTW, *, max_rows: int = 32, ax: "Axes | None" = None) -> "Axes":
     """Plot a tree, or a CTW's most probable one, with the next symbol's distribution at each leaf.
+
+    The number before each bar is how many symbols followed that context. A bar is pale if they
+    are under ten, so that its distribution is mostly the prior's.
 
     The root is on the left, and each step to the right looks one symbol further back. A tree with
     more than `max_rows` leaves has its rarest branches folded into triangles, each of which shows
@@ -64,7 +68,7 @@ def tree(tree: ContextTree | CTW, *, max_rows: int = 32, ax: "Axes | None" = Non
     ax.set_xticks([level / deepest for level in levels], list(map(str, levels)))
     ax.set_xticks(_BARS + np.array([0.25, 0.5, 0.75, 1]), ["¼", "½", "¾", "1"], minor=True)
     ax.set(xlim=(-0.04, _BARS + 1.01), ylim=(len(tips) - 0.4, -0.6))
-    ax.set_xlabel(f"symbols back, and the next symbol's distribution\n{tree._summary()}")
+    ax.set_xlabel(f"symbols back, the count, and the next symbol's distribution\n{tree._summary()}")
     ax.yaxis.tick_right()
     ax.tick_params(axis="y", length=0)
     ax.spines[:].set_visible(False)
@@ -107,7 +111,7 @@ def _draw_branch(ax: "Axes", branch: _Branch, deepest: int, rows: Iterator[int])
     x = branch.level / deepest
     if not branch.children:
         row = next(rows)
-        ax.plot([x, _BARS], [row, row], ":", color="0.75", lw=0.7)
+        ax.plot([x, 1.05], [row, row], ":", color="0.75", lw=0.7)
         ax.plot(x, row, "o" if len(branch.leaves) == 1 else "<", color="0.2", ms=4)
         return row
     heights = [_draw_branch(ax, child, deepest, rows) for child in branch.children]
@@ -128,6 +132,11 @@ def _draw_bars(ax: "Axes", tree: ContextTree, tips: list[_Branch]) -> None:
         left = left + shares[:, symbol]
     if len(labels) > _FAN:
         ax.barh(rows, _BARS + 1 - left, 0.75, left, color="0.85", label="others")
+    counts = [int(tree.counts[tip.leaves].sum()) for tip in tips]
+    for row, count in enumerate(counts):
+        ax.text(_BARS - 0.02, row, f"{count:,}", ha="right", va="center", fontsize=8)
+    scant = [row for row, count in enumerate(counts) if count < _SCANT]
+    ax.barh(scant, 1, 0.8, _BARS, color="white", alpha=0.65)
 
 
 def _label(tip: _Branch) -> str:

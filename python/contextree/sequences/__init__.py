@@ -3,7 +3,7 @@
 from contextree.sequences._coding import Decoder, Encoder, decode, encode
 from contextree.sequences._estimator import Estimator
 from contextree.sequences._piecewise import PTW, PiecewiseKT
-from contextree.sequences._trees import CTS, CTW, KT, DecomposedCTW, MarkovKT
+from contextree.sequences._trees import CTS, CTW, KT, DecomposedCTW, HierarchicalCTW, MarkovKT
 
 __all__ = [
     "CTS",
@@ -14,6 +14,7 @@ __all__ = [
     "DecomposedCTW",
     "Encoder",
     "Estimator",
+    "HierarchicalCTW",
     "MarkovKT",
     "PiecewiseKT",
     "decode",

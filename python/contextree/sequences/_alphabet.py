@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from contextree._arguments import whole
-from contextree._native.sequences import MAX_ALPHABET
+from contextree._native.sequences import GAP, MAX_ALPHABET
 
 AlphabetLike: TypeAlias = int | Iterable[Hashable]
 
@@ -24,6 +24,14 @@ _PIECE = 2**18  # long input is converted in pieces, so that Ctrl-C and other th
 def _plain(value: Any) -> Any:
     """A numpy scalar as the Python value that it stands for."""
     return value.item() if isinstance(value, np.generic) else value
+
+
+def is_missing(value: Any) -> bool:
+    """Whether a value is None, NaN, or one of numpy's and pandas's own marks for no value."""
+    if value is None or value is np.ma.masked:
+        return True
+    differs = value != value
+    return bool(differs) if isinstance(differs, bool | np.bool_) else differs is value
 
 
 def _stable_name(label: Any) -> str:
@@ -54,15 +62,21 @@ class Alphabet:
         elif isinstance(alphabet, Set):
             raise TypeError("an alphabet needs an order, which a set lacks: pass sorted(symbols)")
         else:
-            labels = tuple(map(_plain, itertools.islice(alphabet, _MAX_LABELS + 1)))
+            labels = tuple(itertools.islice(alphabet, _MAX_LABELS + 1))
+            are_plain = set(map(type, labels)) <= {str, int}
+            labels = labels if are_plain else tuple(map(_plain, labels))
             self.size = whole("the number of labels in an alphabet", len(labels), 2, _MAX_LABELS)
             self.given = alphabet if isinstance(alphabet, str) else labels
-            self.index = {label: at for at, label in enumerate(labels)}
-            for at, label in enumerate(labels):
+            self.index = dict(zip(labels, itertools.count()))
+            are_sound = are_plain and len(self.index) == len(labels)
+            for at, label in enumerate(() if are_sound else labels):
                 if self.index[label] != at or label != label:
                     raise ValueError(f"the alphabet's label {label!r} is repeated or is NaN")
-            self._labels = _label_array(labels)
         self._dtype = np.uint8 if self.size <= 256 else np.uint32
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return _label_array(tuple(self.index or ()))
 
     @cached_property
     def salt(self) -> bytes:
@@ -83,19 +97,30 @@ class Alphabet:
             self._refuse(symbol, 0)
         return index
 
-    def indices(self, symbols: Any) -> NDArray[Any]:
-        """The indices of one symbol or many, as a plain array of uint8 or uint32."""
-        sequence = self._as_sequence(symbols)
+    def indices(self, symbols: Any, *, gaps: bool = False) -> NDArray[Any]:
+        """The indices of one symbol or many, as a plain array of uint8 or uint32.
+
+        With `gaps` they are uint32, and a missing value that is no label has the index `GAP`.
+        """
+        if gaps and np.ma.is_masked(symbols):
+            result = np.full(symbols.shape, GAP, np.uint32)
+            result[~symbols.mask] = self.indices(symbols.compressed(), gaps=True)
+            return result
+        sequence, dtype = self._as_sequence(symbols), np.uint32 if gaps else self._dtype
         is_ready = isinstance(sequence, np.ndarray) and sequence.dtype == self._dtype
         if is_ready and self.index is None and sequence.max(initial=0) < self.size:
-            return np.require(sequence, requirements=["C", "A", "E"])
-        result = np.empty(len(sequence), self._dtype)
+            return np.require(sequence, dtype, requirements=["C", "A", "E"])
+        result = np.empty(len(sequence), dtype)
         for start in range(0, len(sequence), _PIECE):
             piece = sequence[start : start + _PIECE]
             found = self._find_all(piece)
             if found.min() < 0 or found.max() >= self.size:
-                at = int(((found < 0) | (found >= self.size)).argmax())
-                self._refuse(piece[at], start + at)
+                strangers = np.flatnonzero((found < 0) | (found >= self.size))
+                for at in strangers:
+                    if not (gaps and is_missing(piece[at])):
+                        self._refuse(piece[at], start + int(at))
+                found = found.astype(np.float64)
+                found[strangers] = GAP
             result[start : start + _PIECE] = found
         return result
 
@@ -180,6 +205,8 @@ class Alphabet:
             message += '; remove line ends and spaces first, as with "".join(text.split())'
         elif isinstance(symbol, str) and self._find(symbol.swapcase()) >= 0:
             message += f"; it has {symbol.swapcase()!r}, so change the case of the text first"
+        elif is_missing(symbol):
+            message += "; `update_many` and `score` take missing values as gaps"
         raise ValueError(message)
 
 

@@ -3,13 +3,15 @@
 from collections.abc import Hashable, Mapping
 from typing import Any, Self
 
+import numpy as np
 from numpy.typing import NDArray
 
-from contextree._arguments import UNLIMITED, amount, whole
+from contextree._arguments import UNLIMITED, amount, checked_threads, whole
 from contextree._model import Model
 from contextree._native.sequences import SequenceModel
 from contextree._random import Seed, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
+from contextree.sequences._many import joined, listed
 
 
 class Estimator(SequenceModel, Model[SequenceModel]):
@@ -57,6 +59,60 @@ class Estimator(SequenceModel, Model[SequenceModel]):
         ('up', 'down')
         """
         return self._alphabet.given
+
+    def update_many(self, sequences: object) -> NDArray[np.float64]:
+        """Learn separate sequences, each after a `restart`, and return the bits of each.
+
+        None and NaN are gaps, unless they are in the alphabet. A gap costs nothing, and what
+        follows it starts from a fresh context.
+
+        >>> import contextree as ct
+        >>> ct.KT().update_many([[1, 1], [None, 0]]).round(2).tolist()
+        [1.42, 2.58]
+        """
+        return self._many(*self._joined(sequences), None)
+
+    def score(self, symbols: object) -> float:
+        """The bits of a sequence from a fresh context, under the model frozen as it is.
+
+        Unlike `code_length`, it learns nothing along the way, so a strange run never gets cheap.
+        Gaps are as in `update_many`.
+
+        >>> import contextree as ct
+        >>> model = ct.KT()
+        >>> _ = model.update(0)
+        >>> model.score([1, 1, 1])
+        6.0
+        """
+        indices = self._alphabet.indices(symbols, gaps=True)
+        return float(self._many(indices, [len(indices)], 1)[0])
+
+    def score_many(self, sequences: object, *, threads: int = 1) -> NDArray[np.float64]:
+        """The `score` of each sequence. With `threads=0`, each core has a thread.
+
+        >>> import contextree as ct
+        >>> ct.KT("ACGT").score_many(["GAT", "TACA"]).tolist()
+        [6.0, 8.0]
+        """
+        return self._many(*self._joined(sequences), checked_threads(threads))
+
+    def top(self, k: int) -> tuple[NDArray[Any], NDArray[np.float64]]:
+        """The `k` likeliest next symbols and their probabilities, best first.
+
+        Ties go to the earlier symbol of the alphabet. `HierarchicalCTW` finds them without
+        visiting the whole alphabet.
+
+        >>> import contextree as ct
+        >>> model = ct.KT("ACGT")
+        >>> _ = model.update("GGGTTA")
+        >>> [part.tolist() for part in model.top(2)]
+        [['G', 'T'], [0.4375, 0.3125]]
+        """
+        return self._top(whole("k", k))
+
+    def _joined(self, sequences: object) -> tuple[NDArray[np.uint32], list[int]]:
+        items = listed(sequences)
+        return self._plain_many(items) or joined(items, self._alphabet)
 
     def sample(self, n: int, seed: Seed = None) -> NDArray[Any]:
         """Draw a continuation of `n` symbols, leaving the model as it was.

@@ -147,15 +147,17 @@ def commonest(counts: NDArray[np.int64], most: int) -> list[int]:
     return sorted(np.argsort(-counts, kind="stable")[:most].tolist())
 
 
-def top_trees(model: Estimator, depth: int | None, k: int) -> list[ContextTree]:
-    """Does `CTW.top_trees`."""
+def top_trees(
+    model: Estimator, depth: int | None, k: int, seed: int | None = None
+) -> list[ContextTree]:
+    """Does `CTW.top_trees`, or with a seed `CTW.sample_trees`."""
     k, alphabet = whole("k", k, 1), model._alphabet
     if 0 < model.count <= (depth or 0):
         raise ValueError(
             f"depth {depth} needs more symbols than {model.count}; learn more, or lower the depth"
         )
     trees = []
-    for indices, lengths, flat, log2_prior, log2_posterior in native.top_trees(model, k):
+    for indices, lengths, flat, log2_prior, log2_posterior in native.top_trees(model, k, seed):
         symbols = iter(alphabet.labelled(indices).tolist())
         contexts = tuple(tuple(itertools.islice(symbols, length)) for length in lengths.tolist())
         counts = flat.reshape(-1, alphabet.size).astype(np.int64)

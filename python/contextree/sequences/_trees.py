@@ -5,7 +5,8 @@ from typing import Self, cast
 
 from contextree._arguments import real, whole
 from contextree._native.model import DEFAULT_MAX_BYTES
-from contextree._native.sequences import MAX_DEPTH
+from contextree._native.sequences import MAX_DEPTH, MAX_HIERARCHICAL_DEPTH
+from contextree._random import Seed, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 from contextree.sequences._estimator import Estimator
 from contextree.sequences._posterior import ContextTree, top_trees
@@ -121,7 +122,7 @@ class CTW(_TreeEstimator):
         The symbols in the longest context. None is as deep as the data: only contexts that agree
         for 1,024 symbols count as equal. The first symbol of the alphabet precedes the data.
     alphabet
-        A size, or the symbols themselves. For large ones, see `DecomposedCTW`.
+        A size, or the symbols themselves. For large ones, see `HierarchicalCTW`.
     alpha
         Each symbol's pseudo-count.
     split
@@ -187,6 +188,19 @@ class CTW(_TreeEstimator):
         """
         return top_trees(self, self.depth, k)
 
+    def sample_trees(self, k: int, seed: Seed = None) -> list[ContextTree]:
+        """`k` independent draws from the posterior over tree sources.
+
+        Trees that together would take more than `max_bytes` raise `MemoryError`.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(1)
+        >>> _ = model.update([0, 1] * 100)
+        >>> [len(tree) for tree in model.sample_trees(3, seed=0)]
+        [2, 2, 2]
+        """
+        return top_trees(self, self.depth, k, native_seed(seed))
+
 
 class CTS(_TreeEstimator):
     """Context tree switching, in which the best depth may change along the sequence.
@@ -243,3 +257,42 @@ class DecomposedCTW(_TreeEstimator):
         return cls._grow(
             "decomposed", depth, alphabet, max_bytes, alpha=alpha, split=split, discount=discount
         )
+
+
+class HierarchicalCTW(_TreeEstimator):
+    """CTW for thousands of symbols, such as words: each context backs off to a shorter one.
+
+    A context estimates as in the hierarchical Pitman–Yor process, a relative of Kneser–Ney
+    smoothing, and the model learns each depth's discount by itself. The time and memory for a
+    symbol do not grow with the alphabet. A new model stands at the start of a sequence.
+
+    Parameters
+    ----------
+    depth
+        The symbols in the longest context, up to 32. Time and memory grow with it.
+    alphabet, split, max_bytes
+        As for `CTW`.
+
+    >>> import contextree as ct
+    >>> model = ct.HierarchicalCTW(2, ["cart", "home", "item", "pay"])
+    >>> _ = model.update_many([["home", "item", "cart", "pay"], ["home", "item", "home"]] * 9)
+    >>> model.restart()
+    >>> model.observe(["item", "cart"])
+    >>> model.top(1)[0].tolist()
+    ['pay']
+
+    References
+    ----------
+    Teh, "A hierarchical Bayesian language model based on Pitman-Yor processes", 2006.
+    """
+
+    def __new__(
+        cls,
+        depth: int,
+        alphabet: AlphabetLike,
+        *,
+        split: float = 0.875,
+        max_bytes: int | None = DEFAULT_MAX_BYTES,
+    ) -> Self:
+        depth = whole("depth", depth, 0, MAX_HIERARCHICAL_DEPTH)
+        return cls._grow("hierarchical", depth, alphabet, max_bytes, split=split)

@@ -8,7 +8,7 @@ use numpy::{
 use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
-use pyo3::types::{PyBytes, PyDict, PyInt, PyList, PyString};
+use pyo3::types::{PyBytes, PyDict, PyInt, PyList, PyString, PyTuple};
 
 /// Longer lists, strings and int64 arrays go through numpy, which narrows them and lets signals in.
 const SHORT: usize = 4096;
@@ -103,6 +103,22 @@ impl Alphabet {
             Some(narrow) => Ok(Input::Narrow(narrow)),
             None => Ok(Input::Wide(indices.extract()?)),
         }
+    }
+
+    /// Appends a sequence's indices and returns true, if it is a list or tuple of plain symbols,
+    /// or text in an alphabet of letters.
+    pub fn extend_plainly(&self, symbols: &mut Vec<u32>, sequence: &Bound<'_, PyAny>) -> bool {
+        let push = |item: Option<Bound<'_, PyAny>>| {
+            let symbol = item.and_then(|item| self.lone(&item)).filter(|&at| at < self.size);
+            symbol.map(|symbol| symbols.push(symbol)).is_some()
+        };
+        if let Ok(list) = sequence.cast::<PyList>() {
+            return list.iter().map(Some).all(push);
+        }
+        let is_text = self.is_text && sequence.is_instance_of::<PyString>();
+        (is_text || sequence.is_instance_of::<PyTuple>())
+            && sequence.len().is_ok_and(|len| len <= SHORT)
+            && sequence.try_iter().is_ok_and(|items| items.map(Result::ok).all(push))
     }
 
     fn common_form<'py>(&self, value: &Bound<'py, PyAny>) -> Option<Input<'py>> {

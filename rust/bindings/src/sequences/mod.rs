@@ -23,6 +23,8 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_function(wrap_pyfunction!(sources::draw_from_contexts, module)?)?;
     module.add("DEFAULT_MAX_SYMBOLS", sequences::DEFAULT_MAX_SYMBOLS)?;
     module.add("MAX_ALPHABET", sequences::MAX_ALPHABET)?;
+    module.add("GAP", sequences::GAP)?;
+    module.add("MAX_HIERARCHICAL_DEPTH", sequences::MAX_HIERARCHICAL_DEPTH)?;
     module.add("MAX_DEPTH", sequences::MAX_DEPTH)?;
     module.add("MAX_PTW_DEPTH", sequences::MAX_PTW_DEPTH)
 }

@@ -5,10 +5,10 @@ use std::sync::MutexGuard;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use contextree::{Undo, sequences};
-use numpy::{PyArrayDyn, PyArrayMethods};
+use numpy::{IntoPyArray, PyArray1, PyArrayDyn, PyArrayMethods, PyReadonlyArray1};
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::PyTuple;
+use pyo3::types::{PyList, PyTuple};
 
 use super::alphabet::Alphabet;
 use super::recipe;
@@ -17,6 +17,9 @@ use crate::model::{self, Holder, Model};
 
 /// Predicting for an alphabet of up to this size is too quick to be worth releasing the GIL.
 const SMALL_ALPHABET: u32 = 1024;
+
+/// Sequences end to end, and where each ends.
+type Joined<'py> = (Bound<'py, PyArray1<u32>>, Vec<usize>);
 
 pub struct State {
     pub model: sequences::SequenceModel,
@@ -193,6 +196,18 @@ impl SequenceModel {
         self.run(py, |model, poll| model.observe_with(symbols, poll))
     }
 
+    /// Start a new sequence: the context is forgotten, and what was learned stays.
+    ///
+    /// >>> import contextree as ct
+    /// >>> model = ct.CTW(2, "ab")
+    /// >>> _ = model.update_many(["baaa"] * 50)
+    /// >>> model.restart()
+    /// >>> model.prob("b") > 0.95
+    /// True
+    fn restart(&self, py: Python<'_>) -> PyResult<()> {
+        self.state(py)?.model.restart().map_err(raise)
+    }
+
     /// A `with` block that undoes, exactly, what happens inside it. Blocks nest.
     ///
     /// >>> import contextree as ct
@@ -219,6 +234,49 @@ impl SequenceModel {
 
     fn _sample<'py>(&self, py: Python<'py>, n: usize, seed: u64) -> PyResult<Bound<'py, PyAny>> {
         self.alphabet.output(py, self.run(py, |model, poll| model.sample_with(n, seed, poll))?)
+    }
+
+    /// Learns the sequences, or scores them on so many `threads`.
+    fn _many<'py>(
+        &self,
+        symbols: PyReadonlyArray1<'py, u32>,
+        ends: Vec<usize>,
+        threads: Option<usize>,
+    ) -> PyResult<Bound<'py, PyArray1<f64>>> {
+        // Python may have passed a caller's own array, which another thread can overwrite.
+        let (py, symbols) = (symbols.py(), symbols.to_vec()?);
+        let many = sequences::Sequences::new(&symbols, &ends).map_err(raise)?;
+        let costs = self.run(py, |model, poll| match threads {
+            Some(threads) => model.score_many_with(many, threads, poll),
+            None => model.update_many_with(many, poll),
+        })?;
+        Ok(costs.into_pyarray(py))
+    }
+
+    /// The indices of lists or tuples of plain symbols, end to end, and where each ends.
+    fn _plain_many<'py>(&self, sequences: &Bound<'py, PyList>) -> PyResult<Option<Joined<'py>>> {
+        let (py, mut symbols, mut ends) = (sequences.py(), Vec::new(), Vec::new());
+        for sequence in sequences {
+            py.check_signals()?;
+            if !self.alphabet.extend_plainly(&mut symbols, &sequence) {
+                return Ok(None);
+            }
+            ends.push(symbols.len());
+        }
+        Ok(Some((symbols.into_pyarray(py), ends)))
+    }
+
+    fn _top<'py>(
+        &self,
+        py: Python<'py>,
+        k: usize,
+    ) -> PyResult<(Bound<'py, PyAny>, Bound<'py, PyArray1<f64>>)> {
+        let (symbols, chances): (_, Vec<_>) =
+            self.state(py)?.model.top(k).map_err(raise)?.into_iter().unzip();
+        Ok((
+            self.alphabet.output(py, sequences::SymbolVec::Wide(symbols))?,
+            chances.into_pyarray(py),
+        ))
     }
 
     fn _load(&self, py: Python<'_>, data: &[u8]) -> PyResult<()> {

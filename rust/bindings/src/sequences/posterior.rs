@@ -10,11 +10,19 @@ use crate::model::Holder;
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 type Tree<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, f64>, f64, f64);
 
-/// Each tree's symbols, context lengths, counts, log prior and log posterior.
+/// Each tree's symbols, context lengths, counts, log prior and log posterior. With a seed the
+/// trees are drawn, and without one ranked.
 #[pyfunction]
-pub fn top_trees<'py>(model: &Bound<'py, SequenceModel>, k: usize) -> PyResult<Vec<Tree<'py>>> {
+pub fn top_trees<'py>(
+    model: &Bound<'py, SequenceModel>,
+    k: usize,
+    seed: Option<u64>,
+) -> PyResult<Vec<Tree<'py>>> {
     let py = model.py();
-    let trees = model.get().run(py, |model, poll| model.top_trees_with(k, poll))?;
+    let trees = model.get().run(py, |model, poll| match seed {
+        Some(seed) => model.sample_trees_with(k, seed, poll),
+        None => model.top_trees_with(k, poll),
+    })?;
     let convert = |tree: RankedTree| {
         let (symbols, lengths) = (tree.symbols.into_pyarray(py), tree.lengths.into_pyarray(py));
         (symbols, lengths, tree.counts.into_pyarray(py), tree.log2_prior, tree.log2_posterior)

@@ -18,6 +18,10 @@ pub fn read(kind: &str, settings: &Bound<'_, PyAny>) -> PyResult<Recipe> {
         "weighting" => Recipe::Weighting(tree()?),
         "switching" => Recipe::Switching(tree()?),
         "decomposed" => Recipe::Decomposed(tree()?),
+        "hierarchical" => {
+            let (depth, split) = settings.extract()?;
+            Recipe::Hierarchical { depth, split }
+        }
         "piecewise" => {
             let (max_starts, epsilon): (Option<usize>, Option<f64>) = settings.extract()?;
             let prior = epsilon

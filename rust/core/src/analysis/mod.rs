@@ -1,7 +1,16 @@
-//! Change points in a sequence, and directed information between two.
+//! The entropy rate and change points of a sequence, and directed information between several.
+//!
+//! Symbols are `u32`, and [`GAP`](crate::sequences::GAP) stands for a missing one or a boundary.
 
-mod change_points;
-mod directed;
+mod changes;
+mod context_counts;
+mod entropy;
+mod influence;
+mod special;
 
-pub use change_points::{change_points, change_points_with};
-pub use directed::{Formula, directed_information};
+pub use changes::independent::{change_points, change_points_with};
+pub use changes::search::{ChangeSearch, Changes};
+pub use entropy::EntropyPosterior;
+pub use influence::flow::{Flow, FlowQuery, FlowSearch};
+pub use influence::forecasts::{Formula, directed_information};
+pub use influence::{FlowSeries, MAX_LAG};

@@ -9,8 +9,7 @@ pub const MAX_LEVEL: u8 = 9;
 /// The level used where none is given.
 pub const DEFAULT_LEVEL: u8 = 5;
 
-/// The most threads that a call may use.
-pub const MAX_THREADS: usize = 256;
+pub use crate::support::threads::MAX_THREADS;
 
 /// The memory that a reader of frames may take for its models, unless it is told otherwise.
 pub const DEFAULT_MEMORY_LIMIT: u64 = 1 << 30;

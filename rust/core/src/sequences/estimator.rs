@@ -2,6 +2,7 @@
 
 use std::any::Any;
 use std::fmt::Debug;
+use std::ops::Range;
 
 use super::channel::{Channel, bisect};
 use super::symbols::Symbols;
@@ -21,6 +22,9 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
     fn predict(&mut self, out: &mut [f64]);
     /// Learns a symbol, and returns the probability that it had.
     fn learn(&mut self, symbol: u32) -> Result<f64>;
+    /// Writes the probability of each symbol in `span` of a sequence that follows a restart, and of
+    /// which nothing is learned.
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]);
     /// The bytes that count towards the memory cap.
     fn nbytes(&self) -> usize;
     /// A copy with no open transaction.
@@ -33,6 +37,22 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
     /// Enters a symbol in the context without learning it.
     fn observe(&mut self, _symbol: u32) -> Result<()> {
         Ok(())
+    }
+
+    /// Makes the context that of a sequence's start.
+    fn restart(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Whether [`score`](Self::score) is as quick on a late span as on an early one.
+    fn scores_in_pieces(&self) -> bool {
+        true
+    }
+
+    /// The `k` likeliest symbols with their probabilities, best first, if the estimator can find
+    /// them without its whole distribution.
+    fn top(&mut self, _k: usize) -> Result<Option<Vec<(u32, f64)>>> {
+        Ok(None)
     }
 
     /// Moves the memory cap of an estimator that grows.

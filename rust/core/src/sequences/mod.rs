@@ -20,10 +20,12 @@ mod coding;
 mod cost;
 mod estimator;
 mod estimators;
+mod many;
 mod model;
 mod posterior;
 mod predictor;
 mod recipe;
+mod scoring;
 mod simple;
 mod sources;
 mod symbols;
@@ -31,8 +33,11 @@ mod symbols;
 pub use coding::stream::{
     DEFAULT_MAX_SYMBOLS, SymbolDecoder, SymbolEncoder, decode, decode_with, encode, encode_with,
 };
+pub use estimators::hierarchical::MAX_HIERARCHICAL_DEPTH;
 pub use estimators::partition::MAX_PTW_DEPTH;
 pub use estimators::piecewise::ChangePrior;
+pub(crate) use many::check_symbols;
+pub use many::{GAP, Sequences};
 pub use model::SequenceModel;
 pub use posterior::ranking::RankedTree;
 pub use predictor::Predictor;

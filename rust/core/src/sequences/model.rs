@@ -5,11 +5,12 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::channel::Sampler;
 use super::cost::{CodeLength, KahanSum, cost};
 use super::estimator::{Estimator, distribution_space};
+use super::many::{GAP, SHORT, Sequences, stretches};
 use super::recipe::{Recipe, partition};
 use super::symbols::{SymbolVec, Symbols, not_in_alphabet};
-use crate::support::memory::over_cap;
+use crate::support::memory::{over_cap, try_filled};
 use crate::support::model::{ModelState, TryClone};
-use crate::support::polling::{LONGEST_PIECE, in_pieces};
+use crate::support::polling::{LONGEST_PIECE, Pacer, in_pieces};
 use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::{Undo, atomically, try_out};
 use crate::{Error, Poll, Result};
@@ -202,6 +203,62 @@ impl SequenceModel {
                 chunk.iter().try_for_each(|&symbol| estimator.observe(symbol))
             })
         })
+    }
+
+    /// Makes the context that of a sequence's start. What was learned stays.
+    pub fn restart(&mut self) -> Result<()> {
+        self.transact(|estimator| estimator.restart())
+    }
+
+    /// Learns each sequence after a [`restart`](Self::restart), and returns each one's cost.
+    pub fn update_many_with(&mut self, many: Sequences<'_>, poll: Poll<'_>) -> Result<Vec<f64>> {
+        let (alphabet, mut costs) = (self.alphabet, try_filled(0.0, many.len())?);
+        many.check(alphabet)?;
+        let (mut pacer, mut chances) = (Pacer::new(poll), [0.0; SHORT]);
+        self.transact(|estimator| {
+            for (cost, sequence) in costs.iter_mut().zip(many.iter()) {
+                estimator.restart()?;
+                for (at, stretch) in stretches(sequence).enumerate() {
+                    if at > 0 {
+                        estimator.restart()?;
+                    }
+                    pacer.add(stretch.len().min(SHORT) << 10)?;
+                    *cost += if stretch.len() > SHORT {
+                        cost_of_learning(estimator, stretch.into(), alphabet, pacer.poll)?
+                    } else {
+                        let (chances, mut length) =
+                            (&mut chances[..stretch.len()], CodeLength::new());
+                        estimator.learn_each(stretch, chances)?;
+                        length.add(chances.iter().copied());
+                        length.bits()
+                    };
+                }
+                if sequence.last() == Some(&GAP) {
+                    estimator.restart()?;
+                }
+            }
+            Ok(())
+        })?;
+        self.account(many.iter().flat_map(stretches).map(<[u32]>::len).sum(), costs.iter().sum());
+        Ok(costs)
+    }
+
+    /// The `k` likeliest next symbols with their probabilities, best first. Ties go to the lower.
+    pub fn top(&mut self, k: usize) -> Result<Vec<(u32, f64)>> {
+        let k = k.min(self.alphabet as usize);
+        if let Some(found) = self.estimator.top(k)? {
+            return Ok(found);
+        }
+        let mut distribution = self.scratch()?;
+        self.predict_into(&mut distribution);
+        let mut all = Vec::new();
+        all.try_reserve_exact(distribution.len())?;
+        all.extend((0..).zip(distribution));
+        let order = |a: &(u32, f64), b: &(u32, f64)| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0));
+        all.select_nth_unstable_by(k.saturating_sub(1), order);
+        all.truncate(k);
+        all.sort_unstable_by(order);
+        Ok(all)
     }
 
     /// Draws a continuation of `len` symbols, each learned before the next, then forgets it.

@@ -1,6 +1,7 @@
 //! A caller's own estimator, under the same calls and the same coder as the built-in ones.
 
 use std::fmt;
+use std::ops::Range;
 
 use super::estimator::{Estimator, distribution_space};
 use super::model::SequenceModel;
@@ -52,6 +53,9 @@ pub trait Predictor: Clone + Send + Sync + 'static {
 
     /// Takes note of a symbol that is context only. By default it is ignored.
     fn observe(&mut self, _symbol: u32) {}
+
+    /// Forgets the context, and keeps what was learned. By default it does nothing.
+    fn restart(&mut self) {}
 }
 
 impl SequenceModel {
@@ -130,6 +134,27 @@ impl<P: Predictor> Estimator for CustomEstimator<P> {
     fn observe(&mut self, symbol: u32) -> Result<()> {
         self.change(|predictor| predictor.observe(symbol));
         Ok(())
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        self.change(P::restart);
+        Ok(())
+    }
+
+    /// A predictor's memory has no known length, so it must see the whole sequence in one go.
+    fn scores_in_pieces(&self) -> bool {
+        false
+    }
+
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]) {
+        let (mut predictor, mut next) = (self.predictor.clone(), self.next.clone());
+        predictor.restart();
+        symbols[..span.start].iter().for_each(|&symbol| predictor.observe(symbol));
+        for (out, &symbol) in out.iter_mut().zip(&symbols[span]) {
+            predictor.predict(&mut next);
+            *out = next[symbol as usize];
+            predictor.observe(symbol);
+        }
     }
 
     fn nbytes(&self) -> usize {

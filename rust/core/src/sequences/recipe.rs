@@ -6,6 +6,7 @@ use super::estimator::Estimator;
 use super::symbols::bits_per_symbol;
 use crate::sequences::estimators::context_tree::ContextTreeEstimator;
 use crate::sequences::estimators::decomposed::DecomposedCtw;
+use crate::sequences::estimators::hierarchical::HierarchicalCtw;
 use crate::sequences::estimators::kt::Kt;
 use crate::sequences::estimators::partition::{BaseEstimator, MAX_PTW_DEPTH, Ptw};
 use crate::sequences::estimators::piecewise::{ChangePrior, PiecewiseKt};
@@ -50,6 +51,13 @@ pub enum Recipe {
     Switching(TreeRecipe),
     /// Context tree weighting of each binary decision in a symbol.
     Decomposed(TreeRecipe),
+    /// Weighting over depths, with nodes that back off to their parents.
+    Hierarchical {
+        /// The symbols in a context.
+        depth: u32,
+        /// The prior weight of a node's children.
+        split: f64,
+    },
     /// Weighting over change points.
     Piecewise {
         /// The chance of a change.
@@ -134,6 +142,9 @@ impl Recipe {
                 )?;
                 Ok(Box::new(DecomposedCtw::new(decisions, tree.depth, alphabet)))
             }
+            Self::Hierarchical { depth, split } => {
+                Ok(Box::new(HierarchicalCtw::new(depth, alphabet, split, max_bytes)?))
+            }
             Self::Piecewise { max_starts: 0, .. } => {
                 Err(Error::Argument("max_starts must be at least 1".into()))
             }
@@ -156,6 +167,7 @@ impl Recipe {
             Self::Weighting(recipe) => (1, tree(recipe)),
             Self::Switching(recipe) => (2, tree(recipe)),
             Self::Decomposed(recipe) => (3, tree(recipe)),
+            Self::Hierarchical { depth, split } => (5, (depth.into(), [0.0, split, 0.0])),
             Self::Piecewise { prior, max_starts } => {
                 let epsilon =
                     if let ChangePrior::ShamirMerhav { epsilon } = prior { epsilon } else { 0.0 };

@@ -8,6 +8,7 @@ pub mod polling;
 #[cfg(test)]
 pub mod samples;
 pub mod saving;
+pub mod threads;
 pub mod undo;
 pub mod undo_vec;
 pub mod varint;

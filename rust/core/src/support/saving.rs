@@ -68,7 +68,7 @@ impl StateWriter {
 pub const MAX_COUNT: f64 = (1u64 << 53) as f64;
 
 /// Reads what a [`StateWriter`] wrote, checking each number's range.
-#[derive(Debug)]
+#[derive(Debug, Clone)]
 pub struct StateReader<'a>(&'a [u8]);
 
 impl<'a> StateReader<'a> {

@@ -28,9 +28,11 @@ mod saving;
 #[cfg(test)]
 mod tests;
 mod trie;
+mod widening;
 
 pub use contexts::bits::{ContextBits, MAX_CONTEXT_BITS};
 pub use contexts::latest::LatestSymbols;
+pub use contexts::packed::{pack_symbols, push_symbol};
 pub use contexts::source::ContextSource;
 pub use learning::leaf_index::LeafIndex;
 pub use learning::lookahead::Observation;
@@ -41,7 +43,7 @@ pub use nodes::estimator::{Dirichlet, NodeEstimator, log2_rising};
 pub use nodes::node::Node;
 pub use nodes::update::Prediction;
 pub use rules::deepest::Deepest;
-pub use rules::rule::Rule;
+pub use rules::rule::{Rule, check_split};
 pub use rules::switching::Switching;
 pub use rules::weighting::Weighting;
 pub use trie::{Tree, TreeSettings};

@@ -166,11 +166,9 @@ fn deepest_matches_the_plain_tree() {
 
 /// Takes a half from each count, and shares that out among 21 symbols, with one count more.
 #[derive(Debug, Clone, Copy)]
-struct Discounting<const BACKS_OFF: bool>;
+struct Discounting;
 
-impl<const BACKS_OFF: bool> NodeEstimator for Discounting<BACKS_OFF> {
-    const BACKS_OFF: bool = BACKS_OFF;
-
+impl NodeEstimator for Discounting {
     fn pseudo_count(self, counts: &impl Counts) -> f64 {
         (1.0 + counts.entries() as f64 / 2.0) / 21.0
     }
@@ -194,14 +192,7 @@ fn discounted(counts: &[f64], symbol: usize, base: f64) -> f64 {
 fn another_node_estimator_matches_the_plain_tree() {
     let evenly: Formula = |counts, symbol, _| discounted(counts, symbol, 1.0 / 21.0);
     let rule = Weighting::new(0.7, 150).unwrap();
-    check_against_plain::<Sparse, _>(21, rule, Discounting::<false>, evenly, 0.0);
-}
-
-#[test]
-fn a_node_estimator_that_backs_off_matches_the_plain_tree() {
-    let (weighting, switching) = (Weighting::new(0.7, 150).unwrap(), Switching::new(0.7).unwrap());
-    check_against_plain::<Sparse, _>(21, weighting, Discounting::<true>, discounted, 0.0);
-    check_against_plain::<Sparse, _>(21, switching, Discounting::<true>, discounted, 0.0);
+    check_against_plain::<Sparse, _>(21, rule, Discounting, evenly, 0.0);
 }
 
 #[test]

@@ -68,7 +68,6 @@ pub struct Tree<T: Counts, R: Rule, E: NodeEstimator = Dirichlet> {
 impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// A tree with no nodes.
     pub fn new(settings: TreeSettings, rule: R, estimator: E) -> Result<Self> {
-        const { assert!(!(E::BACKS_OFF && T::DENSE), "backing off needs sparse counts") };
         let discount = settings.discount;
         if !(0.0..1.0).contains(&discount) {
             let why = format!("discount must be at least 0 and below 1, not {discount}");

@@ -12,6 +12,8 @@
 //! Willems, Shtarkov and Tjalkens, "The context-tree weighting method: basic properties", 1995.
 //! Veness, Ng, Hutter and Bowling, "Context tree switching", 2012.
 
+use std::ops::Range;
+
 use super::sequence_tree::{SequenceRule, SequenceTree, delegate_to_sequence_tree};
 use crate::sequences::channel::{Channel, bisect};
 use crate::sequences::estimator::{Estimator, trace_by_steps, transmit_by_steps};
@@ -20,7 +22,7 @@ use crate::support::saving::StateReader;
 use crate::support::undo::Undo;
 use crate::tree::{
     ContextBits, ContextSource, Counts, Dirichlet, LatestSymbols, LeafIndex, NodeEstimator,
-    Observation, Prediction, Rule, Tree,
+    Observation, Prediction, Rule, Tree, TreePath,
 };
 use crate::{Poll, Result};
 
@@ -41,7 +43,8 @@ pub struct ContextTreeEstimator<T: Counts, R: Rule, E: NodeEstimator = Dirichlet
 
 impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimator<T, R, E, S> {
     pub fn new(tree: Tree<T, R, E>, source: S) -> Self {
-        Self::over(SequenceTree::new(tree, source))
+        let alphabet = tree.settings().alphabet;
+        Self::over(SequenceTree::new(tree, source, alphabet))
     }
 
     fn over(inner: SequenceTree<T, R, E, S>) -> Self {
@@ -51,6 +54,11 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimato
     /// The tree. Under a rule that mixes, its one root is 0.
     pub fn tree(&self) -> &Tree<T, R, E> {
         &self.inner.tree
+    }
+
+    /// Whether the tree's contexts may hold start marks.
+    pub fn has_marks(&self) -> bool {
+        self.inner.at.has_marks
     }
 
     fn root_count(len: u32) -> usize {
@@ -175,6 +183,22 @@ impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> Estimator
         self.run(&[symbol], |_, prediction| observed = prediction.observed).map(|()| observed)
     }
 
+    fn restart(&mut self) -> Result<()> {
+        if !self.has_marks() {
+            self.leaf_index = LeafIndex::default();
+        }
+        self.inner.restart(Self::root)
+    }
+
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]) {
+        let (first, mut path) = (span.start, TreePath::default());
+        self.inner.visit_contexts(symbols, span, |at, context, known| {
+            let (root, symbol) = (Self::root(context), symbols[at]);
+            let pw = self.tree().predict_from_nearest(&mut path, root, context, known, symbol);
+            out[at - first] = T::pick(&pw, symbol);
+        });
+    }
+
     fn learns_atomically(&self) -> bool {
         true
     }
@@ -237,7 +261,7 @@ impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> Estimator
 
     fn load(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()> {
         self.leaf_index = LeafIndex::default();
-        self.inner.load(input, Self::root_count(self.inner.context().len()), poll)
+        self.inner.load(input, Self::root_count, poll)
     }
 }
 
@@ -253,7 +277,11 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> Undo
     }
 
     fn undo(&mut self) {
+        let had_marks = self.has_marks();
         self.inner.undo();
+        if had_marks != self.has_marks() {
+            self.leaf_index = LeafIndex::default();
+        }
         self.leaf_index.check(&self.inner.tree);
     }
 }

@@ -8,13 +8,16 @@
 //!
 //! Tjalkens, Volf and Willems, "A context-tree weighting method for text generating sources", 1997.
 
+use std::convert::Infallible;
+use std::ops::Range;
+
 use super::sequence_tree::{SequenceTree, delegate_to_sequence_tree};
 use crate::sequences::channel::Channel;
 use crate::sequences::estimator::Estimator;
 use crate::sequences::symbols::Symbols;
 use crate::support::saving::StateReader;
 use crate::support::undo::Undo;
-use crate::tree::{Binary, LatestSymbols, Observation, Tree, Weighting};
+use crate::tree::{Binary, LatestSymbols, Observation, Tree, TreePath, Weighting};
 use crate::{Poll, Result};
 
 /// Tjalkens's decomposition by the bits of a symbol, the highest first.
@@ -55,7 +58,11 @@ impl DecomposedCtw {
     pub fn new(tree: Tree<Binary, Weighting>, depth: u32, alphabet: u32) -> Self {
         let decomposition = Decomposition { alphabet, width: tree.settings().width };
         Self {
-            inner: SequenceTree::new(tree, LatestSymbols::new(depth, decomposition.width)),
+            inner: SequenceTree::new(
+                tree,
+                LatestSymbols::new(depth, decomposition.width),
+                alphabet,
+            ),
             decomposition,
         }
     }
@@ -86,11 +93,10 @@ impl Estimator for DecomposedCtw {
 
     fn prob(&mut self, symbol: u32) -> f64 {
         let mut probability = 1.0;
-        let Ok(_) =
-            self.decomposition.decide_each::<std::convert::Infallible>(|root, threshold| {
-                probability *= self.decision(root)[usize::from(symbol >= threshold)];
-                Ok(symbol >= threshold)
-            });
+        let Ok(_) = self.decomposition.decide_each::<Infallible>(|root, threshold| {
+            probability *= self.decision(root)[usize::from(symbol >= threshold)];
+            Ok(symbol >= threshold)
+        });
         probability
     }
 
@@ -113,6 +119,23 @@ impl Estimator for DecomposedCtw {
             symbol >= threshold
         })?;
         Ok(probability)
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        self.inner.restart(|_| 0)
+    }
+
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]) {
+        let (first, tree, mut path) = (span.start, &self.inner.tree, TreePath::default());
+        out.fill(1.0);
+        self.inner.visit_contexts(symbols, span, |at, context, known| {
+            let Ok(_) = self.decomposition.decide_each::<Infallible>(|root, threshold| {
+                let bit = symbols[at] >= threshold;
+                let pw = tree.predict_from_nearest(&mut path, root, context, known, 0);
+                out[at - first] *= pw[usize::from(bit)];
+                Ok(bit)
+            });
+        });
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
@@ -166,7 +189,7 @@ impl Estimator for DecomposedCtw {
     }
 
     fn load(&mut self, input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<()> {
-        self.inner.load(input, self.decomposition.alphabet as usize - 1, poll)
+        self.inner.load(input, |_| self.decomposition.alphabet as usize - 1, poll)
     }
 }
 

@@ -6,6 +6,8 @@
 //!
 //! Krichevsky and Trofimov, "The performance of universal encoding", 1981.
 
+use std::ops::Range;
+
 use crate::sequences::estimator::Estimator;
 use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::Undo;
@@ -45,6 +47,11 @@ impl<const N: usize> Estimator for Kt<N> {
         let probability = self.prob(symbol);
         self.counts[symbol as usize % N] += 1.0;
         Ok(probability)
+    }
+
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]) {
+        let mut copy = self.copy();
+        out.iter_mut().zip(&symbols[span]).for_each(|(out, &symbol)| *out = copy.prob(symbol));
     }
 
     fn learns_atomically(&self) -> bool {

@@ -13,6 +13,8 @@
 //!
 //! Veness, White, Bowling and György, "Partition tree weighting", 2013.
 
+use std::ops::Range;
+
 use super::kt::Kt;
 use crate::sequences::estimator::{Estimator, distribution_space};
 use crate::support::memory::{over_cap, try_filled};
@@ -194,6 +196,23 @@ impl<B: BaseEstimator + ?Sized> Estimator for Ptw<B> {
     fn observe(&mut self, symbol: u32) -> Result<()> {
         self.segments.iter_mut().try_for_each(|segment| segment.model.observe(symbol))?;
         self.check_cap()
+    }
+
+    fn restart(&mut self) -> Result<()> {
+        self.segments.iter_mut().try_for_each(|segment| segment.model.restart())?;
+        self.check_cap()
+    }
+
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]) {
+        let Some((newest, older)) = self.segments.split_last() else { return };
+        let mut each = vec![0.0; out.len()];
+        newest.model.score(symbols, span.clone(), out);
+        for segment in older.iter().rev() {
+            segment.model.score(symbols, span.clone(), &mut each);
+            for (child_pw, &pe) in out.iter_mut().zip(&each) {
+                *child_pw = blend(segment.odds.value(), pe, *child_pw);
+            }
+        }
     }
 
     fn nbytes(&self) -> usize {

@@ -12,6 +12,8 @@
 //! Shamir and Merhav, "Low-complexity sequential lossless coding for piecewise-stationary
 //! memoryless sources", 1999.
 
+use std::ops::Range;
+
 use crate::sequences::estimator::Estimator;
 use crate::support::memory::over_cap;
 use crate::support::odds::Odds;
@@ -106,6 +108,11 @@ impl PiecewiseKt {
         Ok(())
     }
 
+    #[inline]
+    fn mixture(&self, symbol: u32) -> f64 {
+        self.rows().map(|(counts, unit)| (counts[symbol as usize] + 0.5) * unit).sum()
+    }
+
     /// Each start's counts, and what multiplies them in the prediction.
     fn rows(&self) -> impl Iterator<Item = (&[f64], f64)> {
         let pseudo_total = self.alphabet as f64 / 2.0;
@@ -117,7 +124,11 @@ impl PiecewiseKt {
 
 impl Estimator for PiecewiseKt {
     fn prob(&mut self, symbol: u32) -> f64 {
-        self.rows().map(|(counts, unit)| (counts[symbol as usize] + 0.5) * unit).sum()
+        self.mixture(symbol)
+    }
+
+    fn score(&self, symbols: &[u32], span: Range<usize>, out: &mut [f64]) {
+        out.iter_mut().zip(&symbols[span]).for_each(|(out, &symbol)| *out = self.mixture(symbol));
     }
 
     fn predict(&mut self, out: &mut [f64]) {

@@ -1,4 +1,10 @@
 //! A context tree together with the source of its contexts.
+//!
+//! A new tree's context is zeros. After a restart it is *start marks*: one more symbol, numbered
+//! as the size of the alphabet, which occurs only in contexts. Where the alphabet fills its bits,
+//! the first restart widens the tree to make room for the mark.
+
+use std::ops::Range;
 
 use crate::sequences::symbols::{Symbols, bits_per_symbol};
 use crate::support::memory::try_filled;
@@ -6,10 +12,10 @@ use crate::support::polling::Pacer;
 use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
 use crate::tree::{
-    ContextBits, ContextSource, Counts, Deepest, Dirichlet, LatestSymbols, NodeEstimator, Rule,
-    Switching, Tree, TreePath, Weighting,
+    ContextBits, ContextSource, Counts, Deepest, Dirichlet, LatestSymbols, MAX_CONTEXT_BITS,
+    NodeEstimator, Rule, Switching, Tree, TreePath, Weighting, pack_symbols, push_symbol,
 };
-use crate::{Poll, Result};
+use crate::{Error, Poll, Result};
 
 /// The most bits of context and symbol that are counted in a flat table.
 const MAX_TABLE_BITS: u32 = 23;
@@ -23,6 +29,8 @@ pub struct SequencePosition<S> {
     pub learned: u64,
     /// Whether the weights are those that the counts give, rather than a product of steps.
     pub reweighed: bool,
+    /// Whether there has been a restart, so that contexts may hold start marks.
+    pub has_marks: bool,
 }
 
 /// A tree, and where the sequence that it learns stands.
@@ -31,18 +39,73 @@ pub struct SequenceTree<T: Counts, R: Rule, E: NodeEstimator = Dirichlet, S = La
     pub tree: Tree<T, R, E>,
     pub path: TreePath<T>,
     pub at: SequencePosition<S>,
+    /// The size of the contexts' alphabet, which is also the start mark.
+    mark: u32,
     savepoints: Vec<SequencePosition<S>>,
+    /// The tree before it was widened, and how many transactions can still go back to it.
+    narrow: Option<(Tree<T, R, E>, usize)>,
 }
 
 impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, E, S> {
-    pub fn new(tree: Tree<T, R, E>, source: S) -> Self {
-        let at = SequencePosition { source, learned: 0, reweighed: true };
-        Self { tree, path: TreePath::default(), at, savepoints: Vec::new() }
+    pub fn new(tree: Tree<T, R, E>, source: S, alphabet: u32) -> Self {
+        let at = SequencePosition { source, learned: 0, reweighed: true, has_marks: false };
+        let path = TreePath::default();
+        Self { tree, path, at, mark: alphabet, savepoints: Vec::new(), narrow: None }
     }
 
     pub fn try_clone(&self) -> Result<Self> {
-        let (tree, at) = (self.tree.try_clone()?, self.at.clone());
-        Ok(Self { tree, path: TreePath::default(), at, savepoints: Vec::new() })
+        let copy = Self::new(self.tree.try_clone()?, self.at.source.clone(), self.mark);
+        Ok(Self { at: self.at.clone(), ..copy })
+    }
+
+    /// The symbols in a context.
+    fn depth(&self) -> u32 {
+        self.context().len() / self.tree.settings().width
+    }
+
+    /// The bits of a context's symbols, with room for the start mark or without.
+    fn width(&self, has_marks: bool) -> Result<u32> {
+        let width = bits_per_symbol(self.mark + u32::from(has_marks));
+        let most = MAX_CONTEXT_BITS / width;
+        if self.depth() > most {
+            return Err(Error::Argument(format!("a model that restarts has depth {most} at most")));
+        }
+        Ok(width)
+    }
+
+    /// Fills the context with start marks. `root_of` is as for `Tree::widened`.
+    pub fn restart(&mut self, root_of: impl Fn(ContextBits<'_>) -> usize) -> Result<()> {
+        let width = self.width(true)?;
+        if width != self.tree.settings().width {
+            let narrow = self.tree.widened(root_of)?;
+            let narrow = std::mem::replace(&mut self.tree, narrow);
+            let open = self.savepoints.len();
+            (0..open).for_each(|_| self.tree.begin());
+            self.narrow = (open > 0).then_some((narrow, open));
+            self.at.source = self.at.source.with_width(width, self.tree.key_bits());
+        }
+        self.at.has_marks = true;
+        (0..self.depth()).try_for_each(|_| self.enter(self.mark))
+    }
+
+    /// Calls `visit` for each position in `span` of a sequence that follows a restart, with its
+    /// context and how many bits of that the tree can have seen. The tree's own context stays.
+    pub fn visit_contexts(
+        &self,
+        symbols: &[u32],
+        span: Range<usize>,
+        mut visit: impl FnMut(usize, ContextBits<'_>, u32),
+    ) {
+        let (width, len, depth) = (self.tree.settings().width, self.context().len(), self.depth());
+        let padding = std::iter::repeat(if self.at.has_marks { self.mark } else { 0 });
+        let before = symbols[..span.start].iter().rev().copied().chain(padding);
+        let mut words = Vec::new();
+        pack_symbols(&mut words, width, before.take(depth as usize));
+        for at in span {
+            let known = if self.at.has_marks { depth } else { at.min(depth as usize) as u32 };
+            visit(at, ContextBits::long(&words, len), known * width);
+            push_symbol(&mut words, width, symbols[at]);
+        }
     }
 
     /// The context of the next symbol.
@@ -120,20 +183,28 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, 
     pub fn save(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
         self.at.source.save(out);
         out.integer(self.at.learned);
-        out.integer(self.at.reweighed);
+        out.integer(u8::from(self.at.reweighed) | u8::from(self.at.has_marks) << 1);
         self.tree.save(out, poll)
     }
 
     pub fn load(
         &mut self,
         input: &mut StateReader<'_>,
-        roots: usize,
+        root_count: impl Fn(u32) -> usize,
         poll: Poll<'_>,
     ) -> Result<()> {
+        // The source comes before the flag that gives its width, so it is read twice.
+        let mut source_input = input.clone();
         self.at.source.load(input)?;
-        (self.at.learned, self.at.reweighed) = (input.integer(1 << 62)?, input.integer(1)? == 1);
+        let (learned, flags) = (input.integer(1 << 62)?, input.integer(3)?);
+        let (reweighed, has_marks) = (flags & 1 != 0, flags & 2 != 0);
+        let width = self.width(has_marks).map_err(|_| damaged())?;
+        let mut source = self.at.source.with_width(width, 0);
+        source.load(&mut source_input)?;
+        self.at = SequencePosition { source, learned, reweighed, has_marks };
         let len = self.context().len();
-        self.tree.clear();
+        let roots = root_count(len);
+        self.tree.clear_to_width(width);
         self.tree.load(input, |root| (root < roots).then_some(len), poll)?;
         if self.at.source.is_stored_in(&self.tree) { Ok(()) } else { Err(damaged()) }
     }
@@ -148,11 +219,22 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> Undo for SequenceTr
     fn commit(&mut self) {
         self.savepoints.pop();
         self.tree.commit();
+        let left = self.savepoints.len();
+        if let Some((narrow, open)) = self.narrow.as_mut().filter(|(_, open)| *open > left) {
+            narrow.commit();
+            *open = left;
+        }
+        self.narrow.take_if(|_| left == 0);
     }
 
     fn undo(&mut self) {
         if let Some(at) = self.savepoints.pop() {
             self.at = at;
+        }
+        if let Some((narrow, _)) = self.narrow.take_if(|(_, open)| *open > self.savepoints.len()) {
+            let max_bytes = self.tree.settings().max_bytes;
+            self.tree = narrow;
+            self.tree.set_max_bytes(max_bytes);
         }
         self.tree.undo();
     }

@@ -31,6 +31,10 @@ impl ContextSource for SideInformation {
         (self.time, self.latest) = (self.time + 1, symbol);
     }
 
+    fn with_width(&self, _: u32, _: u64) -> Self {
+        self.clone()
+    }
+
     fn save(&self, out: &mut StateWriter) {
         out.integer(self.time as u64);
         out.integer(self.latest);

@@ -7,6 +7,9 @@
 //! Pm(s) = max((1 − split) · Pe(s), split · Πₐ Pm(as))   above it
 //! ```
 //!
+//! After restarts, a context that splits has one more child, for the sequences that began there.
+//! That child is always a leaf, so it has no prior, and trees do not list it.
+//!
 //! A score is log₂ of a subtree's prior times the probability that it gives the data.
 //!
 //! Kontoyiannis, Mertzanis, Panotopoulou, Papageorgiou and Skoularidou, "Bayesian context trees:
@@ -57,11 +60,18 @@ pub(super) struct MaximizingTree<'a, T: Counts> {
     descent: Vec<f64>,
     /// By inner node, the best score of a split at its last level.
     splits: Vec<f64>,
+    /// By node, the level of its first start mark, if it has one. Only leaves do.
+    marks: Vec<Option<u16>>,
 }
 
 impl<'a, T: Counts> MaximizingTree<'a, T> {
     /// Scores a tree whose contexts have `depth` symbols.
-    pub fn new(tree: &'a Tree<T, Weighting>, depth: u32, pacer: &mut Pacer) -> Result<Self> {
+    pub fn new(
+        tree: &'a Tree<T, Weighting>,
+        depth: u32,
+        has_marks: bool,
+        pacer: &mut Pacer,
+    ) -> Result<Self> {
         let (odds, alphabet) = (tree.rule.prior(1), f64::from(tree.settings().alphabet));
         let split = -odds.plus_one().log2();
         let prior = Choice { stop: odds.log2() + split, split };
@@ -74,7 +84,15 @@ impl<'a, T: Counts> MaximizingTree<'a, T> {
             descent.push(descent[level] + split + (alphabet - 1.0) * beside.best());
         }
         let splits = try_filled(0.0, tree.nodes().len())?;
-        let mut maximizing = Self { tree, depth, prior, unseen, descent, splits };
+        let mut marks = try_filled(None, if has_marks { tree.nodes().len() } else { 0 })?;
+        for (index, mark) in (0..).zip(&mut marks) {
+            pacer.add(NODE_WORK)?;
+            if u32::from(tree.nodes()[index as usize].depth) == depth * tree.settings().width {
+                let is_mark = |symbol| symbol == tree.settings().alphabet;
+                *mark = tree.leaf_symbols(index).position(is_mark).map(|at| at as u16 + 1);
+            }
+        }
+        let mut maximizing = Self { tree, depth, prior, unseen, descent, splits, marks };
         maximizing.score_splits(pacer).map(|()| maximizing)
     }
 
@@ -93,7 +111,8 @@ impl<'a, T: Counts> MaximizingTree<'a, T> {
                 continue;
             }
             pacer.add(NODE_WORK * children.len())?;
-            let missing = f64::from(self.tree.settings().alphabet) - children.len() as f64;
+            let seen = children.iter().filter(|&&child| self.mark(child) != Some(level)).count();
+            let missing = f64::from(self.tree.settings().alphabet) - seen as f64;
             let best = |&child: &u32| self.choice(Subtree { node: Some(child), level }).best();
             self.splits[index as usize] = self.prior.split
                 + missing * self.unseen[level as usize].best()
@@ -104,6 +123,23 @@ impl<'a, T: Counts> MaximizingTree<'a, T> {
 
     pub fn node(&self, index: u32) -> &'a Node<T, <Weighting as Rule>::Weight> {
         &self.tree.nodes()[index as usize]
+    }
+
+    fn mark(&self, index: u32) -> Option<u32> {
+        self.marks.get(index as usize).copied().flatten().map(u32::from)
+    }
+
+    /// The posterior probability that a context above the full depth splits.
+    pub fn split_chance(&self, Subtree { node, level }: Subtree) -> f64 {
+        let (rule, prior) = (&self.tree.rule, self.prior.split.exp2());
+        // Below a leaf of the trie, or an unseen context, every subtree fits the data equally.
+        let Some(index) = node.filter(|&index| self.last_level(index) < self.depth) else {
+            return prior;
+        };
+        let (node, left) = (self.node(index), (self.last_level(index) - level + 1) as u16);
+        let within = node.weight / rule.prior(node.levels) * rule.prior(left);
+        let stops_here = (1.0 - prior) / (1.0 - prior.powi(left.into()));
+        1.0 - (within / within.plus_one()).value() * stops_here
     }
 
     fn last_level(&self, index: u32) -> u32 {
@@ -128,13 +164,17 @@ impl<'a, T: Counts> MaximizingTree<'a, T> {
     pub fn choice(&self, Subtree { node, level }: Subtree) -> Choice {
         let Some(index) = node else { return self.unseen[level as usize] };
         let (pe, last) = (self.tree.log2_pe(&self.node(index).counts), self.last_level(index));
-        if level == self.depth {
+        if level == self.depth || self.mark(index) == Some(level) {
             return Choice { stop: pe, split: f64::NEG_INFINITY };
         }
         // A node's levels share their counts, so a split stops at the next level or passes all.
         let descend = |to: u32| self.descent[to as usize] - self.descent[level as usize];
         let stop = self.prior.stop + pe;
-        let past = if last == self.depth { pe } else { self.splits[index as usize] };
+        let (last, past) = match self.mark(index) {
+            Some(mark) => (mark - 1, self.unseen[mark as usize - 1].split + pe),
+            None if last == self.depth => (last, pe),
+            None => (last, self.splits[index as usize]),
+        };
         let next = if level < last { descend(level + 1) + stop } else { f64::NEG_INFINITY };
         Choice { stop, split: next.max(descend(last) + past) }
     }
@@ -143,20 +183,17 @@ impl<'a, T: Counts> MaximizingTree<'a, T> {
     pub fn children(&self, Subtree { node, level }: Subtree, children: &mut [Subtree]) {
         children.fill(Subtree { node: None, level: level + 1 });
         let Some(index) = node else { return };
-        let (mut seen, mut words) = (vec![index], Vec::new());
+        let mut seen = vec![index];
         if level == self.last_level(index) {
             self.seen_children(index, &mut seen);
         }
-        let width = self.tree.settings().width;
         for child in seen {
             let mut leaf = child;
             while self.last_level(leaf) < self.depth {
                 leaf = self.node(leaf).children[0];
             }
-            self.tree.leaf_context(leaf, &mut words);
-            let bit = |at: u32| (words[at as usize / 64] >> (at % 64)) as usize & 1;
-            let symbol: usize = (0..width).map(|at| bit(level * width + at) << at).sum();
-            if let Some(subtree) = children.get_mut(symbol) {
+            let symbol = self.tree.leaf_symbols(leaf).nth(level as usize);
+            if let Some(subtree) = symbol.and_then(|symbol| children.get_mut(symbol as usize)) {
                 subtree.node = Some(child);
             }
         }

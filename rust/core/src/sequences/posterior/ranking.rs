@@ -1,4 +1,4 @@
-//! The most probable trees of a CTW, in order.
+//! The most probable trees of a CTW in order, and trees drawn from its posterior.
 //!
 //! Any tree is the best one with some decisions reversed, and each reversal has a fixed cost. A
 //! tree's successors reverse one more decision, later in preorder than all of its own. So each tree
@@ -7,12 +7,12 @@
 use std::any::Any;
 use std::collections::BTreeSet;
 
-use super::maximizing::{MaximizingTree, NODE_WORK, Subtree};
+use super::maximizing::{Choice, MaximizingTree, NODE_WORK, Subtree};
 use crate::sequences::estimators::context_tree::ContextTreeEstimator;
 use crate::sequences::model::SequenceModel;
 use crate::support::model::ModelState;
 use crate::support::polling::{Pacer, no_poll};
-use crate::tree::{Binary, Counts, Dense, Sparse, Tree, Weighting};
+use crate::tree::{Binary, Counts, Dense, Sparse, Weighting};
 use crate::{Error, Poll, Result};
 
 /// What a leaf counts towards the memory cap beside its arrays: its share of the search, and the
@@ -50,29 +50,46 @@ impl SequenceModel {
 
     /// Does [`top_trees`](Self::top_trees) under a poll.
     pub fn top_trees_with(&self, k: usize, poll: Poll<'_>) -> Result<Vec<RankedTree>> {
+        self.find_trees(k, None, poll)
+    }
+
+    /// `k` independent draws from the posterior over the trees of an undiscounted CTW.
+    pub fn sample_trees_with(
+        &self,
+        k: usize,
+        seed: u64,
+        poll: Poll<'_>,
+    ) -> Result<Vec<RankedTree>> {
+        self.find_trees(k, Some(seed), poll)
+    }
+
+    /// Draws the trees if there is a seed, and else ranks them.
+    fn find_trees(&self, k: usize, seed: Option<u64>, poll: Poll<'_>) -> Result<Vec<RankedTree>> {
         let estimator: &dyn Any = self.estimator();
         if let Some(ctw) = estimator.downcast_ref::<ContextTreeEstimator<Binary, Weighting>>() {
-            rank(ctw.tree(), self, k, poll)
+            find(ctw, self, k, seed, poll)
         } else if let Some(ctw) =
             estimator.downcast_ref::<ContextTreeEstimator<Dense<4>, Weighting>>()
         {
-            rank(ctw.tree(), self, k, poll)
+            find(ctw, self, k, seed, poll)
         } else if let Some(ctw) =
             estimator.downcast_ref::<ContextTreeEstimator<Sparse, Weighting>>()
         {
-            rank(ctw.tree(), self, k, poll)
+            find(ctw, self, k, seed, poll)
         } else {
             Err(Error::Argument("only a CTW has a posterior over trees".into()))
         }
     }
 }
 
-fn rank<T: Counts>(
-    tree: &Tree<T, Weighting>,
+fn find<T: Counts>(
+    ctw: &ContextTreeEstimator<T, Weighting>,
     model: &SequenceModel,
     k: usize,
+    seed: Option<u64>,
     poll: Poll<'_>,
 ) -> Result<Vec<RankedTree>> {
+    let tree = ctw.tree();
     if tree.settings().discount > 0.0 {
         let why = "a CTW that forgets has no posterior over trees; use discount=0";
         return Err(Error::Argument(why.into()));
@@ -81,11 +98,16 @@ fn rank<T: Counts>(
         return Err(Error::Argument("the model has learned nothing; call update first".into()));
     };
     let mut pacer = Pacer::new(poll);
-    let maximizing = MaximizingTree::new(tree, root.len / tree.settings().width, &mut pacer)?;
+    let maximizing =
+        MaximizingTree::new(tree, root.len / tree.settings().width, ctw.has_marks(), &mut pacer)?;
     let root = Subtree { node: Some(root.node), level: 0 };
     let best = (maximizing.choice(root).best() + model.total_bits()).min(0.0);
     let mut search =
         Search { maximizing, pacer, root, waiting: BTreeSet::new(), room: model.max_bytes() };
+    if let Some(seed) = seed {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        return (0..k).map(|_| search.draw(rng)).collect();
+    }
     let (mut trees, mut next) = (Vec::new(), Some(Variant::default()));
     while let Some(variant) = next.filter(|_| trees.len() < k) {
         let tree = search.build(&variant, k - trees.len() - 1)?;
@@ -117,10 +139,36 @@ struct Search<'a, T: Counts> {
 impl<T: Counts> Search<'_, T> {
     /// Lists a variant's leaves, and offers its successors for the `wanted` trees still to come.
     fn build(&mut self, variant: &Variant, wanted: usize) -> Result<RankedTree> {
+        let (mut reversed, mut position) = (variant.reversed.iter().peekable(), 0);
+        self.list(|search, _, choice| {
+            if reversed.peek().is_none() {
+                search.offer(variant, position, (choice.stop - choice.split).abs(), wanted);
+            }
+            let is_reversed = reversed.next_if_eq(&&position).is_some();
+            position += 1;
+            choice.splits() != is_reversed
+        })
+    }
+
+    fn draw(&mut self, rng: &mut fastrand::Rng) -> Result<RankedTree> {
+        let mut log2_posterior = 0.0;
+        let tree = self.list(|search, subtree, _| {
+            let chance = search.maximizing.split_chance(subtree);
+            let splits = rng.f64() < chance;
+            log2_posterior += if splits { chance } else { 1.0 - chance }.log2();
+            splits
+        })?;
+        Ok(RankedTree { log2_posterior, ..tree })
+    }
+
+    /// Lists the leaves of the tree in which `decide` says, in preorder, which contexts split.
+    fn list(
+        &mut self,
+        mut decide: impl FnMut(&mut Self, Subtree, Choice) -> bool,
+    ) -> Result<RankedTree> {
         let alphabet = self.maximizing.tree.settings().alphabet as usize;
         let (mut tree, mut path) = (RankedTree::default(), Vec::new());
         let (mut pending, mut children) = (vec![(self.root, 0)], Vec::new());
-        let (mut reversed, mut position) = (variant.reversed.iter().peekable(), 0);
         self.charge(1, 0)?;
         while let Some((subtree, symbol)) = pending.pop() {
             self.pacer.add(NODE_WORK + alphabet + path.len())?;
@@ -128,11 +176,7 @@ impl<T: Counts> Search<'_, T> {
             path.extend((subtree.level > 0).then_some(symbol));
             let choice = self.maximizing.choice(subtree);
             let is_free = choice.split.is_finite();
-            if is_free && reversed.peek().is_none() {
-                self.offer(variant, position, (choice.stop - choice.split).abs(), wanted);
-            }
-            let splits = choice.splits() != reversed.next_if_eq(&&position).is_some();
-            position += 1;
+            let splits = is_free && decide(self, subtree, choice);
             if is_free {
                 let prior = self.maximizing.prior;
                 tree.log2_prior += if splits { prior.split } else { prior.stop };

@@ -38,6 +38,10 @@ impl ContextSource for LatestSymbols {
         self.end += u64::from(self.width);
     }
 
+    fn with_width(&self, width: u32, end: u64) -> Self {
+        Self { end, ..Self::new(self.len / self.width, width) }
+    }
+
     fn save(&self, out: &mut StateWriter) {
         out.integer(self.nearest);
         out.integer(self.end);

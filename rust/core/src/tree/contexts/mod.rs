@@ -2,4 +2,5 @@
 
 pub mod bits;
 pub mod latest;
+pub mod packed;
 pub mod source;

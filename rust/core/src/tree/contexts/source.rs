@@ -17,6 +17,8 @@ pub trait ContextSource: Clone + Debug + Send + Sync + 'static {
     fn context(&self) -> ContextBits<'static>;
     /// Moves past a symbol.
     fn push(&mut self, symbol: u32);
+    /// A source of as many symbols, each of `width` bits, that stands at bit `end` of the keys.
+    fn with_width(&self, width: u32, end: u64) -> Self;
     /// Writes where the source stands.
     fn save(&self, out: &mut StateWriter);
     /// Takes on what [`save`](Self::save) wrote.

@@ -19,16 +19,34 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         symbol: u32,
     ) -> T::PerSymbol {
         self.locate(path, root, context);
-        if E::BACKS_OFF {
-            return self.predict_backing_off(path, context.len, symbol);
+        self.predict_located(path, context.len, symbol)
+    }
+
+    /// Does [`predict`](Self::predict) for a context that the tree has not seen past `known` bits.
+    pub fn predict_from_nearest(
+        &self,
+        path: &mut TreePath<T>,
+        root: usize,
+        context: ContextBits<'_>,
+        known: u32,
+        symbol: u32,
+    ) -> T::PerSymbol {
+        self.locate(path, root, context);
+        if path.len > 0 && known < path.fork.unwrap_or(context.len) {
+            self.fork_at(path, known);
         }
+        self.predict_located(path, context.len, symbol)
+    }
+
+    #[inline(always)]
+    fn predict_located(&self, path: &TreePath<T>, len: u32, symbol: u32) -> T::PerSymbol {
         let unseen = leaf_pw(self.estimator, &T::EMPTY, &[], symbol);
         if path.len == 0 {
             return unseen;
         }
         let (last, above) = path.upwards();
         let deepest = match path.fork {
-            Some(fork) => self.mix(&self.cut(last, fork, context.len)[0], symbol, unseen),
+            Some(fork) => self.mix(&self.cut(last, fork, len)[0], symbol, unseen),
             None => self.at_leaf(last, symbol),
         };
         above.fold(deepest, |child_pw, index| {
@@ -54,11 +72,6 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// pass.
     #[inline(always)]
     pub fn learn_along(&mut self, path: &mut TreePath<T>, symbol: u32) -> Prediction<T> {
-        if E::BACKS_OFF {
-            let all = self.predict_path(path, symbol);
-            self.update_path(path, symbol);
-            return Prediction { all, observed: T::pick(&all, symbol) };
-        }
         let (leaf, above) = path.upwards();
         let (nodes, updater) = self.updater(path.nodes().iter().copied());
         updater.specialised(
@@ -71,10 +84,6 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     #[inline(always)]
     pub fn predict_path(&self, path: &mut TreePath<T>, symbol: u32) -> T::PerSymbol {
         path.leaf = path.nodes[path.len - 1];
-        if E::BACKS_OFF {
-            let len = self.nodes[path.leaf as usize].depth.into();
-            return self.predict_backing_off(path, len, symbol);
-        }
         let above = path.nodes[..path.len - 1].iter().rev().copied();
         self.predict_upwards(path.leaf, above, symbol, &mut path.mixed, &mut path.inner)
     }
@@ -103,9 +112,6 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// have asked about that symbol.
     #[inline(always)]
     pub fn update_path(&mut self, path: &TreePath<T>, symbol: u32) {
-        if E::BACKS_OFF {
-            return self.update_backing_off(path, symbol);
-        }
         let mixed = &path.mixed[..path.inner];
         let changed = mixed.iter().map(|&(index, _)| index).chain([path.leaf]);
         let (nodes, mut updater) = self.updater(changed);
@@ -190,9 +196,6 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         }
         self.locate(path, root, context);
         out.fill(0.0);
-        if E::BACKS_OFF {
-            return self.distribution_backing_off(path, context.len, out);
-        }
         // From the root down: the share that reaches a node, and what every symbol has gained.
         let (mut reaching, mut common) = (1.0, 0.0);
         for (_, counts, shares) in self.shares_along(path.nodes(), path.fork, context.len) {

@@ -1,6 +1,5 @@
 //! The ways to find a path, predict along it and learn on it.
 
-mod backing_off;
 mod counting;
 pub mod leaf_index;
 pub mod lookahead;

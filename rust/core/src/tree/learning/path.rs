@@ -13,7 +13,6 @@ pub struct TreePath<T: Counts> {
     /// The leaf of the latest prediction.
     pub(in crate::tree) leaf: u32,
     /// The nodes above it, each with what those below predicted, in the first `inner` places.
-    /// A tree that backs off keeps each node and its Pe here instead.
     pub(in crate::tree) mixed: Vec<(u32, T::PerSymbol)>,
     pub(in crate::tree) inner: usize,
     /// The bit at which the context leaves the edge above the last node, if it does.
@@ -79,14 +78,21 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// A descent tests only the bits at branches; the leaf that it reaches tells the rest.
     #[inline(always)]
     pub(in crate::tree) fn find_fork(&self, path: &mut TreePath<T>, context: ContextBits<'_>) {
-        let node = |at: usize| &self.nodes[path.nodes[at] as usize];
-        let agreed = context.agreement(&self.keys, node(path.len - 1).key());
+        let leaf = &self.nodes[path.nodes[path.len - 1] as usize];
+        let agreed = context.agreement(&self.keys, leaf.key());
         if agreed < context.len {
-            while path.len > 1 && u32::from(node(path.len - 2).depth) > agreed {
-                path.len -= 1;
-            }
-            path.fork = Some(agreed);
+            self.fork_at(path, agreed);
         }
+    }
+
+    /// Ends a path at the node whose edge holds bit `fork`.
+    #[inline(always)]
+    pub(in crate::tree) fn fork_at(&self, path: &mut TreePath<T>, fork: u32) {
+        let depth = |node: u32| u32::from(self.nodes[node as usize].depth);
+        while path.len > 1 && depth(path.nodes[path.len - 2]) > fork {
+            path.len -= 1;
+        }
+        path.fork = Some(fork);
     }
 
     /// The two nodes that `node` becomes when a context of `len` bits leaves it at bit `fork`.

@@ -15,9 +15,6 @@ use crate::{Error, Result};
 /// It must sum to one, be uniform for no counts, and stay above 2⁻¹³⁰, which is what lets
 /// mixtures ignore the scale of their [`Odds`](crate::support::odds::Odds).
 pub trait NodeEstimator: Copy + Debug + Send + Sync + 'static {
-    /// Whether a node shares out its pseudo-counts as its parent's Pe does, instead of evenly.
-    /// That needs [`Sparse`](crate::tree::Sparse) counts.
-    const BACKS_OFF: bool = false;
     /// Whether Pe of a block follows from its counts, so that the tree can learn in bulk.
     const BY_COUNTS: bool = false;
 

@@ -102,7 +102,8 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
     fn set_time(&mut self, _time: u64) {}
 }
 
-pub(super) fn check_split(split: f64) -> Result<()> {
+/// Refuses a prior weight of a node's children that is no probability.
+pub fn check_split(split: f64) -> Result<()> {
     if (1e-30..1.0).contains(&split) {
         return Ok(());
     }

@@ -48,9 +48,7 @@ pub fn change_points_with(
     exact: bool,
     poll: Poll<'_>,
 ) -> Result<Vec<u32>> {
-    if !(hazard > 0.0 && hazard < 1.0) {
-        return Err(Error::Argument(format!("hazard must be above 0 and below 1, not {hazard}")));
-    }
+    check_hazard(hazard)?;
     if u32::try_from(symbols.len()).is_err() || symbols.iter().any(|&symbol| symbol >= alphabet) {
         let why = "change points take fewer than 2^32 symbols, all in the alphabet";
         return Err(Error::Argument(why.into()));
@@ -70,6 +68,13 @@ pub fn change_points_with(
         }
     }
     Ok(cuts)
+}
+
+pub(super) fn check_hazard(hazard: f64) -> Result<f64> {
+    if hazard > 0.0 && hazard < 1.0 {
+        return Ok(hazard);
+    }
+    Err(Error::Argument(format!("hazard must be above 0 and below 1, not {hazard}")))
 }
 
 /// log₂ of `from`, `from + 1`, and so on.
