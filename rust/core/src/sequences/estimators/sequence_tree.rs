@@ -198,7 +198,10 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, 
         self.at.source.load(input)?;
         let (learned, flags) = (input.integer(1 << 62)?, input.integer(3)?);
         let (reweighed, has_marks) = (flags & 1 != 0, flags & 2 != 0);
-        let width = self.width(has_marks).map_err(|_| damaged())?;
+        let mut width = self.tree.settings().width;
+        if has_marks != self.at.has_marks {
+            width = self.width(has_marks).map_err(|_| damaged())?;
+        }
         let mut source = self.at.source.with_width(width, 0);
         source.load(&mut source_input)?;
         self.at = SequencePosition { source, learned, reweighed, has_marks };
