@@ -27,8 +27,9 @@ pub(crate) const GROWTH_TO_CHOOSE: f64 = 1.125;
 /// // The output is a copy of the second of two inputs.
 /// let space = Space::new(&[1, 2])?;
 /// let mut model = ConditionalCtw::new(space.clone(), 3, DEFAULT_MAX_BYTES)?;
-/// model.update(&space.pack(&[0, 0, 0, 1, 0, 2, 1, 0, 1, 1].repeat(20))?, &[0, 1, 2, 0, 1].repeat(20))?;
-/// assert!(model.prob(&space.pack(&[1, 2])?, &[2], &mut contextree::no_poll)?[0] > 0.7);
+/// let inputs = space.pack(&[0, 0, 0, 1, 0, 2, 1, 0, 1, 1, 1, 2].repeat(20))?;
+/// model.update(&inputs, &[0, 1, 2].repeat(40))?;
+/// assert!(model.prob(&space.pack(&[1, 2])?, &[2], &mut contextree::no_poll)?[0] > 0.9);
 /// # Ok::<(), contextree::Error>(())
 /// ```
 pub struct ConditionalCtw {

@@ -109,7 +109,9 @@ impl Leaves {
             let chances = lattice.spellings[0].predict(count, total);
             weights.iter().zip(chances).map(|(weight, chance)| weight * chance).sum::<f64>()
         });
-        terms.sum::<f64>() / self.mass()
+        // Only a forged model gives less, or no number at all.
+        let chance = terms.sum::<f64>() / self.mass();
+        if (1e-100..=2.0).contains(&chance) { chance } else { 1e-100 }
     }
 
     /// The probability of `symbol`, and what an occurrence of it would do.
