@@ -1,6 +1,7 @@
 """Bytes and time per message, beside deflate, zstd and brotli. A message is a line of a file."""
 
 import argparse
+import json
 import statistics
 import zlib
 from collections.abc import Callable
@@ -20,6 +21,7 @@ Setup = Callable[[list[bytes]], tuple[Code, Code]]
 
 TRAINING_LINES = 1000
 REPEATS = 7
+ROWS_OF_A_TABLE = 2000
 SYNC_MARKER = b"\0\0\xff\xff"
 
 
@@ -82,6 +84,10 @@ def zstd_records(samples: list[bytes]) -> tuple[Code, Code]:
 CONNECTIONS: dict[str, Setup] = {
     "contextree": ctw_connection,
     "contextree, `check_bits=0`": partial(ctw_connection, check_bits=0),
+    "contextree level 1, `check_bits=0`": partial(ctw_connection, level=1, check_bits=0),
+    "contextree level 9, 8 MiB, `check_bits=0`": partial(
+        ctw_connection, level=9, memory=8 << 20, check_bits=0
+    ),
     "deflate -9": deflate_connection,
     "zstd -19": zstd_connection,
     "brotli -11": brotli_connection,
@@ -89,7 +95,7 @@ CONNECTIONS: dict[str, Setup] = {
 RECORDS: dict[str, Setup] = {
     "contextree": ctw_records,
     "contextree, `check_bits=0`": partial(ctw_records, check_bits=0),
-    "contextree level 9": partial(ctw_records, level=9),
+    "contextree level 1, `check_bits=0`": partial(ctw_records, level=1, check_bits=0),
     "contextree level 9, `check_bits=0`": partial(ctw_records, level=9, check_bits=0),
     "deflate -9": deflate_records,
     "zstd -19": zstd_records,
@@ -112,7 +118,7 @@ def compare(title: str, setups: dict[str, Setup], files: list[list[bytes]], code
         turns: dict[str, list[tuple[float, float, float]]] = {name: [] for name in setups}
         for repeat in range(REPEATS):
             for name, setup in setups.items():
-                if not repeat or not name.startswith("brotli"):
+                if not repeat or not name.startswith(("brotli", "zstd")):
                     turns[name].append(run(setup, lines[:TRAINING_LINES], lines[coded]))
         for name, runs in turns.items():
             found[name].append([statistics.median(column) for column in zip(*runs, strict=True)])
@@ -133,16 +139,45 @@ def compare(title: str, setups: dict[str, Setup], files: list[list[bytes]], code
     print(f"Choosing the best peer anew for each file gives {best_each:.1f} bytes.\n")
 
 
+def lines_of(path: Path) -> list[bytes]:
+    with path.open("rb") as file:
+        return file.readlines()
+
+
+def rows_of(path: Path) -> list[bytes]:
+    """A table's first rows: the lines of a CSV file, or the objects of a JSON array."""
+    if path.suffix != ".json":
+        return lines_of(path)[1 : ROWS_OF_A_TABLE + 1]
+    rows = json.loads(path.read_bytes())[:ROWS_OF_A_TABLE]
+    return [json.dumps(row, separators=(",", ":")).encode() for row in rows]
+
+
+def print_sizes(tables: Path) -> None:
+    """Sizes alone, on data that nothing was tuned on."""
+    names = ["contextree, `check_bits=0`", "deflate -9", "zstd -19"]
+    kinds = [(CONNECTIONS, slice(None)), (RECORDS, slice(TRAINING_LINES, None, 10))]
+    heads = [f"{kind}: {name.split(',')[0]}" for kind in ("Connection", "Record") for name in names]
+    table = []
+    for path in sorted(tables.iterdir()):
+        rows = rows_of(path)
+        sizes = [
+            run(setups[name], rows[:TRAINING_LINES], rows[coded])[0]
+            for setups, coded in kinds
+            for name in names
+        ]
+        table.append([path.name, *(f"{size:.1f}" for size in sizes)])
+    print_table(["Rows of", *heads], table)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help=f"files of more than {TRAINING_LINES} lines")
-    files = []
-    for path in sorted(parser.parse_args().folder.iterdir()):
-        with path.open("rb") as file:
-            files.append(file.readlines())
+    parser.add_argument("tables", type=Path, nargs="?", help="CSV files and JSON arrays")
+    arguments = parser.parse_args()
+    files = [lines_of(path) for path in sorted(arguments.folder.iterdir())]
     compare("One connection", CONNECTIONS, files, slice(None))
     compare("Standalone records", RECORDS, files, slice(TRAINING_LINES, None, 10))
-    caps = [256 << 10 << step for step in range(6)]
+    caps = [64 << 10 << step for step in range(8)]
     sizes = [
         statistics.mean(
             run(partial(ctw_connection, memory=cap, check_bits=0), [], lines)[0] for lines in files
@@ -153,6 +188,9 @@ def main() -> None:
         ["`memory`, KiB", *(str(cap >> 10) for cap in caps)],
         [["Bytes, with `check_bits=0`", *(f"{size:.1f}" for size in sizes)]],
     )
+    if arguments.tables:
+        print()
+        print_sizes(arguments.tables)
 
 
 if __name__ == "__main__":

@@ -67,8 +67,8 @@ def records(dictionary: ct.Dictionary, data: bytes) -> tuple[bytes, Callable[[],
 
 
 def dictionaries(data: bytes) -> tuple[bytes, Callable[[], bool]]:
-    """Whoever trains a dictionary chooses its level, so this is the slowest."""
-    saved = ct.Dictionary.train([data], level=9).to_bytes()
+    """Whoever trains a dictionary chooses its level, so this is the slowest: a samples form."""
+    saved = ct.Dictionary.train([data], level=9).__reduce__()[1][1]
     return saved, lambda: ct.Dictionary.from_bytes(saved).level == 9
 
 

@@ -47,7 +47,7 @@ def test_the_core_s_files_import_in_no_circle():
     order = list(graphlib.TopologicalSorter(graph).static_order())
     assert order.index(Path("tree/trie")) < order.index(Path("sequences/model"))
     engine = Path("compression/engine")
-    assert order.index(engine / "kernel") < order.index(engine / "model")
+    assert order.index(engine / "plain/kernel") < order.index(engine / "model")
 
 
 def test_no_name_of_a_type_is_used_twice():

@@ -31,7 +31,10 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     frame = frame.repeat(1 + choices.below(2));
     choices.damage(&mut frame);
 
-    let options = DecodeOptions { dictionary: dictionary.cloned(), ..DecodeOptions::default() };
+    let options = DecodeOptions {
+        dictionaries: Vec::from_iter(dictionary.cloned()),
+        ..DecodeOptions::default()
+    };
     let whole = decompress_with(&frame, options.clone(), u64::MAX, &mut go);
 
     let mut reader = Decompressor::new(options, FrameCount::Many).unwrap();

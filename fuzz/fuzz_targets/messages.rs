@@ -1,8 +1,9 @@
-//! Arbitrary packets and records, often with no check to stop them, and forged dictionaries.
+//! Arbitrary packets and records, often with no check to stop them, and forged dictionaries and saved
+//! connections.
 
 #![no_main]
 
-use contextree::compression::{Dictionary, MessageDecoder};
+use contextree::compression::{CheckBits, Dictionary, MessageDecoder, MessageEncoder, RecordCoder};
 use contextree_fuzz::{Choices, DICTIONARIES, go};
 
 const CAP: u64 = 3000;
@@ -10,7 +11,7 @@ const CAP: u64 = 3000;
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut choices = Choices(input);
     let dictionary = &DICTIONARIES[choices.below(4)];
-    match choices.below(3) {
+    match choices.below(4) {
         0 => {
             let (mut packet, dictionary) = choices.settings();
             let mut decoder = MessageDecoder::new(dictionary.cloned(), 1 << 20, CAP);
@@ -28,6 +29,19 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             if let Ok(record) = dictionary.decompress_with(choices.0, CAP, &mut go) {
                 let again = dictionary.compress(&record).unwrap();
                 assert_eq!(dictionary.decompress_with(&again, CAP, &mut go).unwrap(), record);
+            }
+        }
+        2 => {
+            let mut encoder =
+                MessageEncoder::new(None, Some(dictionary), CheckBits::None, 1 << 16, CAP).unwrap();
+            encoder.encode(b"GET /item/7 404 Not Found").unwrap();
+            let saved = choices.forge(&encoder.save().unwrap());
+            if let (Ok(mut encoder), Ok(mut decoder)) = (
+                MessageEncoder::resume(&saved, Some(dictionary), u64::MAX),
+                MessageDecoder::new([dictionary.clone()], u64::MAX, u64::MAX).resume(&saved),
+            ) {
+                // They disagree if the forgery says that the first packet is still to come.
+                let _ = decoder.decode(&encoder.encode(choices.0).unwrap());
             }
         }
         _ => {

@@ -27,11 +27,18 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
             frames.extend(compressor.compress(part, flush).unwrap());
         }
         frames.extend(compressor.compress(&[], Flush::Frame).unwrap());
-        let options = DecodeOptions { dictionary, ..DecodeOptions::default() };
+        let options =
+            DecodeOptions { dictionaries: Vec::from_iter(dictionary), ..DecodeOptions::default() };
         assert_eq!(decompress_with(&frames, options, u64::MAX, &mut go).unwrap(), parts.concat());
     } else {
-        let mut encoder =
-            MessageEncoder::new(dictionary.as_ref(), CheckBits::None, 1 << 18, u64::MAX).unwrap();
+        let mut encoder = MessageEncoder::new(
+            Some(LEVELS[profile]),
+            dictionary.as_ref(),
+            CheckBits::None,
+            1 << 16,
+            u64::MAX,
+        )
+        .unwrap();
         let mut decoder = MessageDecoder::new(dictionary, 1 << 18, u64::MAX);
         for part in &parts {
             let packet = encoder.encode(part).unwrap();

@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use contextree::Result;
-use contextree::compression::{CheckBits, Dictionary};
+use contextree::compression::{CheckBits, Dictionary, Trainer};
 pub use contextree::no_poll as go;
 use contextree::sequences::{ChangePrior, Recipe, SequenceModel, TreeRecipe};
 use xxhash_rust::xxh3::xxh3_64;
@@ -81,20 +81,27 @@ impl<'a> Choices<'a> {
 
     /// Settings with a valid checksum and a small memory, and their dictionary.
     pub fn settings(&mut self) -> (Vec<u8>, Option<&'static Dictionary>) {
-        let (profile, memory_log, check) = (self.below(4), 18 + self.below(3), self.below(3));
-        let dictionary = (self.below(2) == 1).then(|| &DICTIONARIES[profile]);
-        let packed = usize::from(dictionary.is_some()) << 7 | check << 5 | memory_log;
-        let mut bytes = vec![1, profile as u8 + 1, packed as u8];
+        let (choice, check) = (self.below(4), self.below(3));
+        let dictionary = (self.below(2) == 1).then(|| &DICTIONARIES[choice]);
+        let is_latest = dictionary.is_some() || self.below(2) == 1;
+        let memory_log = if is_latest { 16 } else { 18 } + self.below(3);
+        let packed = (usize::from(dictionary.is_some()) << 7 | check << 5 | memory_log) as u8;
+        let mut bytes = match is_latest {
+            true => vec![2, [5, 6, 6, 7][choice], packed, 0],
+            false => vec![1, choice as u8 + 1, packed],
+        };
         bytes.extend(dictionary.iter().flat_map(|dictionary| dictionary.id().to_le_bytes()));
         bytes.extend((xxh3_64(&bytes) as u16).to_le_bytes());
         (bytes, dictionary)
     }
 }
 
-/// One for each profile, with no check on its records.
+/// One for each of the levels, with no check on its records.
 pub static DICTIONARIES: LazyLock<[Dictionary; 4]> = LazyLock::new(|| {
     let samples: Vec<_> = (0..20).map(|n| format!("GET /item/{} 200 OK", n * n)).collect();
     LEVELS.map(|level| {
-        Dictionary::train_with(samples.iter(), level, CheckBits::None, &mut go).unwrap()
+        let mut trainer = Trainer::new(level, CheckBits::None, u64::MAX).unwrap();
+        samples.iter().for_each(|sample| trainer.add(sample.as_bytes()).unwrap());
+        trainer.finish(&mut go).unwrap()
     })
 });

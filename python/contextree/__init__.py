@@ -7,6 +7,7 @@ from contextree._errors import DataError, Error, LimitError, TruncatedError
 from contextree._native import __version__
 from contextree._native.compression import BACKEND
 from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import DictionarySet
 from contextree.compression._file import CompressedFile
 from contextree.compression._frames import Compressor, Decompressor, compress, decompress
 from contextree.compression._messages import MessageDecoder, MessageEncoder
@@ -57,6 +58,7 @@ __all__ = [
     "DecomposedCTW",
     "Decompressor",
     "Dictionary",
+    "DictionarySet",
     "Encoder",
     "Error",
     "Estimator",

@@ -18,7 +18,9 @@ from contextree._http.httpx_bodies import (
     stream_class,
 )
 from contextree._http.threads import off_loop
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+)
 
 if TYPE_CHECKING:
     import httpx
@@ -34,7 +36,7 @@ def wrap(
     client: _Client,
     *,
     level: int | None = None,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     compress_requests: bool = False,
     max_response: int | None = 2**30,
     memory_limit: int | None = 2**30,
@@ -189,7 +191,7 @@ class Transport(_CodingTransport, httpx.BaseTransport):
         transport: httpx.BaseTransport | None = None,
         *,
         level: int | None = None,
-        dictionary: Dictionary | None = None,
+        dictionary: Dictionaries | None = None,
         compress_requests: bool = False,
         max_response: int | None = 2**30,
         memory_limit: int | None = 2**30,
@@ -242,7 +244,7 @@ class AsyncTransport(_CodingTransport, httpx.AsyncBaseTransport):
         transport: httpx.AsyncBaseTransport | None = None,
         *,
         level: int | None = None,
-        dictionary: Dictionary | None = None,
+        dictionary: Dictionaries | None = None,
         compress_requests: bool = False,
         max_response: int | None = 2**30,
         memory_limit: int | None = 2**30,

@@ -225,8 +225,8 @@ import resource, xxhash
 def sealed(fields, size):
     return fields + xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:size]
 greedy = sealed(bytes([1, 4, 0x5F]), 2)  # a model of 2 GiB
-saved = ct.Dictionary.train([b"x"]).to_bytes()
-bloated = sealed(saved[:10] + bytes([255] * 4) + saved[14:-8], 8)
+_, (_, saved) = ct.Dictionary.train([b"x"]).__reduce__()
+bloated = sealed(saved[:11] + bytes([255] * 4) + saved[15:-8], 8)
 bomb = ct.compress(bytes(16 << 20), 1) * 4096  # 64 GiB
 size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()
 resource.setrlimit(resource.RLIMIT_AS, (size + (20 << 20),) * 2)

@@ -13,11 +13,11 @@ import xxhash
 from generated import SEGMENT, log_lines, machine_code, noise, prose, table
 from gymnasium import spaces
 from interfaces import flushed
-from sample_files import FOLDER, FRAME, answers, join, manifest
+from sample_files import FOLDER, FRAME, answers, join, manifest, resumed
 
 import contextree as ct
 
-LEVELS = {1: 1, 2: 3, 3: 5, 4: 9}  # by profile
+LEVELS = {5: 1, 6: 5, 7: 9}  # by profile; the samples of 1 to 4 can no longer be made
 MESSAGES = [*log_lines(6, seed=2), b"", b"\xff\xff", noise(20), noise(600), noise(600), prose(300)]
 entries = {}
 
@@ -52,7 +52,7 @@ def from_the_future(suffix, data, start, wrap=bytes):
         ("version", 0, "unknown format version 9"),
         ("profile", 1, "unknown profile 9"),
     ]:
-        end = start + (7 if data[start + 2] & 0x80 else 3)
+        end = start + 2 + data[start] + (4 if data[start + 2] & 0x80 else 0)
         fields = bytearray(data[start:end])
         fields[at] = 9
         fields += xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:2]
@@ -66,6 +66,8 @@ def from_the_future(suffix, data, start, wrap=bytes):
 
 
 def compression_samples(profile, level):
+    dictionary = ct.Dictionary.train(log_lines(12), level=level)
+    needs = f"good-profile{profile}.dict"
     parts = [
         prose(900),
         machine_code(700),
@@ -77,14 +79,11 @@ def compression_samples(profile, level):
     good(
         f"profile{profile}.ctw",
         "Every kind of block, the filter and a long repeat",
-        b"".join(flushed(parts, level=level)),
+        b"".join(flushed(parts, dictionary=dictionary)),
         b"".join(parts),
+        needs,
     )
 
-    dictionary, needs = (
-        ct.Dictionary.train(log_lines(12), level=level),
-        f"good-profile{profile}.dict",
-    )
     good(
         f"profile{profile}.dict",
         "Twelve log lines",
@@ -105,7 +104,7 @@ def compression_samples(profile, level):
         join(MESSAGES),
         needs,
     )
-    encoder = ct.MessageEncoder(dictionary=dictionary, check_bits=[16, 0, 32, 32][profile - 1])
+    encoder = ct.MessageEncoder(dictionary=dictionary, check_bits=32)
     good(
         f"profile{profile}.packets",
         "Every kind of packet",
@@ -114,15 +113,38 @@ def compression_samples(profile, level):
         needs,
     )
 
-    name, frame = f"-profile{profile}", ct.compress(prose(100), level)
+    compact = dictionary.__reduce__()[1][1]
+    good(
+        f"profile{profile}-samples.dict",
+        "The samples form, as in a pickle",
+        compact,
+        dictionary.compress(b"a record"),
+    )
+    name, frame = f"-profile{profile}", ct.compress(prose(100), dictionary=dictionary)
     packet = ct.MessageEncoder(dictionary=dictionary).encode(prose(100))
-    spoil(f"{name}.ctw", frame)
-    spoil(f"{name}.dict", dictionary.to_bytes())
+    spoil(f"{name}.ctw", frame, needs)
+    spoil(f"{name}.dict", compact)
     spoil(f"{name}.packets", packet, needs, wrap=one)
     spoil(f"{name}.records", dictionary.compress(prose(100)), needs, wrap=one)
     from_the_future(f"{name}.ctw", frame, 4)
-    from_the_future(f"{name}.dict", dictionary.to_bytes(), 4)
+    from_the_future(f"{name}.dict", compact, 4)
     from_the_future(f"{name}.packets", packet, 0, one)
+
+
+def connection_samples():
+    rows = [b"%d,-%d.%d,Z%d\n" % (n, n * n % 71, n % 3, 7 * n) for n in range(60)]
+    messages = [*rows, *(noise(40, n) + b"key" for n in range(12)), *log_lines(250, seed=3)]
+    encoder = ct.MessageEncoder(memory=64 << 10)
+    packets = [encoder.encode(one, secret=at == 9) for at, one in enumerate(messages)]
+    about = "A table, a secret, binary data and a full model"
+    good("fields.packets", about, join(packets), join(messages))
+
+    dictionary = ct.Dictionary.train(log_lines(90), max_size=64 << 10)
+    members = ct.DictionarySet({7: dictionary}, 7)
+    ends = ct.MessageEncoder(dictionary=members), ct.MessageDecoder(dictionary=members)
+    ends[1].decode(ends[0].encode(MESSAGES[0]))
+    saved = pickle.dumps((members, *ends), 5)
+    good("ends.resumed", "A pruned dictionary, a set and two ends", saved, resumed(saved))
 
 
 def other_compression_samples():
@@ -264,6 +286,7 @@ if __name__ == "__main__":
     entries.update(manifest() if (FOLDER / "manifest.json").exists() else {})
     for profile, level in LEVELS.items():
         compression_samples(profile, level)
+    connection_samples()
     other_compression_samples()
     estimator_samples()
     distribution_samples()

@@ -46,12 +46,21 @@ def answers(model):
     return model.pmf().ravel().tolist()
 
 
+def resumed(saved):
+    """What a pickled set of dictionaries and a connection's two ends do next."""
+    members, encoder, decoder = pickle.loads(saved)
+    packet = encoder.encode(b"a message")
+    return join([members.compress(b"a record"), packet, decoder.decode(packet)])
+
+
 def open_sample(name, data, needs=None):
     """The content as bytes or a list of numbers. `needs` names the sample's dictionary or model."""
     other = needs and (FOLDER / needs).read_bytes()
     kind = Path(name).suffix
     if kind == ".pickle":
         return [float(number) for number in answers(pickle.loads(data))]
+    if kind == ".resumed":
+        return resumed(data)
     if kind == ".symbols":
         return repr(ct.decode(data, pickle.loads(other)).tolist()).encode()
     if kind == ".dict":

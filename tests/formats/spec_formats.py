@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from spec_coder import Decoder, Fields, Learner, check_of, digest, require
 from spec_engine import Model
+from spec_fields import FieldModel
 from spec_profiles import PROFILES, Profile
 
 END, CODED, STORED, LEARNED = range(4)
@@ -16,9 +17,11 @@ class Settings(NamedTuple):
     check_size: int
     dictionary: Model | None
     digest: int
+    version: int
 
     def new_model(self):
-        return Model(self.profile, self.memory, self.dictionary)
+        kind = Model if self.version == 1 else FieldModel
+        return kind(self.profile, self.memory, self.dictionary)
 
 
 class Dictionary(NamedTuple):
@@ -31,21 +34,23 @@ class Dictionary(NamedTuple):
 def read_settings(fields, dictionary):
     start = fields.at
     version = fields.number(1)
-    require(version == 1, f"unknown format version {version}")
+    require(version in (1, 2), f"unknown format version {version}")
     profile, flags = fields.take(2)
+    options = fields.take(fields.number(1)) if version == 2 else b""
     named = fields.take(4) if flags >> 7 else None
     check = check_of(digest(fields.since(start)), 2)
     require(fields.take(2) == check, "damaged settings")
-    require(profile in PROFILES, f"unknown profile {profile}")
+    require(profile in PROFILES and (profile > 4) == (version == 2), f"unknown profile {profile}")
+    require(not options, "unknown option")
     log_memory, check_code = flags % 32, flags >> 5 & 3
-    require(log_memory >= 18 and check_code < 3, "damaged settings")
+    require(log_memory >= (18 if version == 1 else 16) and check_code < 3, "damaged settings")
     model = None
     if named is not None:
         require(dictionary and named == check_of(dictionary.digest, 4), "needs dictionary")
         model = dictionary.model
         require(model.profile is PROFILES[profile], "damaged: the dictionary has another profile")
     seed = digest(fields.since(start))
-    return Settings(PROFILES[profile], 1 << log_memory, 2 * check_code, model, seed)
+    return Settings(PROFILES[profile], 1 << log_memory, 2 * check_code, model, seed, version)
 
 
 def filter_calls(block, offset, undo):
@@ -68,6 +73,11 @@ def filter_calls(block, offset, undo):
             else:
                 block[at - 4 : at] = swap(extend(int.from_bytes(operand, "little") + place))
     return bytes(block)
+
+
+def begin_message(model):
+    if isinstance(model, FieldModel):
+        model.begin_message()
 
 
 def code_block(model, coder, length, known=b""):
@@ -109,6 +119,7 @@ def read_frame(fields, dictionary):
         header = fields.since(start)
         if offset % SEGMENT == 0:
             model = settings.new_model()
+            begin_message(model)
         block = open_block(model, kind, filtered, length, offset, fields.take(size))
         require(check == check_of(digest(block, seed), 4), "damaged content")
         content += block
@@ -126,6 +137,7 @@ def open_frames(data, dictionary=None):
 
 def code_message(model, coder, known=b""):
     known, done = known + b"\xff", b""
+    begin_message(model)
     while True:
         model.reserve(128)
         done += model.step(coder, 256, known[len(done) :], stop=0xFF)
@@ -136,14 +148,14 @@ def code_message(model, coder, known=b""):
 def open_message(model, fields, check_size, link):
     """The message in the rest of `fields`, and the next link."""
     body = fields.take(fields.left() - check_size)
-    message = body[1:]
+    message, has_secrets = body[1:], isinstance(model, FieldModel)
     if body.startswith(b"\xff"):
         model.remember(message)
     elif body.startswith(b"\xfe"):
         code_message(model, Learner(), message)
-    else:
+    elif not (has_secrets and body.startswith(b"\xfd")):
         coder = Decoder(body)
-        require(coder.decide(0xFE000000), "damaged message")
+        require(coder.decide(0xFD000000 if has_secrets else 0xFE000000), "damaged message")
         message = code_message(model, coder)
         coder.finish()
     link = digest(message, link)
@@ -163,22 +175,38 @@ def open_packets(packets, dictionary=None):
 
 
 def open_record(record, dictionary):
-    model = Model(dictionary.settings.profile, 2**24, dictionary.model)
+    model = dictionary.settings._replace(memory=2**24, dictionary=dictionary.model).new_model()
     return open_message(model, Fields(record), dictionary.settings.check_size, dictionary.digest)[0]
 
 
+def open_model_form(data):
+    fields, own_digest = Fields(data[:-8]), int.from_bytes(data[-8:], "little")
+    require(own_digest == digest(data[:-8]), "damaged dictionary")
+    _, length, ending = (fields.number(4) for _ in range(3))
+    learned = open_dictionary(fields.take(length))
+    fields.take(-fields.at % 64)
+    model = learned.settings.new_model()
+    model.load(fields.take(fields.left()))
+    require(ending == learned.model.ending.value, "damaged ending")
+    model.ending = learned.model.ending
+    return learned._replace(model=model, digest=own_digest)
+
+
 def open_dictionary(data):
+    if data.startswith(b"\x89CTM"):
+        return open_model_form(data)
     fields = Fields(data)
     require(fields.take(4) == b"\x89CTD", "not a dictionary")
     settings = read_settings(fields, None)
     level, size = fields.number(1), fields.number(4)
+    fields.take(0 if settings.version == 1 else 4)
     coder = Decoder(fields.take(fields.left() - 8))
     own_digest = fields.number(8)
     require(own_digest == digest(data[:-8]), "damaged dictionary")
     require(settings.memory == settings.profile.memory, "damaged: not the profile's memory")
     require(1 <= level <= 9 and 1 <= size <= 2**24, "damaged level or size")
     model, samples = settings.new_model(), []
-    model.reserve_in_full(size)
+    model.reserve_in_full(size if settings.version == 1 else size // 2)
     while size > 0:
         samples.append(code_message(model, coder))
         size -= len(samples[-1]) + 1

@@ -46,6 +46,14 @@ def squash(odds):
     return sign(odds) * (16384 - rare + scale(rare, fall))
 
 
+def target_at(nibble, node):
+    """16383 or -16383 for the nibble's bit at a node on its path, and 0 elsewhere."""
+    place = 4 - node.bit_length()
+    if nibble is None or (16 + nibble) >> (place + 1) != node or node == 0:
+        return 0
+    return 16383 if nibble >> place & 1 else -16383
+
+
 def find_line(model, number, value, prefix):
     """The row's check, its slot in the model's own lines, and its line if that is found."""
     h = mix_hash(value, number)
@@ -97,10 +105,10 @@ def learn(profile, nodes, corrections, estimate, target):
         yield Node(pe, min(count + 1, 15), w_offset)
 
 
-def decide_node(model, coder, nodes, hint, weights, known):
+def decide_node(model, coder, nodes, hints, weights, known):
     """One bit, and the rows' nodes after learning it. `weights` has a list for each group."""
     pw, corrections = weigh(model.profile.rows, nodes)
-    inputs = [hint, *row_inputs(model.profile.rows, nodes, pw)]
+    inputs = [*hints, *row_inputs(model.profile.rows, nodes, pw)]
     odds = 0
     for at, value in enumerate(inputs):
         weight = 0
@@ -134,12 +142,10 @@ def nibble(model, coder, values, prefix, guess, match_state, known):
 
     node = 1
     for place in (3, 2, 1, 0):
-        hint = 0
-        if guess is not None and (16 + guess) >> (place + 1) == node:
-            hint = 16383 if guess >> place & 1 else -16383
+        hints = [target_at(guess, node)]
         weights = [model.weights_of(group, chosen, node) for group, chosen in enumerate(sets)]
         nodes = [line[node] for line in lines]
-        bit, learned = decide_node(model, coder, nodes, hint, weights, known >> place & 1)
+        bit, learned = decide_node(model, coder, nodes, hints, weights, known >> place & 1)
         for line, new in zip(lines, learned, strict=True):
             line[node] = new
         node = 2 * node + bit

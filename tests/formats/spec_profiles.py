@@ -1,6 +1,6 @@
 """The profiles, read from the tables in docs/engine.md so that their numbers are tested."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 PAGE = Path(__file__).parents[2] / "docs" / "engine.md"
@@ -49,7 +49,9 @@ class Profile:
     boost: int
     boost_bytes: int
     match_weight: int
-    rows: list[Row]
+    above_weight: int | None = None
+    span_trust: int | None = None
+    rows: list[Row] = field(default_factory=list)
 
     @property
     def starting_weights(self):
@@ -66,10 +68,10 @@ def table(heading):
 
 def read_profiles():
     profiles = {}
-    for number, _, memory, *numbers in table("| Id | Levels |"):
+    for number, _, memory, *numbers in table("| Id | Levels |") + table("| Profile | Levels |"):
         memory = int(memory.removesuffix(" MiB")) << 20
-        profiles[int(number)] = Profile(memory, *map(int, numbers), [])
-    for number, _, context, *numbers in table("| Id | Row |"):
+        profiles[int(number)] = Profile(memory, *map(int, numbers))
+    for number, _, context, *numbers in table("| Id | Row |") + table("| Profile | Row |"):
         rows = profiles[int(number)].rows
         name, _, argument = context.partition(" ")
         argument = int(argument, 0) if argument else None

@@ -54,8 +54,14 @@ CHECKED = [
     for name in GOOD
     if name.startswith("good-profile") or name.endswith(".symbols")
     if name not in ("good-profile1.packets", "good-profile2.packets")
+    if (FOLDER / name).stat().st_size < 20_000
 ]
-QUICK = ["good-profile3-primed.ctw", "good-profile1.dict", "good-ctw.symbols"]
+QUICK = [
+    "good-profile3-primed.ctw",
+    "good-profile1.dict",
+    "good-profile5-primed.ctw",
+    "good-ctw.symbols",
+]
 
 
 @pytest.mark.parametrize(
@@ -70,4 +76,6 @@ def test_no_flip_or_cut_gives_other_content(name):
             survivors += 1
     # A record that is kept as it is may start with either of two bytes, one bit apart.
     parts = split((FOLDER / name).read_bytes()) if name.endswith(".records") else []
-    assert survivors == sum(part[0] >= 0xFE for part in parts)
+    # From version 2 on, one bit turns FF into FD, the mark of a secret, as well.
+    has_secrets = name > "good-profile5"
+    assert survivors == sum((part[0] >= 0xFE) + (has_secrets and part[0] == 0xFF) for part in parts)

@@ -21,6 +21,7 @@ import contextree as ct
 
 SAMPLES = manifest()
 SLOW = {"good-full.packets", "good-growing.ctw", "good-profile4.records"}
+SLOW |= {"good-profile7.records", "good-profile7.ctw", "good-profile7.packets"}
 LEVELS = [1, 3, 5, 9]
 HALVES = (0.5, 0.5, 0)
 UNTRAINED_BASE = symbols.fingerprint(symbols.identity(2, 1, 2, HALVES), 0)
@@ -91,7 +92,7 @@ def test_good_samples_open(name):
 
 @pytest.mark.parametrize("name", named("good-", ".dict"))
 def test_good_dictionaries_hold_their_samples(name):
-    assert opened(name).samples == log_lines(12)
+    assert sorted(opened(name).samples) == sorted(log_lines(12))
 
 
 @pytest.mark.parametrize("name", named("good-", ".pickle"))

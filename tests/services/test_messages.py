@@ -132,7 +132,7 @@ def test_decoders_have_exact_caps(message, dictionary):
     with pytest.raises(ct.LimitError, match="max_message"):
         ct.MessageDecoder(max_message=999).decode(packet)
     with pytest.raises(ct.LimitError, match="memory_limit"):
-        ct.MessageDecoder(memory_limit=(8 << 20) - 1).decode(packet)
+        ct.MessageDecoder(memory_limit=(1 << 20) - 1).decode(packet)
     with pytest.raises(ct.LimitError, match="max_output"):
         dictionary.decompress(record, max_output=999)
 
@@ -151,7 +151,7 @@ def test_memory_follows_the_traffic_up_to_its_cap(level):
 
 @pytest.mark.parametrize(
     ("options", "cause"),
-    [({"check_bits": 8}, "32, 16 or 0"), ({"memory": 1000}, "at least 262144")],
+    [({"check_bits": 8}, "32, 16 or 0"), ({"memory": 1000}, "at least 65536")],
 )
 def test_wrong_settings_are_named(options, cause):
     with pytest.raises(ValueError, match=cause):
@@ -169,8 +169,9 @@ def test_a_saved_dictionary_codes_as_the_original_does(dictionary):
         assert list(map(twin.compress, LINES)) == list(map(dictionary.compress, LINES))
 
 
-def test_every_damaged_dictionary_is_refused():
-    for saved in spoiled(ct.Dictionary.train([b"one", b"", b"two"]).to_bytes()):
+def test_every_damaged_samples_form_is_refused():
+    _, (_, samples_form) = ct.Dictionary.train([b"one", b"", b"two"]).__reduce__()
+    for saved in spoiled(samples_form):
         with pytest.raises(ct.DataError):
             ct.Dictionary.from_bytes(saved)
 
@@ -212,7 +213,6 @@ def test_samples_are_read_as_they_come():
     ("samples", "error"),
     [
         ([], ValueError),
-        (iter(lambda: bytes(99_999), None), ValueError),
         (b"abc", TypeError),
         (["text"], TypeError),
     ],

@@ -169,8 +169,7 @@ def _print_row(*cells: object) -> None:
 
 def load_dictionary(options: Options) -> None:
     assert options.dictionary_path is not None
-    with open(options.dictionary_path, "rb") as file:
-        options.dictionary = Dictionary.from_bytes(file.read(_MAX_DICTIONARY_FILE))
+    options.dictionary = Dictionary.load(options.dictionary_path)
 
 
 def train(options: Options) -> None:

@@ -5,7 +5,9 @@ from collections.abc import Iterable, Iterator
 
 from contextree._errors import DataError, LimitError, TruncatedError
 from contextree._native.compression import MAX_LEVEL
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+)
 from contextree.compression._frames import Compressor, new_reader
 
 # Chunks are gathered up to a block's length, since each flush costs a block's header.
@@ -43,7 +45,7 @@ class BodyDecoder:
 
     def __init__(
         self,
-        dictionary: Dictionary | None,
+        dictionary: Dictionaries | None,
         cap: int,
         cap_name: str,
         memory_limit: int | None,

@@ -20,7 +20,10 @@ from contextree._http.fields import (
     split_codings,
     unmarked,
 )
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+    writing,
+)
 from contextree.compression._frames import Compressor
 
 # Some of a body, and whether more follows.
@@ -68,7 +71,7 @@ class ClientCoding:
     def __init__(
         self,
         level: int | None,
-        dictionary: Dictionary | None,
+        dictionary: Dictionaries | None,
         compress_requests: bool,
         max_response: int | None,
         memory_limit: int | None,
@@ -92,8 +95,8 @@ class ClientCoding:
             return
         if not any(item.startswith(CODING) for item in accepted):
             headers["accept-encoding"] = ", ".join([CODING, *accepted])
-        if self._dictionary:
-            headers[DICTIONARY_HEADER] = str(self._dictionary.id)
+        if current := writing(self._dictionary):
+            headers[DICTIONARY_HEADER] = str(current.id)
 
     def may_code(self, headers: Mapping[str, str]) -> bool:
         """Whether a request has a body that may be coded."""

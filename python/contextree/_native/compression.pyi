@@ -1,13 +1,14 @@
 from collections.abc import Iterable
 from typing import Self, final
 
-from typing_extensions import Buffer
+from typing_extensions import Buffer, disjoint_base
 
 __all__ = [
     "BACKEND",
     "DEFAULT_CHECK_BITS",
     "DEFAULT_CONNECTION_MEMORY",
     "DEFAULT_CONNECTION_MEMORY_LIMIT",
+    "DEFAULT_DICTIONARY_SIZE",
     "DEFAULT_LEVEL",
     "DEFAULT_MAX_MESSAGE",
     "DEFAULT_MAX_OUTPUT",
@@ -21,6 +22,7 @@ __all__ = [
     "MessageDecoder",
     "MessageEncoder",
     "Reader",
+    "Records",
     "Survey",
     "decompress",
     "model_memory",
@@ -31,6 +33,7 @@ BACKEND: str
 DEFAULT_CHECK_BITS: int
 DEFAULT_CONNECTION_MEMORY: int
 DEFAULT_CONNECTION_MEMORY_LIMIT: int
+DEFAULT_DICTIONARY_SIZE: int
 DEFAULT_LEVEL: int
 DEFAULT_MAX_MESSAGE: int
 DEFAULT_MAX_OUTPUT: int
@@ -43,7 +46,7 @@ MIN_LEVEL: int
 def size_of(data: Buffer) -> int: ...
 def model_memory(level: int) -> int: ...
 def decompress(
-    data: Buffer, dictionary: Dictionary | None, threads: int, max_output: int, memory_limit: int
+    data: Buffer, dictionaries: list[Dictionary], threads: int, max_output: int, memory_limit: int
 ) -> bytes: ...
 
 @final
@@ -59,7 +62,7 @@ class Compressor:
 class Reader:
     def __new__(
         cls,
-        dictionary: Dictionary | None,
+        dictionaries: list[Dictionary],
         threads: int,
         memory_limit: int,
         max_level: int,
@@ -94,18 +97,34 @@ class Survey:
     def summary(self) -> tuple[int, int, int, list[int], bool]: ...
     def tail_start(self, size: int) -> int: ...
     def repair(
-        self, tail: Buffer, dictionary: Dictionary | None, memory_limit: int
+        self, tail: Buffer, dictionaries: list[Dictionary], memory_limit: int
     ) -> tuple[int, int, bytes]: ...
 
-@final
-class Dictionary:
+@disjoint_base
+class Records:
     @staticmethod
-    def train(samples: Iterable[Buffer], level: int, check_bits: int) -> Dictionary: ...
-    @staticmethod
-    def from_bytes(data: Buffer) -> Dictionary: ...
-    def to_bytes(self) -> bytes: ...
+    def of_set(members: dict[int, Dictionary], current: int) -> Records: ...
     def compress(self, record: Buffer) -> bytes: ...
     def decompress(self, data: Buffer, max_output: int) -> bytes: ...
+    def compress_many(self, records: Iterable[Buffer | None], threads: int) -> list[bytes]: ...
+    def decompress_many(
+        self, records: Iterable[Buffer | None], max_output: int, threads: int
+    ) -> list[bytes]: ...
+
+@final
+class Dictionary(Records):
+    @staticmethod
+    def train(
+        samples: Iterable[Buffer | None], level: int, check_bits: int, max_size: int
+    ) -> Dictionary: ...
+    @staticmethod
+    def from_bytes(data: Buffer) -> Dictionary: ...
+    @staticmethod
+    def load(path: str) -> Dictionary: ...
+    def to_bytes(self) -> bytes: ...
+    def to_compact(self) -> bytes: ...
+    @property
+    def digest(self) -> int: ...
     @property
     def id(self) -> int: ...
     @property
@@ -118,19 +137,30 @@ class Dictionary:
 @final
 class MessageEncoder:
     def __new__(
-        cls, dictionary: Dictionary | None, check_bits: int, memory: int, max_message: int
+        cls,
+        level: int | None,
+        dictionary: Dictionary | None,
+        check_bits: int,
+        memory: int,
+        max_message: int,
     ) -> Self: ...
     def abandon(self) -> None: ...
-    def encode(self, message: Buffer) -> bytes: ...
+    @staticmethod
+    def resume(
+        saved: Buffer, dictionary: Dictionary | None, max_message: int
+    ) -> MessageEncoder: ...
+    def save(self) -> bytes: ...
+    def encode(self, message: Buffer, secret: bool) -> bytes: ...
     @property
     def nbytes(self) -> int: ...
 
 @final
 class MessageDecoder:
     def __new__(
-        cls, dictionary: Dictionary | None, memory_limit: int, max_message: int
+        cls, dictionaries: list[Dictionary], memory_limit: int, max_message: int, saved: Buffer
     ) -> Self: ...
     def abandon(self) -> None: ...
+    def save(self) -> bytes: ...
     def decode(self, packet: Buffer) -> bytes: ...
     @property
     def nbytes(self) -> int: ...

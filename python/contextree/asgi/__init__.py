@@ -10,7 +10,7 @@ from contextree.asgi._headers import App, Headers, Receive, Scope, Send
 from contextree.asgi._negotiation import Negotiation
 from contextree.asgi._requests import SPOOL_BYTES, Disconnected, RequestDecoder, replay
 from contextree.asgi._responses import Responder, only_vary
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import Dictionaries, readable, writing
 from contextree.compression._frames import Compressor
 
 __all__ = ["CompressionMiddleware"]
@@ -32,7 +32,7 @@ class CompressionMiddleware:
         The level of responses. A request that is slower to decode gets status 415.
     dictionary
         Used for a response when the request's `Ctw-Dictionary` header gives its id, and for
-        a request whose frame names it.
+        a request whose frame names it. Of a `DictionarySet`, any member is.
     max_request
         A request that decodes to more bytes gets status 413. None lifts the cap.
     compress_private
@@ -54,15 +54,17 @@ class CompressionMiddleware:
         app: App,
         *,
         level: int | None = None,
-        dictionary: Dictionary | None = None,
+        dictionary: Dictionaries | None = None,
         max_request: int | None = 16 << 20,
         compress_private: bool = False,
     ) -> None:
         self.app = app
         Compressor(level, dictionary=dictionary)  # refuses bad arguments now, not at each request
-        self._level = level or (dictionary.level if dictionary else DEFAULT_LEVEL)
+        current = writing(dictionary)
+        self._level = level or (current.level if current else DEFAULT_LEVEL)
         self._dictionary, self._compress_private = dictionary, compress_private
-        self._requests = RequestDecoder(self._level, dictionary, amount("max_request", max_request))
+        slowest = max([self._level, *(one.level for one in readable(dictionary))])
+        self._requests = RequestDecoder(slowest, dictionary, amount("max_request", max_request))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":

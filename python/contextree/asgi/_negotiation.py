@@ -15,7 +15,10 @@ from contextree._http.fields import (
     unmarked,
 )
 from contextree.asgi._headers import Headers, Message
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+    readable,
+)
 
 # A client that sends only `*` has probably never heard of the coding.
 _ACCEPTED = re.compile(rf"{CODING}(?:\s*;\s*q=(?:1(?:\.0*)?|0\.0*[1-9]\d*))?")
@@ -34,11 +37,11 @@ class Negotiation:
     """What one request allows."""
 
     def __init__(
-        self, method: str, request: Headers, dictionary: Dictionary | None, compress_private: bool
+        self, method: str, request: Headers, dictionary: Dictionaries | None, compress_private: bool
     ) -> None:
         self.accepted = any(map(_ACCEPTED.fullmatch, items(request.get("accept-encoding"))))
-        named = dictionary is not None and request.get(DICTIONARY_HEADER) == str(dictionary.id)
-        self.dictionary = dictionary if named else None
+        by_id = {str(one.id): one for one in readable(dictionary)}
+        self.dictionary = by_id.get(request.get(DICTIONARY_HEADER))
         self.method = method
         self._vary = ["Accept-Encoding"] + ([DICTIONARY_HEADER.title()] if dictionary else [])
         self._mark = tag_mark(self.dictionary.id if self.dictionary else None)

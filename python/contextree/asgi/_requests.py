@@ -17,7 +17,9 @@ from contextree._http.fields import CODING
 from contextree._http.threads import decoded_async, off_loop
 from contextree._native.compression import model_memory
 from contextree.asgi._headers import Headers, Message, Receive, Send
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+)
 
 # A longer body waits in a temporary file.
 SPOOL_BYTES = 1 << 20
@@ -34,7 +36,7 @@ class Unsupported(Error):
 class RequestDecoder:
     """Decodes requests within a server's limits, and tells a client what was wrong with one."""
 
-    def __init__(self, level: int, dictionary: Dictionary | None, max_request: int) -> None:
+    def __init__(self, level: int, dictionary: Dictionaries | None, max_request: int) -> None:
         self._level, self._dictionary, self._max_request = level, dictionary, max_request
 
     async def decode(self, receive: Receive, layers: list[str], body: IO[bytes]) -> None:

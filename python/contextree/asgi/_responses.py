@@ -171,7 +171,9 @@ class Responder:
         return body
 
     def _new_compressor(self) -> Compressor:
-        return Compressor(self._level, dictionary=self._negotiation.dictionary)
+        # The members of a set may have been trained at different levels.
+        dictionary = self._negotiation.dictionary
+        return Compressor(None if dictionary else self._level, dictionary=dictionary)
 
 
 def only_vary(send: Send, negotiation: Negotiation) -> Send:

@@ -11,7 +11,11 @@ from typing import IO, Any
 
 from contextree._errors import DataError
 from contextree._native import compression as native
-from contextree.compression._dictionary import Dictionary, unwrap
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+    for_reader,
+    readable,
+)
 from contextree.compression._locks import lock, unlock
 from contextree.compression._streams import Summary, survey, write_all
 
@@ -42,7 +46,7 @@ class Claim:
 
     def prepare(
         self,
-        dictionary: Dictionary | None,
+        dictionary: Dictionaries | None,
         memory_limit: int,
         *,
         appending: bool,
@@ -96,7 +100,7 @@ def _can_read_back(file: Any) -> bool:
 
 
 def _examine(
-    existing: IO[bytes], size: int, dictionary: Dictionary | None, memory_limit: int
+    existing: IO[bytes], size: int, dictionary: Dictionaries | None, memory_limit: int
 ) -> tuple[int, int, bytes]:
     """The bytes of the file to keep, the content in them, and what ends their last frame."""
     frames = native.Survey()
@@ -105,9 +109,11 @@ def _examine(
     except DataError:
         is_whole = False
     found = Summary(*frames.summary(), size)
-    if dictionary is not None and (others := set(found.dictionaries) - {dictionary.id}):
-        raise DataError(f"the file needs dictionary {min(others)}, not {dictionary.id}")
+    held = [one.id for one in readable(dictionary)]
+    if held and (others := set(found.dictionaries).difference(held)):
+        given = " or ".join(map(str, held))
+        raise DataError(f"the file needs dictionary {min(others)}, not {given}")
     if is_whole:
         return size, found.content, b""
     existing.seek(frames.tail_start(size))
-    return frames.repair(existing.read(), unwrap(dictionary), memory_limit)
+    return frames.repair(existing.read(), for_reader(dictionary), memory_limit)

@@ -1,21 +1,33 @@
-"""Dictionaries, and records that stand alone."""
+"""Dictionaries: training, saving, loading and pickling."""
 
 from __future__ import annotations
 
+import os
+import stat
+import tempfile
+import weakref
+from collections import deque
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Self
 
 from contextree._arguments import amount, checked_level, whole
+from contextree._errors import DataError
 from contextree._native import compression as native
+from contextree.compression._records import RecordCoder, items_of
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
 
+# By class and digest, the dictionaries that this process has.
+_LIVING: weakref.WeakValueDictionary[tuple[type, int], Dictionary] = weakref.WeakValueDictionary()
+# A pool's worker drops its arguments after each task, and is sent the same ones with the next.
+_UNPICKLED: deque[Dictionary] = deque(maxlen=8)
 
-class Dictionary:
+
+class Dictionary(RecordCoder):
     """A model that has learned samples, so that small inputs like them compress well.
 
-    Make one with `train` or `from_bytes`. It never changes, and any number of threads,
+    Make one with `train`, `load` or `from_bytes`. It never changes, and any number of threads,
     connections and files can share it. Whoever has it can recover the samples.
 
     >>> import contextree as ct
@@ -28,60 +40,88 @@ class Dictionary:
     """
 
     __module__ = "contextree"
-    __slots__ = ("_native",)
+    __slots__ = ("__weakref__",)
     _native: native.Dictionary
 
     def __init__(self, *args: object, **kwargs: object) -> None:
-        raise TypeError("use Dictionary.train(samples) or Dictionary.from_bytes(data)")
+        raise TypeError("use Dictionary.train(samples), .load(path) or .from_bytes(data)")
 
     @classmethod
     def _wrap(cls, trained: native.Dictionary) -> Self:
         self = object.__new__(cls)
         self._native = trained
+        _LIVING.setdefault((cls, trained.digest), self)
         return self
 
     @classmethod
     def train(
         cls,
-        samples: Iterable[Buffer],
+        samples: Iterable[Buffer | None],
         *,
         level: int = native.DEFAULT_LEVEL,
         check_bits: int = native.DEFAULT_CHECK_BITS,
+        max_size: int | None = native.DEFAULT_DICTIONARY_SIZE,
     ) -> Self:
-        """Learn the samples in order; later ones count for more.
+        """Learn the samples. The same samples and settings always give the same dictionary.
 
         Parameters
         ----------
         samples
-            Typical records or messages, 16 MiB at most.
+            Any amount of typical records or messages. Past about a quarter of `max_size`, or
+            16 MiB, a fair choice of them is kept.
         level
             The level of all that is compressed with this dictionary.
         check_bits
             The width of the check on its records: 32, 16 or 0.
+        max_size
+            The most bytes that it takes, saved or loaded, from 64 KiB up.
         """
-        if isinstance(samples, str | bytes | bytearray | memoryview):
-            raise TypeError("samples must be an iterable of bytes objects, one for each sample")
-        width = whole("check_bits", check_bits)
-        return cls._wrap(native.Dictionary.train(samples, checked_level(level), width))
+        settings = (
+            checked_level(level),
+            whole("check_bits", check_bits),
+            amount("max_size", max_size),
+        )
+        return cls._wrap(native.Dictionary.train(items_of("samples", samples), *settings))
 
     @classmethod
     def from_bytes(cls, data: Buffer) -> Self:
-        """Open what `to_bytes` gave. It takes about as long as training did."""
+        """Open a copy of what `to_bytes` gave."""
         return cls._wrap(native.Dictionary.from_bytes(data))
 
     def to_bytes(self) -> bytes:
-        """The saved form, about as large as the compressed samples."""
+        """The saved form, which is what `save` writes."""
         return self._native.to_bytes()
 
-    def compress(self, record: Buffer) -> bytes:
-        """Compress one record, with no frame: whatever stores it must keep its length."""
-        return self._native.compress(record)
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> Self:
+        """Check and map a file that `save` wrote. All processes that load it share its memory.
 
-    def decompress(
-        self, data: Buffer, max_output: int | None = native.DEFAULT_MAX_MESSAGE
-    ) -> bytes:
-        """Undo `compress`. A record longer than `max_output` raises `LimitError`."""
-        return self._native.decompress(data, amount("max_output", max_output))
+        While it is loaded, replace the file only by renaming another over it, as `save` does.
+        """
+        with open(path, "rb") as file:
+            if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):  # a pipe cannot be mapped
+                return cls.from_bytes(file.read())
+            return cls._wrap(native.Dictionary.load(os.fsdecode(path)))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a new file and rename it to `path`, so that no reader ever sees half of one.
+
+        It keeps the permissions of a file that it replaces. Otherwise only its owner can read it,
+        as it reveals the samples.
+        """
+        target = os.path.realpath(path)
+        descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".dictionary-")
+        try:
+            with open(descriptor, "wb") as file:
+                file.write(self.to_bytes())
+                file.flush()
+                os.fsync(descriptor)
+            if os.path.exists(target):
+                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
+            os.replace(draft, target)
+        except BaseException:
+            os.unlink(draft)
+            raise
 
     @property
     def id(self) -> int:
@@ -103,28 +143,25 @@ class Dictionary:
         """The memory that it holds."""
         return self._native.nbytes
 
-    def __reduce__(self) -> tuple[Callable[[bytes], Self], tuple[bytes]]:
-        return type(self).from_bytes, (self.to_bytes(),)
+    def __reduce__(self) -> tuple[Callable[[int, bytes], Self], tuple[int, bytes]]:
+        return type(self)._unpickle, (self._native.digest, self._native.to_compact())
 
-    def __copy__(self) -> Self:
-        return self
-
-    def __deepcopy__(self, memo: object) -> Self:
+    @classmethod
+    def _unpickle(cls, digest: int, compact: bytes) -> Self:
+        """Stored pickles name this method."""
+        if isinstance(living := _LIVING.get((cls, digest)), cls):
+            return living
+        self = cls.from_bytes(compact)
+        if self._native.digest != digest:
+            raise DataError("the pickled dictionary is damaged")
+        _UNPICKLED.append(self)
         return self
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Dictionary) and self.to_bytes() == other.to_bytes()
+        return isinstance(other, Dictionary) and self._native.digest == other._native.digest
 
     def __hash__(self) -> int:
         return self.id
 
     def __repr__(self) -> str:
         return f"<Dictionary id={self.id} level={self.level} check_bits={self.check_bits}>"
-
-
-def unwrap(dictionary: Dictionary | None) -> native.Dictionary | None:
-    if dictionary is None:
-        return None
-    if not isinstance(dictionary, Dictionary):
-        raise TypeError(f"dictionary must be a Dictionary, not {type(dictionary).__name__}")
-    return dictionary._native

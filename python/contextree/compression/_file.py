@@ -12,7 +12,9 @@ from contextree._arguments import amount
 from contextree._native import compression as native
 from contextree.compression import _lifetime
 from contextree.compression._appending import Reopen
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+)
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
 from contextree.compression._streams import CHUNK, Content
 from contextree.compression._writer import Writer
@@ -72,7 +74,7 @@ class CompressedFile(io.BufferedIOBase):
         mode: str = "r",
         *,
         level: int | None = None,
-        dictionary: Dictionary | None = None,
+        dictionary: Dictionaries | None = None,
         threads: int = 1,
         memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
     ) -> None:

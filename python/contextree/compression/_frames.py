@@ -8,7 +8,11 @@ from typing import TYPE_CHECKING, Final
 from contextree._arguments import UNLIMITED, amount, checked_level, checked_threads
 from contextree._guard import guarded
 from contextree._native import compression as native
-from contextree.compression._dictionary import Dictionary, unwrap
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+    for_reader,
+    for_writer,
+)
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -18,7 +22,7 @@ def compress(
     data: Buffer,
     level: int | None = None,
     *,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     threads: int = 1,
 ) -> bytes:
     """Compress `data` to one frame.
@@ -46,7 +50,7 @@ def compress(
 def decompress(
     data: Buffer,
     *,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     threads: int = 1,
     max_output: int | None = native.DEFAULT_MAX_OUTPUT,
     memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
@@ -72,18 +76,18 @@ def decompress(
     b'one, two'
     """
     limits = amount("max_output", max_output), amount("memory_limit", memory_limit)
-    return native.decompress(data, unwrap(dictionary), checked_threads(threads), *limits)
+    return native.decompress(data, for_reader(dictionary), checked_threads(threads), *limits)
 
 
 def new_compressor(
-    level: int | None, dictionary: Dictionary | None, threads: int
+    level: int | None, dictionary: Dictionaries | None, threads: int
 ) -> native.Compressor:
     level = None if level is None else checked_level(level)
-    return native.Compressor(level, unwrap(dictionary), checked_threads(threads))
+    return native.Compressor(level, for_writer(dictionary), checked_threads(threads))
 
 
 def new_reader(
-    dictionary: Dictionary | None,
+    dictionary: Dictionaries | None,
     threads: int,
     memory_limit: int | None,
     *,
@@ -91,7 +95,7 @@ def new_reader(
     max_level: int = native.MAX_LEVEL,
 ) -> native.Reader:
     limit = amount("memory_limit", memory_limit)
-    return native.Reader(unwrap(dictionary), checked_threads(threads), limit, max_level, many)
+    return native.Reader(for_reader(dictionary), checked_threads(threads), limit, max_level, many)
 
 
 class Compressor:
@@ -118,7 +122,7 @@ class Compressor:
     """End the frame. More input begins another."""
 
     def __init__(
-        self, level: int | None = None, *, dictionary: Dictionary | None = None, threads: int = 1
+        self, level: int | None = None, *, dictionary: Dictionaries | None = None, threads: int = 1
     ) -> None:
         self._native = new_compressor(level, dictionary, threads)
         self._last_mode: int = self.FLUSH_FRAME
@@ -164,7 +168,7 @@ class Decompressor:
     def __init__(
         self,
         *,
-        dictionary: Dictionary | None = None,
+        dictionary: Dictionaries | None = None,
         memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
     ) -> None:
         self._native = new_reader(dictionary, 1, memory_limit, many=False)

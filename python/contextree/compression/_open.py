@@ -5,7 +5,9 @@ import io
 from typing import Literal, overload
 
 from contextree._native import compression as native
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+)
 from contextree.compression._file import CompressedFile, File
 from contextree.compression._text import TextReader, UnderText, text_writer
 
@@ -16,7 +18,7 @@ def open(
     mode: Literal["r", "rb", "w", "wb", "x", "xb", "a", "ab"] = "rb",
     *,
     level: int | None = None,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     threads: int = 1,
     memory_limit: int | None = ...,
 ) -> CompressedFile: ...
@@ -26,7 +28,7 @@ def open(
     mode: Literal["rt", "wt", "xt", "at"],
     *,
     level: int | None = None,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     threads: int = 1,
     memory_limit: int | None = ...,
     encoding: str | None = None,
@@ -39,7 +41,7 @@ def open(
     mode: str,
     *,
     level: int | None = None,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     threads: int = 1,
     memory_limit: int | None = ...,
     encoding: str | None = None,
@@ -51,7 +53,7 @@ def open(
     mode: str = "rb",
     *,
     level: int | None = None,
-    dictionary: Dictionary | None = None,
+    dictionary: Dictionaries | None = None,
     threads: int = 1,
     memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
     encoding: str | None = None,

@@ -7,7 +7,9 @@ from typing import IO, TYPE_CHECKING
 
 from contextree._native import compression as native
 from contextree.compression._appending import Claim, Reopen
-from contextree.compression._dictionary import Dictionary
+from contextree.compression._dictionary_set import (
+    Dictionaries,
+)
 from contextree.compression._frames import Compressor
 from contextree.compression._streams import write_all
 
@@ -32,7 +34,7 @@ class Writer:
             os.ftruncate(self._claim.descriptor, 0)
 
     def prepare(
-        self, dictionary: Dictionary | None, limit: int, appending: bool, reopen: Reopen | None
+        self, dictionary: Dictionaries | None, limit: int, appending: bool, reopen: Reopen | None
     ) -> None:
         self.earlier_content = self._claim.prepare(
             dictionary, limit, appending=appending, reopen=reopen

@@ -135,7 +135,11 @@ fn options_reach_both_adapters() {
     let open =
         |options| io::read_to_string(DecompressReader::with_options(&frame[..], options).unwrap());
 
-    let options = DecodeOptions { dictionary, threads: 2, ..DecodeOptions::default() };
+    let options = DecodeOptions {
+        dictionaries: Vec::from_iter(dictionary),
+        threads: 2,
+        ..DecodeOptions::default()
+    };
     assert_eq!(open(options.clone()).unwrap(), "a sample too");
     assert_eq!(read(&frame).1, Some(ErrorKind::InvalidData));
     let refused = open(DecodeOptions { memory_limit: 1, ..options }).unwrap_err();

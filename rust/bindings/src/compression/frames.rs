@@ -7,7 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use super::arguments::{Data, Pieces};
-use super::messages::{Dictionary, shared};
+use super::dictionaries::{Dictionary, all_shared, shared};
 use crate::calls::{Shared, detached, lock, raise, to_bytes};
 
 #[pyfunction]
@@ -19,13 +19,13 @@ pub fn model_memory(level: u8) -> PyResult<u64> {
 pub fn decompress<'py>(
     py: Python<'py>,
     data: Data,
-    dictionary: Option<&Dictionary>,
+    dictionaries: Vec<Bound<'_, Dictionary>>,
     threads: usize,
     max_output: u64,
     memory_limit: u64,
 ) -> PyResult<Bound<'py, PyBytes>> {
     let options = DecodeOptions {
-        dictionary: shared(dictionary),
+        dictionaries: all_shared(dictionaries),
         threads,
         memory_limit,
         ..Default::default()
@@ -105,14 +105,18 @@ pub struct Reader(Shared<core::Decompressor>, core::ProgressMeter);
 impl Reader {
     #[new]
     fn new(
-        dictionary: Option<&Dictionary>,
+        dictionaries: Vec<Bound<'_, Dictionary>>,
         threads: usize,
         memory_limit: u64,
         max_level: u8,
         many: bool,
     ) -> PyResult<Self> {
-        let options =
-            DecodeOptions { dictionary: shared(dictionary), threads, memory_limit, max_level };
+        let options = DecodeOptions {
+            dictionaries: all_shared(dictionaries),
+            threads,
+            memory_limit,
+            max_level,
+        };
         let frames = if many { FrameCount::Many } else { FrameCount::One };
         let reader = core::Decompressor::new(options, frames).map_err(raise)?;
         let meter = reader.meter();
@@ -239,11 +243,14 @@ impl Survey {
         &self,
         py: Python<'_>,
         tail: Data,
-        dictionary: Option<&Dictionary>,
+        dictionaries: Vec<Bound<'_, Dictionary>>,
         memory_limit: u64,
     ) -> PyResult<(u64, u64, Vec<u8>)> {
-        let options =
-            DecodeOptions { dictionary: shared(dictionary), memory_limit, ..Default::default() };
+        let options = DecodeOptions {
+            dictionaries: all_shared(dictionaries),
+            memory_limit,
+            ..Default::default()
+        };
         let survey = &*lock(py, &self.0)?;
         let repair = detached(py, |poll| survey.repair(&tail, &options, poll))?;
         Ok((repair.keep, repair.content, repair.ending))

@@ -4,6 +4,7 @@ use contextree::compression::{self as core, Backend};
 use pyo3::prelude::*;
 
 mod arguments;
+mod dictionaries;
 mod frames;
 mod messages;
 
@@ -14,12 +15,14 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add_class::<frames::Compressor>()?;
     module.add_class::<frames::Reader>()?;
     module.add_class::<frames::Survey>()?;
-    module.add_class::<messages::Dictionary>()?;
+    module.add_class::<dictionaries::Dictionary>()?;
+    module.add_class::<dictionaries::Records>()?;
     module.add_class::<messages::MessageDecoder>()?;
     module.add_class::<messages::MessageEncoder>()?;
     module.add("DEFAULT_CHECK_BITS", core::DEFAULT_CHECK_BITS)?;
     module.add("DEFAULT_CONNECTION_MEMORY", core::DEFAULT_CONNECTION_MEMORY)?;
     module.add("DEFAULT_CONNECTION_MEMORY_LIMIT", core::DEFAULT_CONNECTION_MEMORY_LIMIT)?;
+    module.add("DEFAULT_DICTIONARY_SIZE", core::DEFAULT_DICTIONARY_SIZE)?;
     module.add("DEFAULT_LEVEL", core::DEFAULT_LEVEL)?;
     module.add("DEFAULT_MAX_MESSAGE", core::DEFAULT_MAX_MESSAGE)?;
     module.add("DEFAULT_MAX_OUTPUT", core::DEFAULT_MAX_OUTPUT)?;

@@ -21,7 +21,7 @@ pub const DEFAULT_MAX_OUTPUT: u64 = 1 << 30;
 pub const DEFAULT_MAX_MESSAGE: u64 = 16 << 20;
 
 /// The memory to which a connection's model may grow, unless its encoder is told otherwise.
-pub const DEFAULT_CONNECTION_MEMORY: u64 = 8 << 20;
+pub const DEFAULT_CONNECTION_MEMORY: u64 = 1 << 20;
 
 /// The largest model that a connection's decoder accepts, unless it is told otherwise.
 pub const DEFAULT_CONNECTION_MEMORY_LIMIT: u64 = 64 << 20;
@@ -29,5 +29,11 @@ pub const DEFAULT_CONNECTION_MEMORY_LIMIT: u64 = 64 << 20;
 /// The width of the check on packets and records, unless another is asked for.
 pub const DEFAULT_CHECK_BITS: u64 = 32;
 
-/// The most that a dictionary's samples may hold, counting one byte for the end of each.
+/// The most that a dictionary takes, saved or loaded, unless its trainer is told otherwise.
+pub const DEFAULT_DICTIONARY_SIZE: u64 = 64 << 20;
+
+/// The least that a dictionary can be held to.
+pub const MIN_DICTIONARY_SIZE: u64 = 64 << 10;
+
+/// The most that a dictionary keeps of its samples, counting one byte for the end of each.
 pub const MAX_DICTIONARY_BYTES: usize = 16 << 20;

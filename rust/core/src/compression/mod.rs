@@ -6,7 +6,7 @@
 //! | A file or stream | [`CompressWriter`] and [`DecompressReader`] |
 //! | A stream, doing the input and output yourself | [`Compressor`] and [`Decompressor`] |
 //! | Messages on one ordered connection | [`MessageEncoder`] and [`MessageDecoder`] |
-//! | Short records that must each open alone | [`Dictionary`] |
+//! | Short records that must each open alone | [`Dictionary`] or [`DictionarySet`], as a [`RecordCoder`] |
 //!
 //! ```
 //! use contextree::compression::{compress, decompress};
@@ -33,7 +33,7 @@ mod transform;
 pub mod tuning;
 
 pub use check::CheckBits;
-pub use dictionary::Dictionary;
+pub use dictionary::{Dictionary, DictionarySet, RecordCoder, Trainer};
 pub use frame::{
     CompressWriter, Compressor, DecodeOptions, DecompressReader, Decompressor, EncodeOptions,
     Flush, FrameCount, FrameSummary, FrameSurvey, MAGIC, ProgressMeter, TailRepair, compress,

@@ -21,8 +21,8 @@ const STORED: u8 = 0xff;
 /// The same, where coding made the message no smaller. The model has learned it all the same.
 const LEARNED: u8 = 0xfe;
 
-/// The first decision of a coded packet. It keeps the first byte below those two.
-const CODED: u32 = (LEARNED as u32) << 24;
+/// From version 2 on, the same for a message that no model may see.
+const SECRET: u8 = 0xfd;
 
 /// How many bytes a message is taken to have left when the tables are sized.
 const LOOKAHEAD: usize = 128;
@@ -48,13 +48,28 @@ impl LengthCap {
 }
 
 impl MessageModel {
+    /// The least first byte of a packet that is not coded.
+    fn least_mark(&self) -> u8 {
+        if matches!(self.model, ByteModel::Plain(_)) { LEARNED } else { SECRET }
+    }
+
+    /// The first decision of a coded packet, which keeps its first byte below the marks.
+    fn p_coded(&self) -> u32 {
+        u32::from(self.least_mark()) << 24
+    }
+
+    pub fn keeps_secrets(&self) -> bool {
+        self.least_mark() == SECRET
+    }
+
     pub fn encode(&mut self, encoder: &mut Encoder, mut message: &[u8], poll: Poll) -> Result<()> {
+        self.model.begin_message();
         loop {
             let mut given = [END; STEP];
             let length = message.len().min(STEP);
             given[..length].copy_from_slice(&message[..length]);
             self.model.reserve(LOOKAHEAD)?;
-            encoder.reserve(STEP * MOST_BYTES_PER_BYTE)?;
+            encoder.reserve((length + 1) * MOST_BYTES_PER_BYTE)?;
             let coded = self.model.step(encoder, &given, STEP, Some(END))?;
             if coded.last() == Some(&END) && self.ending.code(encoder, coded.len() > message.len())
             {
@@ -72,6 +87,7 @@ impl MessageModel {
         poll: Poll,
     ) -> Result<Vec<u8>> {
         let mut message = Vec::new();
+        self.model.begin_message();
         loop {
             self.model.reserve(LOOKAHEAD)?;
             let coded = self.model.step(decoder, &[], STEP, Some(END))?;
@@ -105,7 +121,7 @@ impl MessageModel {
         } else {
             let start = packet.len();
             let mut encoder = Encoder::new(packet);
-            encoder.encode(true, CODED);
+            encoder.encode(true, self.p_coded());
             self.encode(&mut encoder, message, poll)?;
             packet = encoder.finish();
             if packet.len() > start + 1 + message.len() {
@@ -114,9 +130,7 @@ impl MessageModel {
                 packet.extend_from_slice(message);
             }
         }
-        *chain = xxh3_64_with_seed(message, *chain);
-        append(&mut packet, &chain.to_le_bytes()[..check.bytes()])?;
-        Ok(packet)
+        sealed(packet, message, check, chain)
     }
 
     /// Undoes [`pack`](Self::pack).
@@ -131,16 +145,19 @@ impl MessageModel {
         let length = packet.len().checked_sub(check.bytes());
         let (body, sum) = packet.split_at(length.ok_or_else(|| mismatch("it ends too early"))?);
         let mut message = Vec::new();
-        if let [kind @ (STORED | LEARNED), stored @ ..] = body {
+        if let [kind, stored @ ..] = body
+            && *kind >= self.least_mark()
+        {
             cap.admit(DECODED, stored.len())?;
             match *kind {
                 STORED => self.model.remember(stored)?,
-                _ => self.encode(&mut Encoder::new(Vec::new()), stored, poll)?,
+                LEARNED => self.encode(&mut Encoder::new(Vec::new()), stored, poll)?,
+                _ => {}
             }
             append(&mut message, stored)?;
         } else {
             let mut decoder = Decoder::new(body);
-            decoder.decode(CODED);
+            decoder.decode(self.p_coded());
             message = self.decode(&mut decoder, cap, poll)?;
             if !decoder.at_exact_end() {
                 return Err(mismatch("it does not end with its message"));
@@ -153,6 +170,29 @@ impl MessageModel {
             Err(mismatch("its check fails"))
         }
     }
+}
+
+/// [`MessageModel::pack`] for a message that the model must not see.
+pub fn pack_secret(
+    mut packet: Vec<u8>,
+    message: &[u8],
+    check: CheckBits,
+    chain: &mut u64,
+) -> Result<Vec<u8>> {
+    packet.push(SECRET);
+    append(&mut packet, message)?;
+    sealed(packet, message, check, chain)
+}
+
+fn sealed(
+    mut packet: Vec<u8>,
+    message: &[u8],
+    check: CheckBits,
+    chain: &mut u64,
+) -> Result<Vec<u8>> {
+    *chain = xxh3_64_with_seed(message, *chain);
+    append(&mut packet, &chain.to_le_bytes()[..check.bytes()])?;
+    Ok(packet)
 }
 
 fn mismatch(symptom: &str) -> Error {

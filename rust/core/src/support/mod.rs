@@ -1,5 +1,6 @@
 //! What every other module shares: errors, memory, polling, undoing and saving.
 
+pub mod block;
 pub mod error;
 pub mod memory;
 pub mod model;

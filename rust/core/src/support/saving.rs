@@ -91,6 +91,11 @@ impl<'a> StateReader<'a> {
         self.0.split_off(..len).ok_or_else(damaged)
     }
 
+    /// Reads all that is left.
+    pub fn rest(self) -> &'a [u8] {
+        self.0
+    }
+
     /// Reads an integer of at most `max`.
     pub fn integer(&mut self, max: u64) -> Result<u64> {
         varint::take(&mut self.0, 10, damaged)?.filter(|&value| value <= max).ok_or_else(damaged)

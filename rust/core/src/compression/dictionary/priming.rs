@@ -9,10 +9,15 @@ use crate::{Error, Result};
 
 impl ModelSettings {
     /// The profile's full memory and check. A missing level is the dictionary's, or the default.
-    pub fn for_level(level: Option<u8>, dictionary: Option<&Dictionary>) -> Result<Self> {
+    /// The format's `version` counts only where there is no dictionary, which brings its own.
+    pub fn for_level(
+        level: Option<u8>,
+        dictionary: Option<&Dictionary>,
+        version: u8,
+    ) -> Result<Self> {
         let trained = dictionary.map(Dictionary::level);
         let level = level.or(trained).unwrap_or(DEFAULT_LEVEL);
-        let profile = Profile::for_level(level)?;
+        let profile = Profile::for_level(level, version)?;
         if let Some(trained) = trained.filter(|&trained| trained != level) {
             return Err(Error::Argument(format!(
                 "level {level} clashes with the dictionary, which was trained at level {trained}"
@@ -23,29 +28,53 @@ impl ModelSettings {
         Ok(Self { dictionary: dictionary.map(Dictionary::id), ..Self::for_profile(profile) })
     }
 
-    /// Checks that a decoder with this dictionary and limit can go on.
-    pub fn admit(self, dictionary: Option<&Dictionary>, memory_limit: u64) -> Result<()> {
-        match (self.dictionary, dictionary) {
-            (Some(needed), None) => {
+    /// The one of `dictionaries` that the settings name.
+    pub fn named(self, dictionaries: &[Dictionary]) -> Option<&Dictionary> {
+        dictionaries.iter().find(|dictionary| Some(dictionary.id()) == self.dictionary)
+    }
+
+    /// Checks that a decoder with these dictionaries and this limit can go on.
+    pub fn admit(self, dictionaries: &[Dictionary], memory_limit: u64) -> Result<()> {
+        match (self.dictionary, self.named(dictionaries)) {
+            (Some(needed), None) if dictionaries.is_empty() => {
                 Err(Error::Data(format!("the data needs dictionary {needed}, and none was given")))
             }
-            (Some(needed), Some(given))
-                if needed == given.id() && self.profile.id != given.settings.profile.id =>
-            {
-                Err(Error::Data(
-                    "the header is damaged: its profile is not its dictionary's".into(),
-                ))
+            (Some(needed), None) => {
+                let given = Vec::from_iter(dictionaries.iter().map(|given| given.id().to_string()));
+                Err(Error::Data(format!(
+                    "the data needs dictionary {needed}, not {}",
+                    given.join(" or ")
+                )))
             }
-            (Some(needed), Some(given)) if needed != given.id() => {
-                Err(Error::Data(format!("the data needs dictionary {needed}, not {}", given.id())))
-            }
+            (_, Some(given)) if self.profile.id != given.settings.profile.id => Err(Error::Data(
+                "the header is damaged: its profile is not its dictionary's".into(),
+            )),
             _ => within_limit("the model", self.memory(), "memory_limit", memory_limit),
         }
     }
 
-    /// A new model, over the dictionary if the settings name one.
-    pub fn model(self, dictionary: Option<&Dictionary>) -> ByteModel {
-        let shared = dictionary.filter(|_| self.dictionary.is_some()).map(Dictionary::model);
-        ByteModel::new(self.profile, self.memory_log, shared)
+    /// The model of a frame's segment, which is kept in `slot`. An empty slot gets a new one.
+    pub fn model_in<'a>(
+        self,
+        slot: &'a mut Option<ByteModel>,
+        dictionaries: &[Dictionary],
+    ) -> Result<&'a mut ByteModel> {
+        match slot {
+            Some(model) => Ok(model),
+            None => {
+                let model = slot.insert(self.model(dictionaries)?);
+                model.begin_message();
+                Ok(model)
+            }
+        }
+    }
+
+    /// A new model, over the one of `dictionaries` that the settings name.
+    pub fn model(self, dictionaries: &[Dictionary]) -> Result<ByteModel> {
+        ByteModel::new(
+            self.profile,
+            self.memory_log,
+            self.named(dictionaries).map(Dictionary::model),
+        )
     }
 }

@@ -1,104 +1,118 @@
-//! Trains a dictionary, and opens a saved one. The saved form is the samples, coded by the model
-//! as it learned them, so decoding them trains it again.
+//! Gathers samples, picks among them if there are too many, and trains a dictionary.
+
+use std::collections::BinaryHeap;
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::samples::DictionaryHeader;
 use super::trained::Dictionary;
-use crate::coder::{Decoder, Encoder};
 use crate::compression::check::CheckBits;
-use crate::compression::engine::{AdaptiveBit, ByteModel, Profile};
-use crate::compression::limits::MAX_DICTIONARY_BYTES;
-use crate::compression::packet::{LengthCap, MessageModel};
+use crate::compression::engine::Profile;
+use crate::compression::limits::{
+    DEFAULT_DICTIONARY_SIZE, MAX_DICTIONARY_BYTES, MIN_DICTIONARY_SIZE,
+};
 use crate::compression::settings::ModelSettings;
 use crate::support::memory::try_copy;
 use crate::{Error, Poll, Result, no_poll};
 
-const MAGIC: [u8; 4] = *b"\x89CTD";
+/// A dictionary takes at most this many times its samples, unless it is the smallest there is.
+const SIZE_PER_BYTE: usize = 6;
 
-fn untrained(settings: ModelSettings, size: usize) -> Result<MessageModel> {
-    let mut model = ByteModel::new(settings.profile, settings.memory_log, None);
-    model.reserve_in_full(size)?;
-    Ok(MessageModel { model, ending: AdaptiveBit::LIKELY })
+/// A sample's byte takes two in the model and at worst a little over one in the samples form. With
+/// this many for each, the tables get the rest.
+const LEAST_SIZE_PER_BYTE: usize = 4;
+
+/// What a model takes with no samples, at any level.
+const FIXED_SIZE: usize = 40 << 10;
+
+/// No more samples than this are kept, which bounds the memory that short ones take to hold.
+const MOST_SAMPLES: usize = 1 << 20;
+
+/// Takes any amount of samples, and keeps a fair choice of them that fits a dictionary's size.
+///
+/// ```
+/// use contextree::compression::{CheckBits, Trainer};
+///
+/// let mut trainer = Trainer::new(5, CheckBits::Sixteen, 100_000)?;
+/// for n in 0..50_000 {
+///     trainer.add(format!("order {n} shipped").as_bytes())?;
+/// }
+/// assert!(trainer.finish(&mut contextree::no_poll)?.as_bytes().len() <= 100_000);
+/// # Ok::<(), contextree::Error>(())
+/// ```
+pub struct Trainer {
+    settings: ModelSettings,
+    level: u8,
+    max_size: usize,
+    /// Each sample draws a lot, and those with the highest lots go first when there are too many.
+    kept: BinaryHeap<(u64, Vec<u8>)>,
+    count: u64,
+    /// The lengths of all that are kept, plus one for each.
+    size: usize,
 }
 
-impl Dictionary {
-    /// Learns `samples` in order, at a `level` from 1 to 9.
-    pub fn train(samples: &[impl AsRef<[u8]>], level: u8) -> Result<Self> {
-        Self::train_with(samples.iter(), level, CheckBits::default(), &mut no_poll)
-    }
-
-    /// [`train`](Self::train) with the width of the check on its records, and a poll.
-    pub fn train_with(
-        samples: impl Iterator<Item = impl AsRef<[u8]>> + Clone,
-        level: u8,
-        check: CheckBits,
-        poll: Poll,
-    ) -> Result<Self> {
+impl Trainer {
+    /// For a dictionary at `level` that takes at most `max_size` bytes, saved or loaded.
+    pub fn new(level: u8, check: CheckBits, max_size: u64) -> Result<Self> {
+        if max_size < MIN_DICTIONARY_SIZE {
+            return Err(Error::Argument(format!(
+                "max_size must be at least {MIN_DICTIONARY_SIZE}, not {max_size}"
+            )));
+        }
         let settings =
-            ModelSettings { check, ..ModelSettings::for_profile(Profile::for_level(level)?) };
-        Self::from_settings(settings, level, samples, poll)
+            ModelSettings { check, ..ModelSettings::for_profile(Profile::for_level(level, 2)?) };
+        Ok(Self::from_settings(settings, level, max_size))
     }
 
     pub(in crate::compression) fn from_settings(
         settings: ModelSettings,
         level: u8,
-        samples: impl Iterator<Item = impl AsRef<[u8]>> + Clone,
-        poll: Poll,
-    ) -> Result<Self> {
-        let size: usize = samples.clone().map(|sample| sample.as_ref().len() + 1).sum();
-        if size == 0 || size > MAX_DICTIONARY_BYTES {
-            return Err(Error::Argument(format!(
-                "a dictionary needs at least one sample, and at most {MAX_DICTIONARY_BYTES} bytes \
-                 of them, counting one more for each"
-            )));
-        }
-        let header = [&MAGIC[..], &settings.to_bytes(), &[level], &(size as u32).to_le_bytes()];
-        let mut encoder = Encoder::new(header.concat());
-        let mut learner = untrained(settings, size)?;
-        for sample in samples {
-            learner.encode(&mut encoder, sample.as_ref(), poll)?;
-            poll()?;
-        }
-        let mut saved = encoder.finish();
-        saved.extend(xxh3_64(&saved).to_le_bytes());
-        Ok(Self::new(learner, settings, level, saved))
+        max_size: u64,
+    ) -> Self {
+        let max_size = max_size.min(u32::MAX.into()) as usize;
+        Self { settings, level, max_size, kept: BinaryHeap::new(), count: 0, size: 0 }
     }
 
-    /// Opens what [`as_bytes`](Self::as_bytes) gave. It takes as long as training did.
-    pub fn from_bytes(saved: &[u8]) -> Result<Self> {
-        Self::from_bytes_with(saved, &mut no_poll)
+    /// Offers a sample. Of one that alone is too long, the start is taken.
+    pub fn add(&mut self, sample: &[u8]) -> Result<()> {
+        let room = ((self.max_size - FIXED_SIZE) / LEAST_SIZE_PER_BYTE).min(MAX_DICTIONARY_BYTES);
+        let sample = try_copy(&sample[..sample.len().min(room - 1)])?;
+        self.size += sample.len() + 1;
+        self.count += 1;
+        self.kept.try_reserve(1)?;
+        self.kept.push((xxh3_64(&self.count.to_le_bytes()), sample));
+        while self.size > room || self.kept.len() > MOST_SAMPLES {
+            let Some((_, dropped)) = self.kept.pop() else { break };
+            self.size -= dropped.len() + 1;
+        }
+        Ok(())
     }
 
-    /// [`from_bytes`](Self::from_bytes) with a poll that can stop it.
-    pub fn from_bytes_with(saved: &[u8], poll: Poll) -> Result<Self> {
-        let damaged = || Error::Data("the dictionary is damaged or cut short".into());
-        let rest = saved.strip_prefix(&MAGIC);
-        let rest = rest.ok_or_else(|| Error::Data("not a contextree dictionary".into()))?;
-        let (settings, rest) = ModelSettings::parse(rest)?.ok_or_else(damaged)?;
-        let (&[level, size @ ..], rest) = rest.split_first_chunk::<5>().ok_or_else(damaged)?;
-        let (coded, &digest) = rest.split_last_chunk().ok_or_else(damaged)?;
-        let mut left = u32::from_le_bytes(size) as usize;
-        let sound = u64::from_le_bytes(digest) == xxh3_64(&saved[..saved.len() - 8])
-            && (1..=MAX_DICTIONARY_BYTES).contains(&left)
-            && Profile::for_level(level).is_ok()
-            && settings.memory_log == settings.profile.memory_log
-            && settings.dictionary.is_none();
-        if !sound {
-            return Err(damaged());
+    /// Trains the dictionary.
+    pub fn finish(self, poll: Poll) -> Result<Dictionary> {
+        let Self { settings, level, size, .. } = self;
+        if size == 0 {
+            return Err(Error::Argument("a dictionary needs at least one sample".into()));
         }
-        let mut learner = untrained(settings, left)?;
-        let mut decoder = Decoder::new(coded);
-        while left > 0 {
-            match learner.decode(&mut decoder, LengthCap("", left as u64 - 1), poll) {
-                Ok(sample) => left -= sample.len() + 1,
-                Err(Error::Data(_) | Error::Limit { .. }) => return Err(damaged()),
-                Err(other) => return Err(other),
-            }
-            poll()?;
-        }
-        if !decoder.at_exact_end() {
-            return Err(damaged());
-        }
-        Ok(Self::new(learner, settings, level, try_copy(saved)?))
+        // In the order of their lots, the model cannot lean on a sample's neighbours, which a
+        // record will not have.
+        let kept = self.kept.into_sorted_vec();
+        let samples = kept.iter().map(|(_, sample)| &sample[..]);
+        let budget = (SIZE_PER_BYTE * (size - kept.len()))
+            .max(MIN_DICTIONARY_SIZE as usize)
+            .min(self.max_size);
+        let budget = settings.profile.fields.map(|_| budget as u32);
+        let (learner, form) =
+            DictionaryHeader { settings, level, size, budget }.learn(samples, poll)?;
+        Dictionary::learned(learner, &form)
+    }
+}
+
+impl Dictionary {
+    /// Learns `samples` at a `level` from 1 to 9. [`Trainer`] has more options.
+    pub fn train(samples: &[impl AsRef<[u8]>], level: u8) -> Result<Self> {
+        let mut trainer = Trainer::new(level, CheckBits::default(), DEFAULT_DICTIONARY_SIZE)?;
+        samples.iter().try_for_each(|sample| trainer.add(sample.as_ref()))?;
+        trainer.finish(&mut no_poll)
     }
 }

@@ -2,8 +2,11 @@
 
 use crate::coder::{Decoder, Encoder};
 
-/// A byte is at most eight decisions of 15 bits, and one of 21 about the match.
-pub const MOST_BYTES_PER_BYTE: usize = 19;
+/// The most bytes coded between two looks at the window and the mixer's rate.
+pub const STEP: usize = 256;
+
+/// A byte is at most twelve decisions of 15 bits, and 40 bits about the match.
+pub const MOST_BYTES_PER_BYTE: usize = 28;
 
 /// Either direction of the arithmetic coder.
 pub trait BitCoder {
@@ -40,6 +43,15 @@ pub struct AdaptiveBit(u32);
 
 impl AdaptiveBit {
     pub const LIKELY: Self = Self(0xe000_0000);
+
+    pub fn to_bytes(self) -> [u8; 4] {
+        self.0.to_le_bytes()
+    }
+
+    /// Undoes [`to_bytes`](Self::to_bytes), unless no bit could have got there.
+    pub fn from_bytes(bytes: [u8; 4]) -> Option<Self> {
+        Some(u32::from_le_bytes(bytes)).filter(|p| (1 << 16..0xffff_0000).contains(p)).map(Self)
+    }
 
     pub fn code(&mut self, coder: &mut impl BitCoder, bit: bool) -> bool {
         let bit = coder.code(bit, self.0);

@@ -7,33 +7,35 @@
 //! | [`matching`] | The match model, which stands in for contexts of unbounded depth |
 //! | [`mixing`] | Logistic mixing of the trees and the match |
 //! | [`profiles`] | The frozen choices of contexts and constants behind the levels |
-//! | [`nibble`], [`kernel`], [`model`] | Use those on four bits, on a step, and on a stream |
+//! | [`nibble`] | Uses those on four bits |
+//! | [`plain`], [`fields`] | Use that on a stream: for version 1, and for version 2 with fields |
+//! | [`model`] | Either of those two |
 //!
 //! A byte is coded in the cheapest of three ways:
 //!
-//! 1. Inside a long repeat, one decision says that the match is right for a whole [`STEP`].
+//! 1. Inside a long repeat, one decision says that the match is right for many bytes.
 //! 2. Where the match is probably right, one decision says so, and the trees are skipped.
-//! 3. Otherwise it is two nibbles of four binary decisions each, predicted by the trees.
+//! 3. Otherwise it is nibbles of four binary decisions each, predicted by the trees.
 //!
 //! `docs/engine.md` gives the exact arithmetic. Any change to a probability or to a table's size
 //! changes the format.
 
 mod bits;
-mod budget;
+mod fields;
 mod growing_table;
 mod hash;
-mod kernel;
 mod logistic;
 mod matching;
 mod mixing;
 mod model;
 mod nibble;
+mod plain;
 mod profiles;
 mod tree;
 
-pub use bits::{AdaptiveBit, MOST_BYTES_PER_BYTE};
-pub use budget::MIN_MEMORY_LOG;
-pub use model::{ByteModel, STEP};
+pub use bits::{AdaptiveBit, MOST_BYTES_PER_BYTE, STEP};
+pub use fields::{FieldModel, FrozenModel};
+pub use model::{ByteModel, SharedModel};
 pub use profiles::Profile;
 #[cfg(feature = "tuning")]
 pub use tree::{ContextKind, RowRole, TreeRow};

@@ -6,52 +6,67 @@ use super::bits::BitCoder;
 use super::logistic::{HALF, stretch};
 use super::mixing::{MAX_INPUTS, MixerPass};
 use super::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
-use super::tree::{Feedback, LineKey, LineStore, NodeLine, NodeVector, TARGETS};
+use super::tree::{Feedback, LineKey, NO_NIBBLE, NodeLine, NodeStore, NodeVector, TARGETS};
 use crate::vector::{Lanes, Vector};
 
 /// What is known about a nibble beside its contexts.
 #[derive(Clone, Copy)]
 pub struct NibbleHint {
-    /// 0 for a high nibble; for a low one, 1 more than the high one.
+    /// 0 for a byte's first nibble; otherwise a number for the nibbles before this one.
     pub prefix: usize,
     /// The nibble that the match model predicts.
     pub expected: usize,
     /// Chooses the mixer's weights.
     pub match_state: usize,
+    /// Where fields are known: the nibble of the field's last value, and a number below 4 for how
+    /// the value so far compares with that one.
+    pub above: usize,
+    pub field_state: usize,
+}
+
+impl NibbleHint {
+    /// The hint of a profile that knows no fields.
+    #[inline(always)]
+    pub fn plain(prefix: usize, expected: usize, match_state: usize) -> Self {
+        Self { prefix, expected, match_state, above: NO_NIBBLE, field_state: 0 }
+    }
 }
 
 /// The probabilities of a nibble's 15 possible decisions, and what is needed to learn from it.
-pub struct NibblePrediction<V> {
+pub struct NibblePrediction<V, T: NodeStore> {
     prefix: usize,
     nodes: [NodeVector<V>; MAX_ROWS],
-    seen: [bool; MAX_ROWS],
+    found: [T::Found; MAX_ROWS],
     mix: MixerPass<V>,
     estimate: V,
 }
 
-impl<V: Vector> NibblePrediction<V> {
+impl<V: Vector, T: NodeStore> NibblePrediction<V, T> {
     #[inline(always)]
     pub fn predict<S: CompiledProfile>(
-        store: &LineStore,
+        store: &T,
         keys: &[LineKey; MAX_ROWS],
         weights: &[Lanes],
         hint: NibbleHint,
         tables: &ProfileTables,
     ) -> Self {
         let mut nodes = [NodeVector::<V>::load(&NodeLine::NEW); MAX_ROWS];
-        let mut seen = [true; MAX_ROWS];
+        let mut found = [T::ROOT; MAX_ROWS];
         let mut depth = 0;
         each_row!(row in S, {
             if S::is_empty_context(row) {
-                nodes[row] = NodeVector::load(&store.root[hint.prefix]);
+                nodes[row] = NodeVector::load(store.root(hint.prefix));
             } else {
-                let (line, found) = store.find(keys[row]);
-                (nodes[row], seen[row]) = (NodeVector::load(line), found);
-                depth += usize::from(found & (row < S::MAIN_ROWS));
+                (nodes[row], found[row]) = store.read(keys[row], &tables.rows[row], S::has_child(row));
+                depth += usize::from(T::was_seen(found[row]) & (row < S::MAIN_ROWS));
             }
         });
 
         let mut inputs = [V::load(&TARGETS[hint.expected]); MAX_INPUTS];
+        if S::KNOWS_FIELDS {
+            inputs[1] = V::load(&TARGETS[hint.above]);
+            depth = 2 * hint.field_state + usize::from(T::was_seen(found[S::ROWS.len() - 1]));
+        }
         let mut input = S::MIXER.inputs;
         let (mut pw, mut confidence) = (V::splat(0), V::splat(0));
         each_row!(row in S, deepest first, {
@@ -75,7 +90,7 @@ impl<V: Vector> NibblePrediction<V> {
 
         let mix = MixerPass::new(inputs, hint.match_state, depth, hint.prefix);
         let estimate = mix.estimate(S::MIXER, weights);
-        Self { prefix: hint.prefix, nodes, seen, mix, estimate }
+        Self { prefix: hint.prefix, nodes, found, mix, estimate }
     }
 
     /// Codes the four decisions, highest bit first, and returns the nibble.
@@ -104,7 +119,7 @@ impl<V: Vector> NibblePrediction<V> {
     pub fn learn<S: CompiledProfile>(
         &self,
         nibble: usize,
-        store: &mut LineStore,
+        store: &mut T,
         keys: &[LineKey; MAX_ROWS],
         weights: &mut [Lanes],
         mixer_rate: V,
@@ -113,15 +128,15 @@ impl<V: Vector> NibblePrediction<V> {
         let feedback = Feedback::new(nibble, self.estimate, &tables.feedback);
         self.mix.learn(S::MIXER, weights, feedback.error.scale(mixer_rate));
         each_row!(row in S, {
-            let (row_tables, nodes) = (&tables.rows[row], &self.nodes[row]);
+            let learned = self.nodes[row].learn(&feedback, &tables.rows[row], S::has_child(row));
             if S::is_empty_context(row) {
-                nodes.learn(&feedback, row_tables, S::has_child(row), &mut store.root[self.prefix]);
+                learned.store(store.root_mut(self.prefix));
             } else {
-                // A context gets a line only once its parent has been seen before.
-                let parent_seen = !S::ROWS[row].is_child() || self.seen[row.saturating_sub(1)];
-                let line = store.claim(keys[row], parent_seen | self.seen[row]);
-                nodes.learn(&feedback, row_tables, S::has_child(row), line);
-                keys[row].write_check(line);
+                // A context is kept only once its parent has been seen before.
+                let parent_seen =
+                    !S::ROWS[row].is_child() || T::was_seen(self.found[row.saturating_sub(1)]);
+                let keep = parent_seen | T::was_seen(self.found[row]);
+                store.write(keys[row], self.found[row], keep, learned, nibble, S::has_child(row));
             }
         });
     }

@@ -15,7 +15,7 @@ pub struct BlockBatch<'a> {
     pub blocks: &'a [ScannedBlock],
     /// Holds the blocks' payloads.
     pub scanner: &'a Scanner,
-    pub dictionary: Option<&'a Dictionary>,
+    pub dictionaries: &'a [Dictionary],
     pub threads: usize,
     pub meter: &'a ProgressMeter,
 }
@@ -93,8 +93,7 @@ impl BlockBatch<'_> {
             segment.model = None;
             return Ok(());
         }
-        let model =
-            segment.model.get_or_insert_with(|| header.place.settings.model(self.dictionary));
+        let model = header.place.settings.model_in(&mut segment.model, self.dictionaries)?;
         let content = &mut segment.content[segment.verified..][..header.content];
         block::decode(model, header, self.scanner.payload(block), content)?;
         segment.verified += header.content;

@@ -91,7 +91,7 @@ struct SegmentToEncode<'a> {
 impl Compressor {
     /// Fails if the options are out of range or clash.
     pub fn new(options: EncodeOptions) -> Result<Self> {
-        let settings = ModelSettings::for_level(options.level, options.dictionary.as_ref())?;
+        let settings = ModelSettings::for_level(options.level, options.dictionary.as_ref(), 1)?;
         Self::from_settings(settings, options.dictionary, options.threads)
     }
 
@@ -216,9 +216,8 @@ impl Compressor {
         }
         parallel::for_each(&mut segments, self.threads, poll, |segment, poll| {
             for &(offset, content) in &segment.blocks {
-                let model = segment
-                    .model
-                    .get_or_insert_with(|| self.settings.model(self.dictionary.as_ref()));
+                let model =
+                    self.settings.model_in(&mut segment.model, self.dictionary.as_slice())?;
                 segment.coded.push(block::encode(model, content, offset)?);
                 self.meter.add(content.len(), content.len());
                 if (offset + content.len() as u64).is_multiple_of(SEGMENT as u64) {

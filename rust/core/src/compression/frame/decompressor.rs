@@ -22,7 +22,7 @@ const BATCH_BLOCKS: usize = 1 << 16;
 #[derive(Clone)]
 pub struct DecodeOptions {
     /// For frames that name one.
-    pub dictionary: Option<Dictionary>,
+    pub dictionaries: Vec<Dictionary>,
     /// How many segments to decode at once; 0 is one for each core.
     pub threads: usize,
     /// Refuses frames whose model may be larger, and lowers the thread count to fit.
@@ -34,7 +34,7 @@ pub struct DecodeOptions {
 impl Default for DecodeOptions {
     fn default() -> Self {
         Self {
-            dictionary: None,
+            dictionaries: Vec::new(),
             threads: 1,
             memory_limit: DEFAULT_MEMORY_LIMIT,
             max_level: MAX_LEVEL,
@@ -137,7 +137,7 @@ impl Decompressor {
             self.largest_model = self.largest_model.max(settings.memory());
             let level = u64::from(*settings.profile.levels.start());
             within_limit("the frame's level", level, "max_level", self.options.max_level.into())?;
-            settings.admit(self.options.dictionary.as_ref(), self.options.memory_limit)
+            settings.admit(&self.options.dictionaries, self.options.memory_limit)
         })?;
         self.skip_segments();
         Ok(())
@@ -314,11 +314,11 @@ impl Decompressor {
         // An end marker goes with its last block, so that the model is freed at once.
         let count =
             count + usize::from(blocks.get(count).is_some_and(|next| next.header.content == 0));
-        let dictionary = self.options.dictionary.as_ref();
+        let dictionaries = &self.options.dictionaries;
         let batch = BlockBatch {
             blocks: &blocks[..count],
             scanner: &self.scanner,
-            dictionary,
+            dictionaries,
             threads,
             meter: &self.meter,
         };

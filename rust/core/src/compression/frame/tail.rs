@@ -35,7 +35,7 @@ pub fn repair(
         let is_torn = matches!(FramePosition::parse_start(without_zeros(tail), false), Ok(None));
         return Ok(is_torn.then_some(TailRepair { keep: 0, content: 0, ending: Vec::new() }));
     };
-    start.settings.admit(options.dictionary.as_ref(), options.memory_limit)?;
+    start.settings.admit(&options.dictionaries, options.memory_limit)?;
     let (mut end, keep) = verify(tail, start, options, poll)?;
     let torn = without_zeros(&tail[keep..]);
     if !matches!({ end }.parse_block(torn), Ok(None)) || holds_frame(torn) {
@@ -74,7 +74,7 @@ fn verify(
         let mut next = place;
         let Ok(Some((header, after))) = next.parse_block(rest) else { break };
         model.take_if(|_| place.starts_segment());
-        let model = model.get_or_insert_with(|| place.settings.model(options.dictionary.as_ref()));
+        let model = place.settings.model_in(&mut model, &options.dictionaries)?;
         let end = rest.len() - after.len();
         let mut content = try_filled(0, header.content)?;
         match block::decode(model, &header, &rest[end - header.payload..end], &mut content) {

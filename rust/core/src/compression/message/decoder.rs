@@ -11,7 +11,7 @@ use crate::{Error, Poll, Result, no_poll};
 ///
 /// [`MessageEncoder`](crate::compression::MessageEncoder) has an example.
 pub struct MessageDecoder {
-    dictionary: Option<Dictionary>,
+    dictionaries: Vec<Dictionary>,
     memory_limit: u64,
     cap: LengthCap,
     begun: bool,
@@ -25,11 +25,26 @@ impl Default for MessageDecoder {
     }
 }
 
+fn ended() -> Error {
+    Error::Data("an earlier packet failed, so this connection cannot go on".into())
+}
+
 impl MessageDecoder {
-    /// A decoder that learns the encoder's settings from the first packet.
-    pub fn new(dictionary: Option<Dictionary>, memory_limit: u64, max_message: u64) -> Self {
+    /// A decoder that learns the encoder's settings from the first packet, and which of
+    /// `dictionaries` it uses.
+    pub fn new(
+        dictionaries: impl IntoIterator<Item = Dictionary>,
+        memory_limit: u64,
+        max_message: u64,
+    ) -> Self {
         let cap = LengthCap("max_message", max_message);
-        Self { dictionary, memory_limit, cap, begun: false, state: None }
+        Self {
+            dictionaries: Vec::from_iter(dictionaries),
+            memory_limit,
+            cap,
+            begun: false,
+            state: None,
+        }
     }
 
     /// The message in the next packet. After any error, all further packets are refused.
@@ -39,29 +54,38 @@ impl MessageDecoder {
 
     /// [`decode`](Self::decode) with a poll that can stop it.
     pub fn decode_with(&mut self, packet: &[u8], poll: Poll) -> Result<Vec<u8>> {
-        let (mut state, packet) =
-            match (std::mem::replace(&mut self.begun, true), self.state.take()) {
-                (_, Some(state)) => (state, packet),
-                (false, None) => self.begin(packet)?,
-                (true, None) => {
-                    let why = "an earlier packet failed, so this connection cannot go on";
-                    return Err(Error::Data(why.into()));
-                }
-            };
-        let message =
-            state.messages.unpack(packet, self.cap, state.check, &mut state.chain, poll)?;
-        self.state = Some(state);
-        Ok(message)
+        let packet =
+            if std::mem::replace(&mut self.begun, true) { packet } else { self.begin(packet)? };
+        let ConnectionState { messages, settings, chain } =
+            self.state.as_mut().ok_or_else(ended)?;
+        messages
+            .unpack(packet, self.cap, settings.check, chain, poll)
+            .inspect_err(|_| self.abandon())
     }
 
-    fn begin<'a>(&self, packet: &'a [u8]) -> Result<(ConnectionState, &'a [u8])> {
+    /// All that the decoder has learned, apart from its dictionaries. It holds recent messages.
+    pub fn save(&self) -> Result<Vec<u8>> {
+        if self.begun { self.state.as_ref().ok_or_else(ended)?.save(true) } else { Ok(Vec::new()) }
+    }
+
+    /// Makes a new decoder go on where the [saved](Self::save) one was.
+    pub fn resume(mut self, saved: &[u8]) -> Result<Self> {
+        if !saved.is_empty() {
+            let (state, _) =
+                ConnectionState::restore(saved, &self.dictionaries, self.memory_limit)?;
+            (self.begun, self.state) = (true, Some(state));
+        }
+        Ok(self)
+    }
+
+    fn begin<'a>(&mut self, packet: &'a [u8]) -> Result<&'a [u8]> {
         let not_first = |why| Error::Data(format!("not a connection's first packet ({why})"));
         let (settings, rest) = ModelSettings::parse(packet)
             .map_err(|error| not_first(error.to_string()))?
             .ok_or_else(|| not_first("it is too short".into()))?;
-        settings.admit(self.dictionary.as_ref(), self.memory_limit)?;
-        let dictionary = self.dictionary.as_ref().filter(|_| settings.dictionary.is_some());
-        Ok((ConnectionState::new(settings, dictionary), rest))
+        settings.admit(&self.dictionaries, self.memory_limit)?;
+        self.state = Some(ConnectionState::new(settings, &self.dictionaries)?);
+        Ok(rest)
     }
 
     /// Refuses all further calls. Use it when a result has been lost on its way.

@@ -1,6 +1,6 @@
 //! Lists the constants of a profile that are searched, with the range in which each is sound.
 //!
-//! `skip_one_in`, `lines_per_4_bytes` and `memory_log` are left out. They trade size for speed or
+//! `skip_one_in`, `span_trust`, `lines_per_4_bytes` and `memory_log` are left out. They trade size for speed or
 //! memory, so a search for size alone would only push them to their limits.
 
 use std::ops::RangeInclusive;
@@ -33,6 +33,9 @@ fn constants<'a>(profile: &'a mut Profile, rows: &'a mut [TreeRow]) -> Vec<Const
     add(&mut profile.mixer.rate, 1..=16_000, 200);
     add(&mut profile.mixer.boost, 0..=16_000, 500);
     add(&mut profile.mixer.boost_bytes, 1..=1 << 20, 4000);
+    if let Some(fields) = &mut profile.fields {
+        add(&mut fields.above_weight, 0..=16_000, 500);
+    }
     let roots = rows.iter().filter(|row| !row.is_child()).count() as i32;
     for (number, row) in rows.iter_mut().enumerate() {
         // The first row's confidence scales nothing but its own input, if it has one.

@@ -1,8 +1,8 @@
 //! Measures how small a profile makes a set of files.
 
 use crate::compression::check::CheckBits;
-use crate::compression::dictionary::Dictionary;
-use crate::compression::engine::{MIN_MEMORY_LOG, Profile};
+use crate::compression::dictionary::{RecordCoder, Trainer};
+use crate::compression::engine::Profile;
 use crate::compression::frame::{Compressor, Flush};
 use crate::compression::message::MessageEncoder;
 use crate::compression::parallel;
@@ -39,12 +39,6 @@ impl Corpus {
                     .into(),
             ));
         }
-        if matches!(used_as, CorpusUse::Lines { memory } if memory < 1 << MIN_MEMORY_LOG) {
-            return Err(Error::Argument(format!(
-                "memory must be at least {}",
-                1 << MIN_MEMORY_LOG
-            )));
-        }
         Ok(Self { files, used_as })
     }
 
@@ -67,13 +61,14 @@ impl Corpus {
                 .compress(file, Flush::Frame)?
                 .len()),
             CorpusUse::Lines { memory } => {
-                let mut encoder = MessageEncoder::from_settings(settings, None, memory, u64::MAX);
+                let mut encoder = MessageEncoder::from_settings(settings, None, memory, u64::MAX)?;
                 lines(file).map(|line| Ok(encoder.encode(line)?.len())).sum()
             }
             CorpusUse::Records => {
                 let (half, level) = (lines(file).count() / 2, *profile.levels.start());
-                let dictionary =
-                    Dictionary::from_settings(settings, level, lines(file).take(half), poll)?;
+                let mut trainer = Trainer::from_settings(settings, level, u64::MAX);
+                lines(file).take(half).try_for_each(|line| trainer.add(line))?;
+                let dictionary = trainer.finish(poll)?;
                 lines(file).skip(half).map(|line| Ok(dictionary.compress(line)?.len())).sum()
             }
         }

@@ -13,6 +13,7 @@ pub fn entry(profile: &Profile) -> String {
         weight_rate,
         mixer,
         rows,
+        fields,
     } = profile;
     let (groups, match_weight) = (mixer.groups, mixer.match_weight);
     let (rate, boost, boost_bytes) = (mixer.rate, mixer.boost, mixer.boost_bytes);
@@ -24,6 +25,7 @@ pub fn entry(profile: &Profile) -> String {
         mixer: MixerSettings {{
             groups: {groups}, match_weight: {match_weight}, rate: {rate}, boost: {boost}, boost_bytes: {boost_bytes},
         }},
+        fields: {fields:?},
         rows: &[
 {rows}        ],
     }},

@@ -33,15 +33,20 @@ impl ByteHistory {
         let dropped = if held + count > window { held - window / 2 } else { 0 };
         if dropped > 0 {
             self.bytes.drain(..dropped);
-            for entry in self.index.iter_mut() {
-                let kept = (*entry & POSITION_MASK) as usize >= PADDING + dropped;
-                *entry = if kept { *entry - dropped as u32 } else { 0 };
-            }
+            slide_index(&mut self.index, dropped);
         }
         let capacity = PADDING + (held - dropped + count).next_power_of_two();
         self.bytes.try_reserve_exact(capacity - self.bytes.len())?;
         self.bytes.resize(PADDING + held - dropped, 0);
         Ok(dropped)
+    }
+}
+
+/// Keeps an index true when its history drops the first `dropped` bytes.
+pub fn slide_index(index: &mut [u32], dropped: usize) {
+    for entry in index {
+        let kept = (*entry & POSITION_MASK) as usize >= PADDING + dropped;
+        *entry = if kept { *entry - dropped as u32 } else { 0 };
     }
 }
 

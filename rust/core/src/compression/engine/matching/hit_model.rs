@@ -9,7 +9,7 @@ use std::hint::select_unpredictable;
 use super::match_model::{CLASSES, steps_reached};
 use crate::compression::engine::hash::hash;
 
-/// The number of values of [`HitEstimate::level`].
+/// The number of values of [`hit_level`].
 pub const LEVELS: usize = 10;
 
 const STREAK_BITS: u32 = 14;
@@ -83,21 +83,23 @@ impl HitModel {
     pub fn learn(&mut self, estimate: HitEstimate, hit: bool) {
         let streak = &mut self.streaks[estimate.streak];
         *streak = select_unpredictable(hit, *streak + u8::from(*streak % 128 < 127), 128);
-
-        // Targets short of 0 and 1 keep the probability codable.
-        let target: i64 = select_unpredictable(hit, 0xffff_f000, 0x10_0000);
-        let uses = estimate.p_hit as u8;
-        let step = (target - i64::from(estimate.p_hit)) * i64::from(RATES[usize::from(uses)]);
-        let p_hit = estimate.p_hit.wrapping_add((step >> 16) as u32 & !0xff);
-        self.probabilities[estimate.slot] = p_hit + u32::from(uses < u8::MAX);
+        self.probabilities[estimate.slot] = learn_hit(estimate.p_hit, hit);
     }
 }
 
-impl HitEstimate {
-    /// `p_hit` on a scale from 0 to 9: quarters up to a half, then halvings of 1 − `p_hit`.
-    #[inline(always)]
-    pub fn level(self) -> usize {
-        let p_miss = !self.p_hit;
-        (p_miss.leading_zeros().min(8) + u32::from(p_miss < 3 << 30)) as usize
-    }
+/// Moves a probability, whose low byte counts its uses, toward what happened.
+#[inline(always)]
+pub fn learn_hit(p_hit: u32, hit: bool) -> u32 {
+    // Targets short of 0 and 1 keep the probability codable.
+    let target: i64 = select_unpredictable(hit, 0xffff_f000, 0x10_0000);
+    let uses = p_hit as u8;
+    let step = (target - i64::from(p_hit)) * i64::from(RATES[usize::from(uses)]);
+    p_hit.wrapping_add((step >> 16) as u32 & !0xff) + u32::from(uses < u8::MAX)
+}
+
+/// `p_hit` on a scale from 0 to 9: quarters up to a half, then halvings of 1 − `p_hit`.
+#[inline(always)]
+pub fn hit_level(p_hit: u32) -> usize {
+    let p_miss = !p_hit;
+    (p_miss.leading_zeros().min(8) + u32::from(p_miss < 3 << 30)) as usize
 }

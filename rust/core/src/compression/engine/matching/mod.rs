@@ -10,7 +10,10 @@ mod hit_model;
 mod match_model;
 mod noise;
 
-pub use history::{ByteHistory, HistoryView, IndexKey, MAX_WINDOW, anchors, last_16};
-pub use hit_model::{HitModel, LEVELS};
-pub use match_model::MatchModel;
+pub use history::{
+    ByteHistory, HistoryView, IndexKey, MAX_WINDOW, PADDING, anchors, last_16, shared_suffix,
+    slide_index,
+};
+pub use hit_model::{HitModel, LEVELS, hit_level, learn_hit};
+pub use match_model::{MatchModel, steps_reached};
 pub use noise::is_noise;

@@ -1,6 +1,6 @@
 //! Turns each profile into a type, so that the kernel is compiled for its rows and constants.
 
-use super::entries::PROFILES;
+use super::entries::{FIELD_PROFILES, PLAIN_PROFILES};
 use super::profile::Profile;
 use crate::compression::engine::mixing::{MAX_INPUTS, MixerSize};
 use crate::compression::engine::tree::{
@@ -10,7 +10,10 @@ use crate::compression::engine::tree::{
 /// The most rows in a profile. [`each_row`] lists as many.
 pub const MAX_ROWS: usize = 16;
 
-const _: () = assert!(PROFILES.len() <= 16, "list more indices in `with_compiled`");
+const _: () = assert!(
+    PLAIN_PROFILES.len() <= 8 && FIELD_PROFILES.len() <= 8,
+    "list more indices in `with_compiled`"
+);
 
 /// A profile's constants, in the form that the kernel reads.
 pub struct ProfileTables {
@@ -18,6 +21,7 @@ pub struct ProfileTables {
     pub feedback: FeedbackTables,
     /// From this probability of a hit, in units of 2⁻³², a hit skips the trees.
     pub skip_threshold: u32,
+    pub span_trust: u8,
 }
 
 impl ProfileTables {
@@ -34,6 +38,7 @@ impl ProfileTables {
             rows,
             feedback: FeedbackTables::new(profile.min_rate_share, profile.weight_rate),
             skip_threshold: u32::MAX - u32::MAX / profile.skip_one_in,
+            span_trust: if let Some(fields) = profile.fields { fields.span_trust } else { 0 },
         }
     }
 }
@@ -46,9 +51,11 @@ pub trait CompiledProfile {
 
     const ROWS: &[TreeRow] = Self::PROFILE.rows;
 
-    /// The mixer's inputs are the match, each tree's Pw, and each Pe that has a weight.
+    const KNOWS_FIELDS: bool = Self::PROFILE.fields.is_some();
+
+    /// The mixer's inputs are the match, any field's last value, each tree's Pw, and each Pe that has a weight.
     const MIXER: MixerSize = {
-        let (mut inputs, mut row) = (1, 0);
+        let (mut inputs, mut row) = (1 + Self::KNOWS_FIELDS as usize, 0);
         while row < Self::ROWS.len() {
             inputs += !Self::ROWS[row].is_child() as usize;
             inputs += Self::ROWS[row].pe_weight.is_some() as usize;
@@ -87,26 +94,28 @@ pub trait CompiledProfile {
     }
 }
 
-/// The entry of [`PROFILES`] at `INDEX`. A `TRIAL` has its contexts but not its constants.
-pub struct CompiledEntry<const INDEX: usize, const TRIAL: bool>;
+/// The entry at `INDEX` of one of the two lists. A `TRIAL` has its contexts but not its constants.
+pub struct CompiledEntry<const FIELDS: bool, const INDEX: usize, const TRIAL: bool>;
 
-impl<const INDEX: usize, const TRIAL: bool> CompiledProfile for CompiledEntry<INDEX, TRIAL> {
-    const PROFILE: &Profile = &PROFILES[INDEX];
+impl<const FIELDS: bool, const INDEX: usize, const TRIAL: bool> CompiledProfile
+    for CompiledEntry<FIELDS, INDEX, TRIAL>
+{
+    const PROFILE: &Profile = &(if FIELDS { FIELD_PROFILES } else { PLAIN_PROFILES })[INDEX];
     const TABLES: Option<&ProfileTables> =
         if TRIAL { None } else { Some(&ProfileTables::new(Self::PROFILE)) };
 }
 
 /// Evaluates the body with the named type as the [`CompiledEntry`] that has the profile's id.
 macro_rules! with_compiled {
-    ($profile:expr, trial: $trial:literal, $name:ident => $body:expr) => {
-        with_compiled!(@ $profile, $trial, $name, $body, 0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
+    ($profile:expr, $list:ident, trial: $trial:literal, $name:ident => $body:expr) => {
+        with_compiled!(@ $profile, $list, $trial, $name, $body, 0 1 2 3 4 5 6 7)
     };
-    (@ $profile:expr, $trial:literal, $name:ident, $body:expr, $($index:literal)*) => {{
-        use $crate::compression::engine::profiles::{CompiledEntry, PROFILES};
+    (@ $profile:expr, $list:ident, $trial:literal, $name:ident, $body:expr, $($index:literal)*) => {{
+        use $crate::compression::engine::profiles::{CompiledEntry, $list};
         match $profile.id {
             // Indices past the end wrap around, to arms that an earlier one always takes first.
-            $(id if id == PROFILES[$index % PROFILES.len()].id => {
-                type $name = CompiledEntry<{ $index % PROFILES.len() }, $trial>;
+            $(id if id == $list[$index % $list.len()].id => {
+                type $name = CompiledEntry<{ $list[0].fields.is_some() }, { $index % $list.len() }, $trial>;
                 $body
             })*
             id => unreachable!("no profile has the id {id}"),

@@ -1,22 +1,25 @@
-//! Every profile, one entry each. To add one, add an entry at the end.
+//! Every profile, one entry each. To add one, add an entry at the end of its list.
 //!
 //! Coded data names its profile by id, so a released entry never changes. The program `tune`
 //! searches an entry's constants and prints it in this layout.
 
-use super::profile::Profile;
+use super::profile::{FieldSettings, Profile};
 use crate::compression::engine::mixing::MixerSettings;
 use crate::compression::engine::tree::ContextKind::*;
+use crate::compression::engine::tree::FieldContext::*;
 use crate::compression::engine::tree::RowRole::*;
 use crate::compression::engine::tree::TreeRow;
 
+/// Version 1's.
 #[rustfmt::skip]
-pub const PROFILES: &[Profile] = &[
+pub const PLAIN_PROFILES: &[Profile] = &[
     Profile {
         id: 1, levels: 1..=2, memory_log: 24, lines_per_4_bytes: 4,
         skip_one_in: 4, min_rate_share: 93, weight_rate: 76,
         mixer: MixerSettings {
             groups: 1, match_weight: 993, rate: 60, boost: 1430, boost_bytes: 2483,
         },
+        fields: None,
         rows: &[
             TreeRow { context: Order(1), role: Root { pw_weight: 7555 }, pe_weight: None,
                       first_rate: 109, prior: 507, last_rate: 17, escape: 0, split: 200 },
@@ -30,6 +33,7 @@ pub const PROFILES: &[Profile] = &[
         mixer: MixerSettings {
             groups: 1, match_weight: 960, rate: 104, boost: 745, boost_bytes: 3973,
         },
+        fields: None,
         rows: &[
             TreeRow { context: Order(0), role: Root { pw_weight: 9530 }, pe_weight: None,
                       first_rate: 92, prior: 425, last_rate: 12, escape: 0, split: 218 },
@@ -47,6 +51,7 @@ pub const PROFILES: &[Profile] = &[
         mixer: MixerSettings {
             groups: 2, match_weight: 806, rate: 104, boost: 525, boost_bytes: 3973,
         },
+        fields: None,
         rows: &[
             TreeRow { context: Order(0), role: Root { pw_weight: 9530 }, pe_weight: None,
                       first_rate: 155, prior: 300, last_rate: 17, escape: 0, split: 218 },
@@ -66,6 +71,7 @@ pub const PROFILES: &[Profile] = &[
         mixer: MixerSettings {
             groups: 3, match_weight: 600, rate: 60, boost: 250, boost_bytes: 5000,
         },
+        fields: None,
         rows: &[
             TreeRow { context: Order(0), role: Root { pw_weight: 2466 }, pe_weight: None,
                       first_rate: 184, prior: 300, last_rate: 68, escape: 0, split: 168 },
@@ -93,6 +99,83 @@ pub const PROFILES: &[Profile] = &[
                       first_rate: 250, prior: 275, last_rate: 12, escape: 491, split: 0 },
             TreeRow { context: Expected(0xff), role: Root { pw_weight: 952 }, pe_weight: None,
                       first_rate: 250, prior: 252, last_rate: 24, escape: 346, split: 0 },
+        ],
+    },
+];
+
+/// Version 2's, which know a message's fields.
+#[rustfmt::skip]
+pub const FIELD_PROFILES: &[Profile] = &[
+    Profile {
+        id: 5, levels: 1..=2, memory_log: 24, lines_per_4_bytes: 4,
+        skip_one_in: 2, min_rate_share: 7, weight_rate: 39,
+        mixer: MixerSettings {
+            groups: 1, match_weight: 394, rate: 141, boost: 700, boost_bytes: 6567,
+        },
+        fields: Some(FieldSettings { above_weight: 500, span_trust: 4 }),
+        rows: &[
+            TreeRow { context: Field(Place), role: Root { pw_weight: 14770 }, pe_weight: None,
+                      first_rate: 110, prior: 393, last_rate: 1, escape: 200, split: 105 },
+            TreeRow { context: Order(2), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 210, last_rate: 38, escape: 141, split: 0 },
+        ],
+    },
+    Profile {
+        id: 6, levels: 3..=6, memory_log: 26, lines_per_4_bytes: 8,
+        skip_one_in: 20, min_rate_share: 28, weight_rate: 81,
+        mixer: MixerSettings {
+            groups: 2, match_weight: 946, rate: 34, boost: 700, boost_bytes: 5402,
+        },
+        fields: Some(FieldSettings { above_weight: 398, span_trust: 20 }),
+        rows: &[
+            TreeRow { context: Order(1), role: Root { pw_weight: 4052 }, pe_weight: None,
+                      first_rate: 219, prior: 220, last_rate: 14, escape: 200, split: 232 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(946),
+                      first_rate: 255, prior: 302, last_rate: 31, escape: 582, split: 146 },
+            TreeRow { context: Order(4), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 553, last_rate: 107, escape: 106, split: 0 },
+            TreeRow { context: Field(Place), role: Root { pw_weight: 3460 }, pe_weight: None,
+                      first_rate: 177, prior: 220, last_rate: 6, escape: 137, split: 170 },
+            TreeRow { context: Field(LastValue), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 176, last_rate: 14, escape: 318, split: 0 },
+            TreeRow { context: Field(Skeleton), role: Root { pw_weight: 1910 }, pe_weight: None,
+                      first_rate: 255, prior: 188, last_rate: 6, escape: 241, split: 0 },
+        ],
+    },
+    Profile {
+        id: 7, levels: 7..=9, memory_log: 27, lines_per_4_bytes: 64,
+        skip_one_in: 600, min_rate_share: 21, weight_rate: 171,
+        mixer: MixerSettings {
+            groups: 2, match_weight: 442, rate: 99, boost: 516, boost_bytes: 5402,
+        },
+        fields: Some(FieldSettings { above_weight: 368, span_trust: 100 }),
+        rows: &[
+            TreeRow { context: Order(0), role: Root { pw_weight: 2348 }, pe_weight: None,
+                      first_rate: 224, prior: 309, last_rate: 74, escape: 200, split: 170 },
+            TreeRow { context: Order(1), role: Child, pe_weight: Some(946),
+                      first_rate: 255, prior: 87, last_rate: 121, escape: 226, split: 252 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(380),
+                      first_rate: 255, prior: 188, last_rate: 74, escape: 125, split: 124 },
+            TreeRow { context: Order(3), role: Child, pe_weight: Some(1100),
+                      first_rate: 140, prior: 350, last_rate: 194, escape: 226, split: 158 },
+            TreeRow { context: Order(6), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 188, last_rate: 14, escape: 234, split: 0 },
+            TreeRow { context: Expected(0xff), role: Root { pw_weight: 1494 }, pe_weight: None,
+                      first_rate: 200, prior: 299, last_rate: 22, escape: 273, split: 0 },
+            TreeRow { context: Field(Counting), role: Root { pw_weight: 1285 }, pe_weight: None,
+                      first_rate: 200, prior: 350, last_rate: 27, escape: 200, split: 0 },
+            TreeRow { context: Field(Place), role: Root { pw_weight: 2348 }, pe_weight: Some(326),
+                      first_rate: 177, prior: 220, last_rate: 14, escape: 84, split: 200 },
+            TreeRow { context: Field(LastValue), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 176, last_rate: 14, escape: 200, split: 0 },
+            TreeRow { context: Field(TokenPair), role: Root { pw_weight: 816 }, pe_weight: None,
+                      first_rate: 255, prior: 350, last_rate: 14, escape: 200, split: 0 },
+            TreeRow { context: Field(Shape), role: Root { pw_weight: 800 }, pe_weight: None,
+                      first_rate: 200, prior: 553, last_rate: 14, escape: 200, split: 0 },
+            TreeRow { context: Field(Values), role: Root { pw_weight: 816 }, pe_weight: None,
+                      first_rate: 255, prior: 644, last_rate: 14, escape: 200, split: 0 },
+            TreeRow { context: Field(Skeleton), role: Root { pw_weight: 2348 }, pe_weight: None,
+                      first_rate: 255, prior: 188, last_rate: 6, escape: 160, split: 0 },
         ],
     },
 ];

@@ -7,5 +7,5 @@ mod profile;
 
 pub use compiled::{CompiledEntry, CompiledProfile, MAX_ROWS, ProfileTables};
 pub(super) use compiled::{each_row, with_compiled};
-pub use entries::PROFILES;
+pub use entries::{FIELD_PROFILES, PLAIN_PROFILES};
 pub use profile::Profile;

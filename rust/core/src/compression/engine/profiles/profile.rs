@@ -27,11 +27,33 @@ pub struct Profile {
     pub mixer: MixerSettings,
     /// The trees, each from its root down.
     pub rows: &'static [TreeRow],
+    /// Present in the profiles of version 2, which know a message's fields.
+    pub fields: Option<FieldSettings>,
+}
+
+/// What a profile that knows fields has beside the rest.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub struct FieldSettings {
+    /// The mixer's starting weight for the field's last value, in units of 2⁻¹³.
+    pub above_weight: i32,
+    /// From this trust on, bytes that the match predicts join a span with one decision.
+    pub span_trust: u8,
 }
 
 impl Profile {
     /// The weights of a new model's mixer.
     pub fn starting_weights(&self) -> Vec<Lanes> {
-        self.mixer.starting_weights(self.rows.iter().flat_map(TreeRow::input_weights))
+        let above = self.fields.map(|fields| fields.above_weight).into_iter();
+        self.mixer.starting_weights(above.chain(self.rows.iter().flat_map(TreeRow::input_weights)))
+    }
+
+    /// The first version of the format that has this profile.
+    pub fn version(&self) -> u8 {
+        1 + u8::from(self.fields.is_some())
+    }
+
+    /// The binary logarithm of the smallest memory cap.
+    pub fn least_memory_log(&self) -> u8 {
+        if self.fields.is_some() { 16 } else { 18 }
     }
 }

@@ -19,6 +19,27 @@ pub enum ContextKind {
     Column,
     /// The bytes one and two records back, and parts of their neighbours.
     Above,
+    /// Something about the present field, which only version 2's profiles follow.
+    Field(FieldContext),
+}
+
+/// A context that knows a message's fields. A *token* is a run of letters and digits.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum FieldContext {
+    /// The field's name, and the place in its value.
+    Place,
+    /// Those, and how the value compares with the field's last one and with the match.
+    Shape,
+    /// Those, and the byte at this place in the last value.
+    LastValue,
+    /// The field's name, and the token so far.
+    Values,
+    /// The message so far without its numbers, and the token so far.
+    Skeleton,
+    /// The token so far, and the one before.
+    TokenPair,
+    /// The last value's byte and how many follow it, in any field.
+    Counting,
 }
 
 impl ContextKind {
@@ -108,6 +129,7 @@ impl RecentBytes {
                 let neighbours = back(history, length.wrapping_sub(1)) >> 6 | (recent & 15) << 2;
                 back(history, length) | back(history, 2 * length) << 8 | neighbours << 16
             }
+            ContextKind::Field(_) => unreachable!("only the field model follows fields"),
         }
     }
 }

@@ -2,9 +2,9 @@
 
 use std::hint::select_unpredictable;
 
-use super::node::NodeLine;
+use super::node::{NodeLine, NodeVector, RowTables};
 use crate::compression::engine::hash::hash;
-use crate::vector::prefetch;
+use crate::vector::{Vector, prefetch};
 
 /// A context's hash: its top 24 bits pick the slot, and the 16 below them are the check.
 #[derive(Clone, Copy, Default)]
@@ -20,24 +20,66 @@ impl LineKey {
     /// The key of the low nibble. It stays in the same page, which saves an address translation.
     #[inline(always)]
     pub fn after(self, high: usize) -> Self {
-        Self(self.0 ^ (high as u64 + 1) << 16)
+        self.moved(high + 1)
+    }
+
+    /// A key with the same check, whose slot differs in the bits of `step`.
+    #[inline(always)]
+    pub fn moved(self, step: usize) -> Self {
+        Self(self.0 ^ (step as u64) << 16)
     }
 
     #[inline(always)]
-    fn slot(self, lines: &[NodeLine]) -> usize {
-        (self.0 >> 16) as usize & (lines.len() - 1)
+    pub fn slot<T>(self, table: &[T]) -> usize {
+        self.address() & (table.len() - 1)
+    }
+
+    #[inline(always)]
+    pub fn address(self) -> usize {
+        (self.0 >> 16) as usize
+    }
+
+    #[inline(always)]
+    pub fn check(self) -> i16 {
+        self.0 as i16
     }
 
     #[inline(always)]
     fn matches(self, line: &NodeLine) -> bool {
-        line.pe.0[0] == self.0 as i16
+        line.pe.0[0] == self.check()
     }
+}
 
-    /// Writes this context's check into a line.
-    #[inline(always)]
-    pub fn write_check(self, line: &mut NodeLine) {
-        line.pe.0[0] = self.0 as i16;
-    }
+/// Where a model keeps its contexts' nodes.
+pub trait NodeStore {
+    /// What a read tells the write that follows it.
+    type Found: Copy;
+    /// That of the empty context, which is always there.
+    const ROOT: Self::Found;
+
+    fn was_seen(found: Self::Found) -> bool;
+
+    fn root(&self, prefix: usize) -> &NodeLine;
+
+    fn root_mut(&mut self, prefix: usize) -> &mut NodeLine;
+
+    fn read<V: Vector>(
+        &self,
+        key: LineKey,
+        tables: &RowTables,
+        has_child: bool,
+    ) -> (NodeVector<V>, Self::Found);
+
+    /// Stores nodes that have `learned` a `nibble`, if the context is one to `keep`.
+    fn write<V: Vector>(
+        &mut self,
+        key: LineKey,
+        found: Self::Found,
+        keep: bool,
+        learned: NodeVector<V>,
+        nibble: usize,
+        has_child: bool,
+    );
 }
 
 /// The lines of a model while it codes. A new context takes over whatever slot it hashes to, so a
@@ -58,23 +100,52 @@ impl LineStore<'_> {
             prefetch(shared, key.slot(shared));
         }
     }
+}
 
-    /// The context's line, and whether it has been seen.
+impl NodeStore for LineStore<'_> {
+    type Found = bool;
+    const ROOT: bool = true;
+
     #[inline(always)]
-    pub fn find(&self, key: LineKey) -> (&NodeLine, bool) {
+    fn was_seen(found: bool) -> bool {
+        found
+    }
+
+    #[inline(always)]
+    fn root(&self, prefix: usize) -> &NodeLine {
+        &self.root[prefix]
+    }
+
+    #[inline(always)]
+    fn root_mut(&mut self, prefix: usize) -> &mut NodeLine {
+        &mut self.root[prefix]
+    }
+
+    #[inline(always)]
+    fn read<V: Vector>(&self, key: LineKey, _: &RowTables, _: bool) -> (NodeVector<V>, bool) {
         let mut line = &self.lines[key.slot(self.lines)];
         if let Some(shared) = self.shared {
             line = select_unpredictable(key.matches(line), line, &shared[key.slot(shared)]);
         }
         let seen = key.matches(line);
-        (select_unpredictable(seen, line, &NodeLine::NEW), seen)
+        (NodeVector::load(select_unpredictable(seen, line, &NodeLine::NEW)), seen)
     }
 
-    /// The line to overwrite for a context, which must then get its check. One that is not to be
-    /// kept goes to slot 0, which spares a branch that the CPU could not predict.
+    /// A line that is not to be kept goes to slot 0, which spares a branch that the CPU could not
+    /// predict.
     #[inline(always)]
-    pub fn claim(&mut self, key: LineKey, keep: bool) -> &mut NodeLine {
+    fn write<V: Vector>(
+        &mut self,
+        key: LineKey,
+        _: bool,
+        keep: bool,
+        learned: NodeVector<V>,
+        _: usize,
+        _: bool,
+    ) {
         let slot = select_unpredictable(keep, key, LineKey(0)).slot(self.lines);
-        &mut self.lines[slot]
+        let line = &mut self.lines[slot];
+        learned.store(line);
+        line.pe.0[0] = key.check();
     }
 }

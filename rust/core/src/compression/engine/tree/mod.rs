@@ -46,12 +46,14 @@
 //! - Volf, "Weighting techniques in data compression", 2002, for bytes as binary decisions.
 //! - Veness, Ng, Hutter and Bowling, "Context tree switching", 2012, for weights that can recover.
 
+mod compact;
 mod contexts;
 mod lines;
 mod node;
 mod row;
 
-pub use contexts::{ContextKind, ContextNeeds, RecentBytes, StrideDetector};
-pub use lines::{LineKey, LineStore};
+pub use compact::{CompactStore, CompactTables, PREFIXES, folded_slot, line_visits, run_visits};
+pub use contexts::{ContextKind, ContextNeeds, FieldContext, RecentBytes, StrideDetector};
+pub use lines::{LineKey, LineStore, NodeStore};
 pub use node::{Feedback, FeedbackTables, NO_NIBBLE, NodeLine, NodeVector, RowTables, TARGETS};
 pub use row::{RowRole, TreeRow};

@@ -49,6 +49,8 @@ pub struct RowTables {
     /// By visit count, in 256ths.
     rates: [u8; 16],
     confidence: [u8; 16],
+    /// Pe, centred, after so many visits that all saw a one.
+    run_pe: [i16; 16],
     /// The starting weights of the deeper contexts and of the node itself, in units of 2⁻¹⁵.
     split: Lanes,
     stop: Lanes,
@@ -62,16 +64,20 @@ impl RowTables {
         let TreeRow { first_rate, prior, last_rate: last, escape, .. } = *row;
         let split = row.split as i16;
         let (mut rates, mut confidence) = ([first_rate as u8; 16], [0; 16]);
-        let mut visits = 1;
+        let (mut run_pe, mut visits) = ([0; 16], 1);
         while visits < 16 {
             let above_last = (255 - last) * 256 * (15 - visits) / (15 * (256 * visits + prior));
             rates[visits as usize] = (last + above_last) as u8;
             confidence[visits as usize] = (255 * 256 * visits / (256 * visits + escape)) as u8;
+            let before = run_pe[visits as usize - 1];
+            let rate = rates[visits as usize - 1] as i32;
+            run_pe[visits as usize] = before + (((16320 - before) as i32 * rate) >> 8) as i16;
             visits += 1;
         }
         Self {
             rates,
             confidence,
+            run_pe,
             split: Lanes::splat(split << 7),
             stop: Lanes::splat(i16::MAX - (split << 7)),
             lowest: Lanes::splat(24 - (split << 3)),
@@ -84,7 +90,7 @@ impl RowTables {
 #[derive(Clone, Copy)]
 pub struct NodeVector<V> {
     pub pe: V,
-    state: V,
+    pub state: V,
     /// Pw − Pe: how far the deeper contexts moved the estimate.
     correction: V,
 }
@@ -147,11 +153,30 @@ impl<V: Vector> Feedback<V> {
 impl<V: Vector> NodeVector<V> {
     #[inline(always)]
     pub fn load(line: &NodeLine) -> Self {
-        Self { pe: V::load(&line.pe), state: V::load(&line.states), correction: V::splat(0) }
+        Self::new(V::load(&line.pe), V::load(&line.states))
     }
 
     #[inline(always)]
-    fn count(&self) -> V {
+    pub fn new(pe: V, state: V) -> Self {
+        Self { pe, state, correction: V::splat(0) }
+    }
+
+    /// The nodes of a context that has seen `nibble` `count` times, and nothing else.
+    #[inline(always)]
+    pub fn after_run(nibble: usize, count: usize, tables: &RowTables) -> Self {
+        let target = V::load(&TARGETS[nibble]);
+        let visits = V::splat(count as i16).and(target.abs());
+        Self::new(V::splat(tables.run_pe[count]).signed_as(target), visits)
+    }
+
+    #[inline(always)]
+    pub fn store(&self, line: &mut NodeLine) {
+        self.pe.store(&mut line.pe);
+        self.state.store(&mut line.states);
+    }
+
+    #[inline(always)]
+    pub fn count(&self) -> V {
         self.state.and(V::splat(15))
     }
 
@@ -170,17 +195,11 @@ impl<V: Vector> NodeVector<V> {
     }
 
     #[inline(always)]
-    pub fn learn(
-        &self,
-        feedback: &Feedback<V>,
-        tables: &RowTables,
-        has_child: bool,
-        line: &mut NodeLine,
-    ) {
+    pub fn learn(&self, feedback: &Feedback<V>, tables: &RowTables, has_child: bool) -> Self {
         let count = self.count();
         let pe = self.pe.add(count.equals(V::splat(0)).and(feedback.initial_pe));
         let rate = count.look_up(&tables.rates).shl::<7>().scale(feedback.rate_share);
-        pe.add(feedback.target.sub(pe).scale(rate)).store(&mut line.pe);
+        let pe = pe.add(feedback.target.sub(pe).scale(rate));
 
         let mut state = count.sub(feedback.path).min(V::splat(15));
         if has_child {
@@ -191,6 +210,6 @@ impl<V: Vector> NodeVector<V> {
             state = state
                 .or(weight.max(V::load(&tables.lowest)).min(V::load(&tables.highest)).shl::<4>());
         }
-        state.store(&mut line.states);
+        Self::new(pe, state)
     }
 }

@@ -3,12 +3,14 @@
 use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
-use super::bits::BitCoder;
-use super::matching::{HistoryView, HitModel, IndexKey, MatchModel};
-use super::mixing::{DIVERGED, REJECTED};
-use super::nibble::{NibbleHint, NibblePrediction};
-use super::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
-use super::tree::{
+use crate::compression::engine::bits::BitCoder;
+use crate::compression::engine::matching::{
+    HistoryView, HitModel, IndexKey, MatchModel, hit_level,
+};
+use crate::compression::engine::mixing::{DIVERGED, REJECTED};
+use crate::compression::engine::nibble::{NibbleHint, NibblePrediction};
+use crate::compression::engine::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
+use crate::compression::engine::tree::{
     ContextKind, LineKey, LineStore, NO_NIBBLE, NodeLine, RecentBytes, StrideDetector,
 };
 use crate::vector::{Job, Lanes, Vector, prefetch};
@@ -107,11 +109,10 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
                     let value = past.value(S::ROWS[row].context, &state.stride, before, expected);
                     keys[row] = LineKey::new(value, row);
                 });
-                let match_state = if try_match { REJECTED } else { hit.level() };
-                let hint =
-                    NibbleHint { prefix: 0, expected: usize::from(expected >> 4), match_state };
+                let match_state = if try_match { REJECTED } else { hit_level(hit.p_hit) };
+                let hint = NibbleHint::plain(0, usize::from(expected >> 4), match_state);
                 let nibble =
-                    NibblePrediction::<V>::predict::<S>(&store, &keys, weights, hint, tables);
+                    NibblePrediction::<V, _>::predict::<S>(&store, &keys, weights, hint, tables);
                 let high = nibble.code(coder, given >> 4);
 
                 // Each nibble learns while the lines of the next are on their way.
@@ -126,13 +127,14 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
                 prefetch(before, index_key.find(index));
 
                 let diverged = high != hint.expected;
-                let hint = NibbleHint {
-                    prefix: 1 + high,
-                    expected: select_unpredictable(diverged, NO_NIBBLE, usize::from(expected & 15)),
-                    match_state: select_unpredictable(diverged, DIVERGED, match_state),
-                };
-                let nibble =
-                    NibblePrediction::<V>::predict::<S>(&store, &low_keys, weights, hint, tables);
+                let hint = NibbleHint::plain(
+                    1 + high,
+                    select_unpredictable(diverged, NO_NIBBLE, usize::from(expected & 15)),
+                    select_unpredictable(diverged, DIVERGED, match_state),
+                );
+                let nibble = NibblePrediction::<V, _>::predict::<S>(
+                    &store, &low_keys, weights, hint, tables,
+                );
                 let low = nibble.code(coder, given & 15);
                 byte = (high << 4 | low) as u8;
 

@@ -3,11 +3,8 @@
 //! Of the memory cap, the tree's lines take up to a half, the history a quarter and its index a
 //! sixteenth. The rest covers the state of fixed size, and a small table's old copy as it grows.
 
-use super::matching::MAX_WINDOW;
-use super::tree::NodeLine;
-
-/// The binary logarithm of the smallest memory cap.
-pub const MIN_MEMORY_LOG: u8 = 18;
+use crate::compression::engine::matching::MAX_WINDOW;
+use crate::compression::engine::tree::NodeLine;
 
 /// How many bytes it takes to judge what share of them goes through the tree.
 const SAMPLE_BYTES: usize = 16 << 10;

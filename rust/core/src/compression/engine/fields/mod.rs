@@ -1,0 +1,22 @@
+//! The model of version 2's profiles, which knows a message's fields and fits in little memory.
+//!
+//! It has the plain model's trees and mixer. Around them, [`cursor`] names the present field,
+//! [`following`] keeps the match in step with it, [`trust`] says which bytes a [`span`] can cover,
+//! and [`spelling`] lets a digit take one pass through the trees in place of two.
+
+mod arena;
+mod byte;
+mod contexts;
+mod cursor;
+mod following;
+mod frozen;
+mod kernel;
+mod model;
+mod pruning;
+mod span;
+mod spelling;
+mod state;
+mod trust;
+
+pub use frozen::FrozenModel;
+pub use model::FieldModel;

@@ -1,0 +1,7 @@
+//! The model of version 1's profiles, whose contexts know nothing of fields.
+
+mod budget;
+mod kernel;
+mod model;
+
+pub use model::PlainModel;

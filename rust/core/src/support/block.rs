@@ -1,0 +1,118 @@
+//! Bytes that begin on a cache line: on the heap, in a mapping of their own, or in a mapped file.
+
+use std::fs::File;
+use std::ops::{Deref, DerefMut};
+
+use memmap2::{Mmap, MmapMut};
+
+use super::memory::try_filled;
+use crate::{Error, Result};
+
+/// A block is mapped, so that it grows in place and leaves no holes in the heap, once it is larger
+/// than this and than a 64th of what it may become.
+const MOST_ON_HEAP: usize = 32 << 10;
+
+/// Up to here a mapping gets small pages, so that it takes no more memory than it uses.
+#[cfg(target_os = "linux")]
+const SMALL_PAGES: usize = 8 << 20;
+
+#[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
+#[repr(C, align(64))]
+pub struct CacheLine([u8; 64]);
+
+/// Writable bytes, which are zeros until they are written.
+pub enum AlignedBlock {
+    Heap(Vec<CacheLine>),
+    Mapped(MmapMut),
+}
+
+impl AlignedBlock {
+    pub const EMPTY: Self = Self::Heap(Vec::new());
+
+    /// At least `size` bytes, of which the first are `start`.
+    pub fn starting_with(start: &[u8], size: usize) -> Result<Self> {
+        let mut block = Self::EMPTY;
+        block.reserve(size, size)?;
+        block[..start.len()].copy_from_slice(start);
+        Ok(block)
+    }
+
+    /// Grows to `size` bytes or more. A mapping takes address space for the `most` that will be
+    /// asked for, which costs nothing until it is touched.
+    pub fn reserve(&mut self, size: usize, most: usize) -> Result<()> {
+        if size <= self.len() {
+            return Ok(());
+        }
+        let mut grown = if size <= MOST_ON_HEAP.max(most / 64) {
+            Self::Heap(try_filled(CacheLine([0; 64]), size.div_ceil(64))?)
+        } else {
+            let map = MmapMut::map_anon(most)
+                .map_err(|cause| Error::Memory(format!("cannot allocate {most} bytes: {cause}")))?;
+            // Only hints: nothing but speed and resident memory depends on them.
+            #[cfg(target_os = "linux")]
+            {
+                let small = most.min(SMALL_PAGES);
+                let _ = map.advise_range(memmap2::Advice::NoHugePage, 0, small);
+                if most > small {
+                    let _ = map.advise_range(memmap2::Advice::HugePage, small, most - small);
+                }
+            }
+            Self::Mapped(map)
+        };
+        grown[..self.len()].copy_from_slice(self);
+        *self = grown;
+        Ok(())
+    }
+}
+
+impl Deref for AlignedBlock {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Heap(lines) => bytemuck::cast_slice(lines),
+            Self::Mapped(map) => map,
+        }
+    }
+}
+
+impl DerefMut for AlignedBlock {
+    fn deref_mut(&mut self) -> &mut [u8] {
+        match self {
+            Self::Heap(lines) => bytemuck::cast_slice_mut(lines),
+            Self::Mapped(map) => map,
+        }
+    }
+}
+
+/// Bytes that are only read.
+pub enum FrozenBytes {
+    /// A block, and how much of it is in use.
+    Owned(AlignedBlock, usize),
+    File(Mmap),
+}
+
+impl FrozenBytes {
+    pub fn copy_of(bytes: &[u8]) -> Result<Self> {
+        Ok(Self::Owned(AlignedBlock::starting_with(bytes, bytes.len())?, bytes.len()))
+    }
+
+    /// Maps a whole file, whose pages all processes then share.
+    #[allow(unsafe_code)]
+    pub fn map(file: &File) -> std::io::Result<Self> {
+        // SAFETY: this needs the file to stay as it is, which `Dictionary::load` asks of its caller.
+        // Its bytes are only ever read as plain numbers, and any that is an index is checked.
+        unsafe { Mmap::map(file) }.map(Self::File)
+    }
+}
+
+impl Deref for FrozenBytes {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        match self {
+            Self::Owned(block, size) => &block[..*size],
+            Self::File(map) => map,
+        }
+    }
+}
