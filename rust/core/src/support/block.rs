@@ -8,9 +8,9 @@ use memmap2::{Mmap, MmapMut};
 use super::memory::try_filled;
 use crate::{Error, Result};
 
-/// A block is mapped, so that it grows in place and leaves no holes in the heap, once it is larger
-/// than this and than a 64th of what it may become.
-const MOST_ON_HEAP: usize = 32 << 10;
+/// A block is mapped, so that it grows in place and leaves no holes in the heap, once it is more than
+/// one part in this many of what it may become.
+const HEAP_SHARE: usize = 64;
 
 /// Up to here a mapping gets small pages, so that it takes no more memory than it uses.
 #[cfg(target_os = "linux")]
@@ -29,10 +29,10 @@ pub enum AlignedBlock {
 impl AlignedBlock {
     pub const EMPTY: Self = Self::Heap(Vec::new());
 
-    /// At least `size` bytes, of which the first are `start`.
-    pub fn starting_with(start: &[u8], size: usize) -> Result<Self> {
+    /// At least `size` bytes, of which the first are `start`. It may grow to `most`.
+    pub fn starting_with(start: &[u8], size: usize, most: usize) -> Result<Self> {
         let mut block = Self::EMPTY;
-        block.reserve(size, size)?;
+        block.reserve(size, most)?;
         block[..start.len()].copy_from_slice(start);
         Ok(block)
     }
@@ -43,7 +43,7 @@ impl AlignedBlock {
         if size <= self.len() {
             return Ok(());
         }
-        let mut grown = if size <= MOST_ON_HEAP.max(most / 64) {
+        let mut grown = if size <= most / HEAP_SHARE {
             Self::Heap(try_filled(CacheLine([0; 64]), size.div_ceil(64))?)
         } else {
             let map = MmapMut::map_anon(most)
@@ -94,7 +94,7 @@ pub enum FrozenBytes {
 
 impl FrozenBytes {
     pub fn copy_of(bytes: &[u8]) -> Result<Self> {
-        Ok(Self::Owned(AlignedBlock::starting_with(bytes, bytes.len())?, bytes.len()))
+        Ok(Self::Owned(AlignedBlock::starting_with(bytes, bytes.len(), bytes.len())?, bytes.len()))
     }
 
     /// Maps a whole file, whose pages all processes then share.

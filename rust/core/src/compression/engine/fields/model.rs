@@ -42,25 +42,27 @@ impl FieldModel {
         memory_log: u8,
         shared: Option<Arc<FrozenModel>>,
     ) -> Result<Self> {
+        let memory = 1 << memory_log.min(profile.memory_log);
         let (layout, mut arena, trial_tables);
         if let Some(shared) = &shared {
             layout = ArenaLayout { fixed: shared.layout.fixed, ..ArenaLayout::least(0) };
             arena = AlignedBlock::starting_with(
                 &shared.arena()[..layout.fixed as usize],
                 layout.total(),
+                memory,
             )?;
             layout.parts(&mut arena).state.move_places(|place| place | SHARED);
             trial_tables = shared.trial_tables.clone();
         } else {
             let weights = profile.starting_weights();
             layout = ArenaLayout::least(weights.len());
-            arena = AlignedBlock::starting_with(&[], layout.total())?;
+            arena = AlignedBlock::starting_with(&[], layout.total(), memory)?;
             let parts = layout.parts(&mut arena);
             parts.weights[..weights.len()].copy_from_slice(&weights);
             parts.state.hits.start();
             trial_tables = profile.is_trial().then(|| Arc::new(ProfileTables::new(profile)));
         }
-        let most = layout.most(1 << memory_log.min(profile.memory_log));
+        let most = layout.most(memory);
         let mut model =
             Self { profile, trial_tables, shared, arena, layout, most, backend: Backend::chosen() };
         let track = &mut model.state().track;

@@ -29,7 +29,8 @@ pub fn pruned(
     let lines = (room.saturating_sub((runs + index) as usize) & !63)
         .clamp(least.lines as usize, layout.lines as usize) as u32;
     let small = ArenaLayout { fixed: layout.fixed, lines, runs, index, window };
-    let mut block = AlignedBlock::starting_with(&arena[..layout.fixed as usize], small.total())?;
+    let mut block =
+        AlignedBlock::starting_with(&arena[..layout.fixed as usize], small.total(), small.total())?;
     let parts = small.parts(&mut block);
     fold(model.tables.lines, parts.lines, line_visits);
     fold(model.tables.runs, parts.runs, run_visits);

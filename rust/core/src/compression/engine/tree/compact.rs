@@ -55,6 +55,12 @@ pub fn run_visits(run: &u16) -> u32 {
     u32::from(run & 15)
 }
 
+/// A whole packed line. With one store, a read of it soon after need not wait for the cache.
+#[inline(always)]
+fn with_check<V: Vector>(nodes: V, check: i16) -> V {
+    nodes.and(V::load(&NODE_LANES)).or(V::splat(check).and(V::load(&CHECK_LANE)))
+}
+
 impl<'a> CompactTables<'a> {
     /// The context's packed line and weights, or zeros, and its run, [`HAS_LINE`] or 0.
     #[inline(always)]
@@ -139,10 +145,6 @@ impl NodeStore for CompactStore<'_> {
         let needs_line = (found == HAS_LINE) | differs & may_take_line;
         let slot = select_unpredictable(needs_line, key, LineKey::default()).slot(self.lines);
         let pe = learned.pe.max(V::splat(-16376)).min(V::splat(16376)).add(V::splat(4));
-        // One store, so that a read of this line soon after need not wait for it to reach the cache.
-        let with_check = |nodes: V, check: i16| {
-            nodes.and(V::load(&NODE_LANES)).or(V::splat(check).and(V::load(&CHECK_LANE)))
-        };
         with_check(pe.shl::<1>().and(V::splat(!15)).or(learned.count()), key.check())
             .store(&mut self.lines[slot]);
         if has_child {
