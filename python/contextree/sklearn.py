@@ -7,6 +7,7 @@ string is a sequence of characters. None and NaN are gaps, so they can also pad 
 """
 
 import itertools
+import reprlib
 from collections.abc import Hashable, Iterable
 from typing import Any, Self
 
@@ -14,6 +15,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 try:
+    from scipy.sparse import issparse
     from sklearn.base import BaseEstimator, ClassifierMixin, OutlierMixin
     from sklearn.utils.multiclass import check_classification_targets
     from sklearn.utils.validation import check_consistent_length, check_is_fitted, column_or_1d
@@ -41,11 +43,10 @@ class _SequenceEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _fit_vocabulary(self, X: object) -> _Rows:
         sequences = _sequences(X)
-        seen = dict.fromkeys(itertools.chain.from_iterable(sequences))
-        symbols = [symbol for symbol in seen if not is_missing(symbol)]
+        symbols = [symbol for symbol in _distinct(sequences) if not is_missing(symbol)]
         if not symbols:
             raise ValueError("X has no symbols; pass a list of sequences")
-        if any(isinstance(each, float) and not each.is_integer() for each in symbols):
+        if any(isinstance(each, float | np.floating) and not each.is_integer() for each in symbols):
             raise ValueError("X has continuous values; bin them first, as with KBinsDiscretizer")
         self.vocabulary_ = {symbol: at for at, symbol in enumerate(symbols)}
         return self._numbered(sequences)
@@ -56,7 +57,7 @@ class _SequenceEstimator(BaseEstimator):  # type: ignore[misc]
         unseen = len(self.vocabulary_)
         numbers = {
             each: GAP if is_missing(each) else self.vocabulary_.get(each, unseen)
-            for each in set(flat)
+            for each in _distinct(sequences)
         }
         indices = np.fromiter(map(numbers.__getitem__, flat), np.uint32, len(flat))
         return np.split(indices, np.cumsum([len(each) for each in sequences], dtype=int))[:-1]
@@ -73,7 +74,14 @@ class _SequenceEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _rows(self, X: object) -> _Rows:
         check_is_fitted(self)
-        return self._numbered(_sequences(X))
+        sequences = _sequences(X)
+        texts = [each for each in sequences if isinstance(each, str) and each]
+        if texts and not any(isinstance(it, str) and len(it) == 1 for it in self.vocabulary_):
+            raise ValueError(
+                f"X holds the string {reprlib.repr(texts[0])}, which is a sequence of characters, "
+                "but fit saw no characters; pass a list of lists, or [x] for the one sequence x"
+            )
+        return self._numbered(sequences)
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
@@ -187,7 +195,18 @@ class SequenceOutlierDetector(OutlierMixin, _SequenceEstimator):  # type: ignore
         return np.asarray(-self._bits([model], rows)[:, 0] / lengths)
 
 
+def _distinct(sequences: list[Any]) -> Iterable[Any]:
+    try:
+        return dict.fromkeys(itertools.chain.from_iterable(sequences))
+    except TypeError as error:
+        raise ValueError(
+            f"each sequence in X must be flat, with numbers, strings or tuples as symbols: {error}"
+        ) from None
+
+
 def _sequences(X: Any) -> list[Any]:
+    if issparse(X):
+        raise TypeError("X is a sparse matrix; pass the sequences themselves, with no vectorizer")
     if isinstance(X, np.ndarray) and X.ndim == 2 and X.shape[1] == 1 and X.dtype.kind in "OU":
         X = X[:, 0]
     sequences = [each.tolist() if hasattr(each, "tolist") else each for each in listed(X)]

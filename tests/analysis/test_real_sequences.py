@@ -2,9 +2,12 @@
 
 import io
 import os
+from collections import deque
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 import pytest
 
 import contextree as ct
@@ -117,3 +120,36 @@ def test_a_run_of_an_unseen_symbol_is_the_dearest(kind, rng):
     model, normal = kind(3, 5), rng.integers(4, size=(60, 200))
     model.update_many(normal[:50])
     assert model.score([4] * 200) > model.score_many(normal[50:]).max()
+
+
+def test_every_container_of_sequences_gives_the_same():
+    lists = [[0, 1, 2], [0, 1], [0, 1, 2]]
+    log = pd.DataFrame({"user": list("aaabbccc"), "page": [0, 1, 2, 0, 1, 0, 1, 2]})
+    bits = ct.CTW(2, 3).update_many(lists).tolist()
+    for form in (log.groupby("user").page, list(map(deque, lists)), [range(3), range(2), range(3)]):
+        assert ct.entropy_rate(form) == ct.entropy_rate(lists)
+        assert ct.CTW(2, 3).update_many(form).tolist() == bits
+    for table in ({"pages": lists}, {"a": [0, 0, 0], "b": [1, 1, 1], "c": [2, None, 2]}):
+        assert ct.CTW(2, 3).update_many(pa.table(table)).tolist() == bits
+
+
+def test_timestamps_are_no_symbols():
+    times = pd.Series(pd.date_range("2020", periods=200, freq="D"))
+    for form in (times, times.diff().cumsum(), times.dt.date, times.dt.tz_localize("UTC")):
+        with pytest.raises(ValueError, match="looks continuous"):
+            ct.entropy_rate(form)
+
+
+def test_a_network_of_a_record_array(rng):
+    x = rng.integers(2, size=500)
+    records = np.rec.fromarrays([x, np.roll(x, 2)], names="early,late")
+    assert ct.information_network(records).edges() == [("early", "late")]
+
+
+def test_series_that_never_meet_have_no_rate(rng):
+    x, is_early = rng.integers(2, size=400), np.arange(400) < 200
+    with pytest.raises(ValueError, match="x is missing"):
+        ct.directed_information(np.where(is_early, np.nan, x), np.where(is_early, x, np.nan))
+    is_even = np.arange(400) % 2 == 0
+    cause, effect = np.where(is_even, x, np.nan), np.where(is_even, np.nan, np.roll(x, 1))
+    assert ct.directed_information(cause, effect) > 0.9

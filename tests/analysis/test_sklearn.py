@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from sklearn.exceptions import NotFittedError
+from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.model_selection import GridSearchCV, cross_val_score
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import FunctionTransformer
@@ -63,3 +64,19 @@ def test_bad_input():
         SequenceClassifier().fit([[0.5], [0.25]], [0, 1])
     with pytest.raises(ValueError, match="inconsistent"):
         SequenceClassifier().fit(X, Y[1:])
+
+
+def test_words_are_not_taken_for_sequences_of_unseen_characters():
+    model = SequenceClassifier().fit([["home", "cart"], ["cart", "pay"]], [0, 1])
+    assert model.predict([["cart", "pay"]]).tolist() == [1]
+    with pytest.raises(ValueError, match="fit saw no characters"):
+        model.predict(["cart", "pay"])
+
+
+def test_features_are_not_taken_for_sequences():
+    with pytest.raises(TypeError, match="sparse"):
+        make_pipeline(CountVectorizer(), SequenceClassifier()).fit(X, Y)
+    with pytest.raises(ValueError, match="must be flat"):
+        SequenceClassifier().fit(np.zeros((2, 3, 2), int), [0, 1])
+    with pytest.raises(ValueError, match="continuous"):
+        SequenceClassifier().fit([list(np.float32([0.1, 0.2]))] * 2, [0, 1])

@@ -4,6 +4,7 @@ import pickle
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import contextree as ct
@@ -219,3 +220,36 @@ def test_the_memory_cap_leaves_the_model_intact():
     with pytest.raises(MemoryError, match="max_bytes=20000"):
         model.update(*walk((99, 99), 5000))
     assert model.count == model.nbytes == 0
+
+
+def test_a_policy_in_a_table_is_read_by_its_labels():
+    model = ct.rl.TransitionModel({"room": ["a", "b"]}, ["stay", "go"])
+    model.update(list("aabb") * 20, ["stay", "go"] * 40, [0, 1] * 40, list("abba") * 20)
+    table = pd.DataFrame({"go": [0.1, 0.9], "stay": [0.9, 0.1]}, index=["b", "a"])
+    assert model.stationary(table) == pytest.approx([0.1, 0.9])
+    assert model.value(table) == pytest.approx(0.18)
+    assert model.value(lambda states: table.loc[states[:, 0]]) == pytest.approx(0.18)
+    assert model.value(pd.DataFrame([[0.1, 0.9], [0.9, 0.1]])) == pytest.approx(0.18)
+    with pytest.raises(ValueError, match="named after each action"):
+        model.value(table.rename(columns={"go": "leave"}))
+    with pytest.raises(ValueError, match="each of the 2 states once"):
+        model.value(table.loc[["a", "a"]])
+
+
+def test_a_policy_from_a_crosstab():
+    states, actions, rewards, following = walk((2, 3), 600)
+    model = ct.rl.TransitionModel({"row": 2, "column": 3}, 4)
+    model.update(states, actions, rewards, following)
+    log = pd.DataFrame(states, columns=["row", "column"])
+    table = pd.crosstab([log.row, log.column], actions, normalize="index")
+    expected = model.stationary(table.to_numpy().reshape(2, 3, 4))
+    assert model.stationary(table.swaplevel().iloc[::-1, ::-1]) == pytest.approx(expected)
+
+
+def test_missing_next_states_in_a_batch():
+    model = ct.rl.TransitionModel({"row": 2, "column": 2}, 1)
+    with pytest.raises(ValueError, match="None only for steps that terminated"):
+        model.update([(0, 0), (0, 1)], 0, 1, None, [False, True])
+    following = np.array([[[0, 1], [9, 9]]] * 3)
+    model.update(np.zeros((3, 2, 2), int), 0, 1, following, [[False, True]] * 3)
+    assert (model.count, model.prob((0, 0), 0, (0, 1))) == (6, 1)

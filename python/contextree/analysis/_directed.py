@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from contextree._arguments import whole
 from contextree._native import analysis as native
 from contextree._native.model import DEFAULT_MAX_BYTES
+from contextree._native.sequences import GAP
 from contextree.analysis._forecasts import Depth, fixed_depth, prime, running_mean
 from contextree.analysis._network import check_aligned, named_series, prepared
 from contextree.analysis._symbols import Reading, read
@@ -105,6 +106,7 @@ def directed_information(
         readings[f"given[{name!r}]"] = read(f"given[{name!r}]", series, None)
     if estimator is None and depth == "auto" and not running:
         flows = prepared(readings, True, max_lag, max_bytes)
+        _check_overlap(readings["x"], readings["y"], max_lag)
         return flows.measure([([0], 1, list(range(2, len(readings))))], 1)[0][0]
     estimator = 3 if estimator is None else whole("estimator", estimator, 1, 4)
     check_aligned(readings)
@@ -115,6 +117,14 @@ def directed_information(
             "depth and running"
         )
     return _from_forecasts(readings["x"], readings["y"], depth, estimator, running, max_bytes)
+
+
+def _check_overlap(x: Reading, y: Reading, max_lag: int) -> None:
+    """Without a time that knows both, the rate would pass for a measured 0."""
+    if x.has_gaps or y.has_gaps:
+        causes, effects = (np.flatnonzero(each.separated(max_lag) != GAP) for each in (x, y))
+        if (causes.searchsorted(effects, "right") == causes.searchsorted(effects - max_lag)).all():
+            raise ValueError(f"x is missing at, and for {max_lag} steps before, each known y")
 
 
 def _from_forecasts(

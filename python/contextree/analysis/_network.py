@@ -149,6 +149,8 @@ def named_series(name: str, series: Any) -> tuple[tuple[Hashable, ...], list[Any
         if len(set(names)) < len(names):
             raise ValueError(f"{name} has two columns of one name; rename them")
         return tuple(names), [series[each] for each in names]
+    if isinstance(series, np.ndarray) and series.dtype.names:
+        return series.dtype.names, [series[each] for each in series.dtype.names]
     if isinstance(series, Mapping):
         return tuple(series), list(series.values())
     if isinstance(series, np.ndarray) and series.ndim == 2 and series.shape[0] > series.shape[1]:

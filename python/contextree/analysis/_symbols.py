@@ -1,10 +1,11 @@
 """Symbols, gaps and boundaries, in data whose alphabet may have to be found in it."""
 
+import datetime
 import io
 import itertools
 import numbers
 import re
-from collections.abc import Iterable, Mapping, Set
+from collections.abc import Iterable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,13 +14,14 @@ from numpy.typing import NDArray
 
 from contextree._native.sequences import GAP
 from contextree.sequences._alphabet import Alphabet, AlphabetLike, is_missing
-from contextree.sequences._many import joined
+from contextree.sequences._many import joined, ungrouped
 
 _BIN_THEM = "put the values in a few bins first, as with numpy.digitize"
 _FEW = 64  # so many distinct numbers are never taken for measurements
 _WORD = 8  # labels that are longer than this on average are seldom words
 _GLANCE = 4096  # a prefix this long usually holds every symbol
 _TABLE = 2**21  # integers in a range this narrow, which all characters are, need no sorting
+_MEASUREMENTS = (datetime.date, datetime.time, datetime.timedelta, numbers.Number)
 _FASTA = re.compile(r">.*\n[A-Za-z]{10,}\r?(\n|$)")
 
 
@@ -59,7 +61,7 @@ def read(name: str, data: Any, alphabet: AlphabetLike | None) -> Reading:
     data = (
         data
         if hasattr(data, "__array__") or isinstance(data, str | bytes | bytearray)
-        else list(data)
+        else list(ungrouped(data))
     )
     sequences = _sequences_in(name, data)
     if alphabet is None:
@@ -77,7 +79,7 @@ def read(name: str, data: Any, alphabet: AlphabetLike | None) -> Reading:
 
 
 def _sequences_in(name: str, data: Any) -> list[Any] | None:
-    """The items of `data`, if they are lists or arrays."""
+    """The items of `data`, if they are sequences that cannot be symbols."""
     if not isinstance(data, list):
         if not hasattr(data, "__array__"):
             return None
@@ -93,7 +95,7 @@ def _sequences_in(name: str, data: Any) -> list[Any] | None:
     nested = {
         kind
         for kind in kinds
-        if issubclass(kind, list)
+        if (issubclass(kind, Sequence) and not issubclass(kind, str | bytes | tuple))
         or (hasattr(kind, "__array__") and not issubclass(kind, np.generic))
     }
     if nested and not all(kind in nested or issubclass(kind, tuple) for kind in kinds):
@@ -161,7 +163,8 @@ def _rank_present(name: str, values: NDArray[Any], is_text: bool) -> tuple[NDArr
     if is_text:
         text = "".join(map(chr, labels))
         return indices, Alphabet(text if len(text) > 1 else [text, None])
-    if kind in "iuf" and len(labels) > max(_FEW, len(values) / 2):
+    are_measured = kind in "iufmM" or isinstance(labels[0], _MEASUREMENTS)
+    if are_measured and len(labels) > max(_FEW, len(values) / 2):
         raise ValueError(
             f"{name} has {len(labels)} distinct values in {len(values)} and looks continuous; "
             f"{_BIN_THEM}, or give its alphabet"

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from contextree.distributions._batches import Floats
-from contextree.distributions._fields import Codes
+from contextree.distributions._columns import columns_named
+from contextree.distributions._fields import Codes, Field, RangeField
 from contextree.distributions._spaces import Space
 
 PolicyLike: TypeAlias = ArrayLike | Callable[[Any], ArrayLike]
@@ -17,7 +18,7 @@ Policy: TypeAlias = Callable[[Codes], Floats]
 _SLACK = 1e-5  # float32 probabilities miss 1 by more than float64's rounding
 
 
-def read_policy(policy: PolicyLike, space: Space, actions: int) -> Policy:
+def read_policy(policy: PolicyLike, space: Space, actions: Field) -> Policy:
     """Checks an array now, and a function's answers as they come."""
     if callable(policy):
         function = policy
@@ -25,16 +26,45 @@ def read_policy(policy: PolicyLike, space: Space, actions: int) -> Policy:
         def ask(codes: Codes) -> Floats:
             states = space.decode(codes)
             wanted = "a row for each state of the batch, and a column for each action"
-            return _checked(function(states), (len(codes), actions), wanted, states.__getitem__)
+            given = _by_action(function(states), actions)
+            return _checked(given, (len(codes), actions.size), wanted, states.__getitem__)
 
         return ask
-    shape = (*(field.size for field in space.fields), actions)
+    shape = (*(field.size for field in space.fields), actions.size)
+    chances, index = _by_action(policy, actions), getattr(policy, "axes", [[]])[0]
+    if hasattr(policy, "columns") and list(index) != list(range(len(index))):
+        chances = _by_state(np.asarray(chances), index, space)
 
     def state_at(row: int) -> Any:
         return space.decode(np.array([np.unravel_index(row, shape[:-1])], np.uint64))[0]
 
-    table = _checked(policy, shape, "an axis for each field, and one for the actions", state_at)
+    table = _checked(chances, shape, "an axis for each field, and one for the actions", state_at)
     return lambda codes: table[tuple(codes.T)]
+
+
+def _by_action(given: Any, actions: Field) -> Any:
+    """A table's columns in the order of the actions, if they are named after them."""
+    if not hasattr(given, "columns"):
+        return given
+    if isinstance(actions, RangeField) and set(given.columns) != set(actions.values):
+        return given
+    try:
+        columns = columns_named(given, list(actions.values))
+    except ValueError:
+        raise ValueError(
+            f"the policy needs a column named after each action, which is {actions.describe()}"
+        ) from None
+    return given if columns is None else np.column_stack(columns)
+
+
+def _by_state(rows: Any, index: Any, space: Space) -> Any:
+    """The rows of a pandas table, each at the state that its index names."""
+    is_named = index.nlevels > 1 and set(index.names) == set(space.positions)
+    encoded, _ = space.encode(index.to_frame() if is_named else index.tolist())
+    codes = np.array(encoded, np.uint64).reshape(-1, len(space.fields))
+    if not len(rows) == len(np.unique(codes, axis=0)) == space.size:
+        raise ValueError(f"the policy's index must name each of the {space.size} states once")
+    return rows[np.lexsort(codes.T[::-1])].reshape(*(field.size for field in space.fields), -1)
 
 
 def _checked(
@@ -53,7 +83,8 @@ def _checked(
         row = int(is_good.argmin())
         fault = "must not be negative or NaN" if not (rows[row] >= 0).all() else "must sum to 1"
         raise ValueError(
-            f"the policy's probabilities {fault}, but in state {state_at(row)} they are {rows[row]}"
+            f"the policy's probabilities {fault}, but in state {state_at(row)} they are "
+            f"{rows[row]}, whose sum is {sums[row]:.6g}"
         )
     normalised: Floats = (rows / sums[:, None]).reshape(shape)
     return normalised

@@ -154,6 +154,8 @@ class TransitionModel(Model[Dynamics]):
 
     def _next_states(self, given: Any, ended: Codes, shape: Shape) -> tuple[Encoded, Codes]:
         """Their codes, and each step's ending: 2 where a terminal step has no next state."""
+        if given is None and not ended.all():
+            raise ValueError("next_state may be None only for steps that terminated")
         try:
             next_states, found = self._space.encode(given)
         except ValueError:
@@ -162,6 +164,8 @@ class TransitionModel(Model[Dynamics]):
             next_states = np.zeros((len(ended), len(self._space.fields)), np.uint64)
             if not ended.all():
                 going_on = np.flatnonzero(ended == 0)
+                if len(shape) > 1 and isinstance(given, np.ndarray):
+                    given = given.reshape(-1, *given.shape[len(shape) :])
                 kept, _ = self._space.encode(_rows(given, going_on, len(ended)))
                 next_states[going_on] = kept
             return next_states, 2 * ended
@@ -339,7 +343,7 @@ class TransitionModel(Model[Dynamics]):
         return f"<TransitionModel of {fields} fields and {actions} actions; {self.count} steps>"
 
     def _policy(self, policy: PolicyLike) -> Policy:
-        return read_policy(policy, self._space, self._actions.size)
+        return read_policy(policy, self._space, self._actions)
 
     def _discount(self, discount: float | None) -> float | None:
         if not self._native.total:

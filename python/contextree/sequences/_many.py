@@ -12,10 +12,20 @@ from numpy.typing import NDArray
 from contextree.sequences._alphabet import Alphabet
 
 
+def ungrouped(data: Any) -> Any:
+    """The groups of a pandas groupby, which by itself yields each with its key."""
+    return [group for _, group in data] if hasattr(type(data), "ngroups") else data
+
+
 def listed(sequences: Any) -> list[Any]:
     """The sequences of a list, a Series or any other iterable, or the rows of a table."""
     if isinstance(sequences, io.IOBase):
         raise TypeError("a file's lines have line ends; pass file.read().splitlines()")
+    if hasattr(sequences, "column_names"):  # Arrow
+        table = [column.to_pylist() for column in sequences.columns]
+        holds_sequences = len(table) == 1 and all(isinstance(it, Iterable) for it in table[0])
+        return table[0] if holds_sequences else list(map(list, zip(*table, strict=True)))
+    sequences = ungrouped(sequences)
     is_single = isinstance(sequences, str | bytes | bytearray)
     if is_single or isinstance(sequences, Set | Mapping) or not isinstance(sequences, Iterable):
         kind = type(sequences).__name__
