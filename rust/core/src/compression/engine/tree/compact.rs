@@ -46,11 +46,13 @@ pub fn folded_slot(address: usize, length: usize) -> usize {
 }
 
 /// How often a packed line has been visited, up to 15.
+#[inline(always)]
 pub fn line_visits(line: &Lanes) -> u32 {
     line.0[1] as u32 & 15
 }
 
 /// How often a run's nibble has come, up to 15.
+#[inline(always)]
 pub fn run_visits(run: &u16) -> u32 {
     u32::from(run & 15)
 }
