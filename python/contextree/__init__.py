@@ -9,6 +9,7 @@ from contextree._native.compression import BACKEND
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._dictionary_set import DictionarySet
 from contextree.compression._file import CompressedFile
+from contextree.compression._following import follow
 from contextree.compression._frames import Compressor, Decompressor, compress, decompress
 from contextree.compression._messages import MessageDecoder, MessageEncoder
 from contextree.compression._open import open
@@ -82,6 +83,7 @@ __all__ = [
     "encode",
     "entropy_rate",
     "entropy_rate_posterior",
+    "follow",
     "information_network",
     "open",
     "plot",

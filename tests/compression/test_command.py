@@ -231,3 +231,24 @@ def test_nul_is_no_terminal_on_windows(monkeypatch):
     monkeypatch.setattr(sys, "platform", "win32")
     with Nul(os.devnull, "w") as nul:
         assert not is_terminal(nul)
+
+
+def test_folders_and_lists(folder):
+    (folder / "tree" / "deep").mkdir(parents=True)
+    for name in ("tree/b", "tree/deep/c"):
+        (folder / name).write_bytes(TEXT)
+    (folder / "tree" / "loop").symlink_to(folder)
+    for _ in range(2):  # the second run finds only compressed files
+        run("-rqz", "--fast", "--rm", "--no-progress", "tree")
+    assert (folder / "tree/deep/c.ctw").read_bytes() == ct.compress(TEXT, 1)
+    run("-rd", "tree")
+    (folder / "list").write_bytes(b"tree/b\r\n\r\na\r\n")
+    assert run("-c", "--best", "--filelist", "list").stdout == ct.compress(TEXT, 9) * 2
+    run("--train", "tree", "--maxdict=64K", "-o", "dict")
+    assert ct.Dictionary.load("dict") == ct.Dictionary.train([TEXT] * 2, max_size=65536)
+
+
+def test_the_benchmark_gives_each_levels_size():
+    rows = [row.split() for row in run("-b", "a").stdout.decode().splitlines()[1:]]
+    assert [row[2] for row in rows] == [f"{len(ct.compress(TEXT, n)):,}" for n in range(1, 10)]
+    assert len(run("-b3", "a").stdout.splitlines()) == 2 and os.listdir() == ["a"]

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Sequence
 from functools import partial
 
-from contextree._cli import actions
+from contextree._cli import actions, benchmark, inputs
 from contextree._cli.options import parse
 from contextree._cli.terminal import Refusal, printable, say
 from contextree._errors import Error
@@ -16,17 +16,26 @@ def main(arguments: Sequence[str] | None = None) -> int:
     _handle_signals()
     options = parse(sys.argv[1:] if arguments is None else arguments)
     try:
+        if not _attempt(None, partial(inputs.expand, options)):
+            return 1
         if options.train:
             return int(not _attempt(options.output, partial(actions.train, options)))
         if options.dictionary_path is not None and not _attempt(
             options.dictionary_path, partial(actions.load_dictionary, options)
         ):
             return 1
-        action = actions.describe if options.list else actions.convert
-        if options.list and not _attempt("standard output", actions.print_heading):
-            return 1
+        action = actions.convert
+        if options.follow:
+            action = actions.follow_log
+        elif options.describe or options.benchmark:
+            action = actions.describe if options.describe else benchmark.measure
+            heading = actions.print_heading if options.describe else benchmark.print_heading
+            if not _attempt("standard output", heading):
+                return 1
         outcomes = [_attempt(name, partial(action, options, name)) for name in options.files]
     except KeyboardInterrupt:
+        if options.follow:  # which has no other end
+            return 0
         say("contextree: interrupted")
         return 1
     return int(not all(outcomes))

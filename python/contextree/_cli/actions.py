@@ -19,12 +19,14 @@ from contextree._cli.terminal import (
     printable,
     progress_bar,
     say,
+    show,
     size_text,
 )
 from contextree._errors import TruncatedError
 from contextree._native import compression as native
 from contextree.compression._appending import Claim
 from contextree.compression._dictionary import Dictionary
+from contextree.compression._following import follow
 from contextree.compression._frames import Compressor, new_compressor, new_reader
 from contextree.compression._streams import CHUNK, fill, read_some, survey, write_all
 
@@ -32,7 +34,7 @@ _VERSION = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 _MAX_DICTIONARY_FILE = 64 << 20
 
 
-def _open(name: str) -> BinaryIO:
+def open_input(name: str) -> BinaryIO:
     return open(STANDARD_INPUT if name == STANDARD else name, "rb", closefd=name != STANDARD)
 
 
@@ -85,7 +87,12 @@ def _transfer(
         _check_not_terminal(sink, options)
         compressor = new_compressor(options.level, options.dictionary, options.threads)
         parts, progress = _compressed(compressor, source), compressor.progress
-    shown = not options.quiet and os.isatty(STANDARD_ERROR) and not is_terminal(sink)
+    shown = (
+        options.progress
+        and not options.quiet
+        and os.isatty(STANDARD_ERROR)
+        and not is_terminal(sink)
+    )
     taken = given = 0
     with progress_bar(name, size, progress) if shown else nullcontext():
         for count, part in parts:
@@ -111,7 +118,7 @@ def _appending(options: Options, sink: BinaryIO) -> Iterator[None]:
 def convert(options: Options, name: str) -> None:
     """Compress, decompress or test one file."""
     started = time.perf_counter()
-    with _open(name) as source:
+    with open_input(name) as source:
         destination, status = _destination(options, name), os.fstat(source.fileno())
         size = status.st_size if stat.S_ISREG(status.st_mode) else None
         if size is not None and _is_same_file(destination, status):
@@ -149,7 +156,7 @@ def _is_same_file(destination: str, source: os.stat_result) -> bool:
 
 
 def describe(options: Options, name: str) -> None:
-    with _open(name) as source:
+    with open_input(name) as source:
         _check_not_terminal(source, options)
         found = survey(source, native.Survey())
     dictionaries = ",".join(map(str, found.dictionaries)) or "-"
@@ -158,13 +165,19 @@ def describe(options: Options, name: str) -> None:
     _print_row(found.frames, *sizes, f"{found.memory >> 20}M", dictionaries, label)
 
 
+def follow_log(options: Options, name: str) -> None:
+    lines = follow(name, dictionary=options.dictionary, memory_limit=options.memory)
+    with output.create(STANDARD, None, force=True) as sink:
+        for line in lines:
+            write_all(sink, line)
+
+
 def print_heading() -> None:
     _print_row("Frames", "Compressed", "Content", "Ratio", "Memory", "Dictionary", "Name")
 
 
 def _print_row(*cells: object) -> None:
-    with open(STANDARD_OUTPUT, "w", errors="backslashreplace", closefd=False) as screen:
-        print("{:>6} {:>15} {:>15} {:>8} {:>8} {:>10}  {}".format(*cells), file=screen)
+    show("{:>6} {:>15} {:>15} {:>8} {:>8} {:>10}  {}".format(*cells))
 
 
 def load_dictionary(options: Options) -> None:
@@ -175,7 +188,7 @@ def load_dictionary(options: Options) -> None:
 def train(options: Options) -> None:
     def samples() -> Iterator[bytes]:
         for name in options.files:
-            with _open(name) as file:
+            with open_input(name) as file:
                 if options.lines:
                     yield from iter(lambda: file.readline(_MAX_DICTIONARY_FILE), b"")
                 else:
@@ -188,7 +201,8 @@ def train(options: Options) -> None:
     # A dictionary reveals its samples.
     with output.create(options.output, None, private=True, force=options.force) as sink:
         _check_not_terminal(sink, options)
-        dictionary = Dictionary.train(samples(), level=options.level or native.DEFAULT_LEVEL)
+        level = options.level or native.DEFAULT_LEVEL
+        dictionary = Dictionary.train(samples(), level=level, max_size=options.max_dictionary)
         write_all(sink, dictionary.to_bytes())
     if not options.quiet:
         size = size_text(len(dictionary.to_bytes()))

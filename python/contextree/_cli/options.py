@@ -7,7 +7,13 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from contextree._native import __version__
-from contextree._native.compression import DEFAULT_LEVEL, DEFAULT_MEMORY_LIMIT, MAX_LEVEL, MIN_LEVEL
+from contextree._native.compression import (
+    DEFAULT_DICTIONARY_SIZE,
+    DEFAULT_LEVEL,
+    DEFAULT_MEMORY_LIMIT,
+    MAX_LEVEL,
+    MIN_LEVEL,
+)
 from contextree.compression._dictionary import Dictionary
 
 SUFFIX = ".ctw"
@@ -19,9 +25,15 @@ class Options(argparse.Namespace):
     level: int | None
     decompress: bool
     test: bool
-    list: bool
+    describe: bool
     train: bool
     lines: bool
+    max_dictionary: int
+    benchmark: bool
+    follow: bool
+    recursive: bool
+    lists: list[str]
+    progress: bool
     output: str | None
     remove: bool
     force: bool
@@ -64,8 +76,23 @@ def parse(arguments: Sequence[str]) -> Options:
     for level in range(MIN_LEVEL, MAX_LEVEL + 1):
         add(f"-{level}", dest="level", action="store_const", const=level, help=argparse.SUPPRESS)
     add("-d", "--decompress", action="store_true", help="decompress")
+    add("-z", "--compress", dest="decompress", action="store_false", help="compress (the default)")
+    add("--fast", dest="level", action="store_const", const=MIN_LEVEL, help="the fastest level")
+    add("--best", dest="level", action="store_const", const=MAX_LEVEL, help="the smallest level")
+    add("-b", dest="benchmark", action="store_true", help="print size and speed at each level")
+    add("--follow", action="store_true", help="print a log's lines as they come, across rotations")
+    add("-r", "--recursive", action="store_true", help="take the files in folders")
+    add(
+        "--filelist",
+        dest="lists",
+        action="append",
+        default=[],
+        metavar="LIST",
+        help="take the files that LIST names, one a line",
+    )
+    add("--no-progress", dest="progress", action="store_false", help="show no progress bar")
     add("-t", "--test", action="store_true", help="decompress and check, writing nothing")
-    add("-l", "--list", action="store_true", help="describe compressed files")
+    add("-l", "--list", dest="describe", action="store_true", help="describe compressed files")
     add(
         "-c",
         "--stdout",
@@ -114,22 +141,40 @@ def parse(arguments: Sequence[str]) -> Options:
     add("-D", dest="dictionary_path", metavar="DICT", help="use a dictionary")
     add("--train", action="store_true", help="make a dictionary, each FILE a sample")
     add("--lines", action="store_true", help="with --train, take each line as a sample")
+    add(
+        "--maxdict",
+        dest="max_dictionary",
+        type=_size,
+        default=DEFAULT_DICTIONARY_SIZE,
+        metavar="SIZE",
+        help="with --train, the most that the dictionary takes",
+    )
     add("-V", "--version", action="version", version=f"contextree {__version__}")
 
     # argparse forgets a `--` between the two passes of an intermixed parse.
     end = arguments.index("--") if "--" in arguments else len(arguments)
     for argument in arguments[:end]:
         # Otherwise zstd's -12 would be read as -1 -2.
-        if wrong := re.match(r"-[cdfklqtv]*(0|\d\d+)", argument):
+        if wrong := re.match(r"-[bcdfklqrtvz]*(0|\d\d+)", argument):
             parser.error(f"levels run from {MIN_LEVEL} to {MAX_LEVEL}, not {wrong[1]}")
     options = parser.parse_intermixed_args(arguments[:end], Options())
-    options.files = [*options.files, *arguments[end + 1 :]] or [STANDARD]
-    if options.train + options.list + options.decoding > 1:
-        parser.error("--train, -l and -d or -t do not go together")
+    options.files = [*options.files, *arguments[end + 1 :]] or ([] if options.lists else [STANDARD])
+    if (
+        options.train + options.describe + options.benchmark + (options.decoding or options.follow)
+        > 1
+    ):
+        parser.error("--train, -l, -b and -d, -t or --follow do not go together")
+    if options.follow and (
+        options.files == [STANDARD]
+        or len(options.files) != 1
+        or options.output not in (None, STANDARD)
+    ):
+        parser.error("--follow takes one FILE, and writes to standard output")
     if options.train and options.output is None:
         parser.error("--train needs -o DICT")
     if options.lines and not options.train:
         parser.error("--lines goes with --train")
-    if not options.train and options.output not in (None, STANDARD) and len(options.files) > 1:
+    are_several = len(options.files) > 1 or options.recursive or options.lists
+    if not options.train and options.output not in (None, STANDARD) and are_several:
         parser.error("-o takes one FILE; use -c to join several")
     return options

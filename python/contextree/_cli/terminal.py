@@ -33,6 +33,12 @@ def say(line: str, end: str = "\n") -> None:
             print(line, end=end, file=sys.stderr, flush=True)
 
 
+def show(line: str) -> None:
+    """Print a line of results."""
+    with open(STANDARD_OUTPUT, "w", errors="backslashreplace", closefd=False) as screen:
+        print(line, file=screen)
+
+
 def printable(name: str) -> str:
     """A file name that stays on one line and cannot command the terminal."""
     return "(standard input)" if name == "-" else name if name.isprintable() else ascii(name)

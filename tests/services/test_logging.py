@@ -1,0 +1,153 @@
+"""The logging handler and `follow`, with real processes, kills and a disk that fills."""
+
+import logging
+import signal
+import subprocess
+import sys
+import threading
+from itertools import islice
+
+import pytest
+from generated import noise
+from interfaces import COMMAND
+
+import contextree as ct
+from contextree.logging import RotatingHandler
+
+CONFIGURE = """
+import logging, logging.config, os, sys, time
+settings = {"path": sys.argv[1], "max_bytes": 10**6, "backup_count": 2, "flush_interval": 0.05}
+logging.config.dictConfig({
+    "version": 1,
+    "handlers": {"file": {"class": "contextree.logging.RotatingHandler", **settings}},
+    "root": {"handlers": ["file"], "level": "INFO"},
+})
+"""
+
+
+@pytest.fixture
+def path(tmp_path):
+    return tmp_path / "app.log.ctw"
+
+
+def program(path, script):
+    options = ["-W", "error::ResourceWarning", "-W", "ignore::DeprecationWarning"]
+    return [sys.executable, *options, "-c", CONFIGURE + script, path]
+
+
+def log(handler, message, level=logging.INFO):
+    handler.handle(logging.makeLogRecord({"msg": message, "levelno": level}))
+
+
+def line(number):
+    return f"{number} {noise(20, number).hex()}"
+
+
+def test_a_kill_loses_nothing_that_had_its_interval_or_was_an_error(path):
+    lines = ct.follow(path, poll_interval=0.01)
+    for level in ("info", "error"):
+        script = f"logging.{level}({level!r}); sys.stdin.read()"
+        with subprocess.Popen(program(path, script), stdin=subprocess.PIPE) as writer:
+            assert next(lines) == f"{level}\n".encode()
+            writer.send_signal(signal.SIGKILL)
+    done = subprocess.run(program(path, "logging.info('naïve \\udcff')"), capture_output=True)
+    assert done.stderr == b"" and next(lines) == "naïve \\udcff\n".encode()
+    assert ct.decompress(path.read_bytes()).count(b"\n") == 3
+
+
+def test_files_keep_their_size_and_a_follower_misses_no_rotation(path):
+    handler = RotatingHandler(path, max_bytes=2000, backup_count=50, flush_interval=60)
+    log(handler, line(0), logging.ERROR)
+    lines = ct.follow(path, poll_interval=0.001)
+    seen = [next(lines)]
+
+    def write():
+        for number in range(1, 1000):
+            log(handler, line(number))
+        handler.close()
+
+    (writer := threading.Thread(target=write)).start()
+    seen += islice(lines, 999)
+    writer.join()
+    assert seen == [f"{line(number)}\n".encode() for number in range(1000)]
+    sizes = [file.stat().st_size for file in path.parent.glob("app.log.*.ctw")]
+    assert len(sizes) > 9 and all(1800 < size <= 2000 for size in sizes)
+
+
+def test_only_so_many_backups_are_kept(path):
+    handler = RotatingHandler(path, max_bytes=300, backup_count=2)
+    for number in range(100):
+        log(handler, line(number))
+    handler.close()
+    names = ["app.log.2.ctw", "app.log.1.ctw", "app.log.ctw"]
+    assert {file.name for file in path.parent.iterdir()} == set(names)
+    kept = b"".join(ct.open(path.with_name(name)).read() for name in names).decode().splitlines()
+    assert kept == list(map(line, range(100 - len(kept), 100)))
+
+
+def test_a_second_process_logs_beside_the_first(path):
+    script = """
+logging.info("before")
+if not os.fork():
+    logging.info("child")
+    sys.exit()
+os.wait()
+logging.info("after")"""
+    assert subprocess.run(program(path, script), capture_output=True).stderr == b""
+    (beside,) = path.parent.glob("app.log.pid*.ctw")
+    assert (ct.open(path).read(), ct.open(beside).read()) == (b"before\nafter\n", b"child\n")
+
+
+def test_a_full_disk_is_reported_and_the_log_goes_on(path):
+    script = """
+import resource, signal
+signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+logging.error("before")
+limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+resource.setrlimit(resource.RLIMIT_FSIZE, (200, limits[1]))
+logging.error(os.urandom(900).hex())
+import contextree
+assert contextree.open(sys.argv[1]).read() == b"before\\n"
+resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+time.sleep(0.5)
+logging.error("after")"""
+    done = subprocess.run(program(path, script), capture_output=True, text=True)
+    assert done.returncode == 0 and done.stderr.count("--- Logging error ---") == 1, done.stderr
+    assert ct.open(path).read() == b"before\nafter\n"
+
+
+def test_a_damaged_log_makes_way_and_a_foreign_file_does_not(path):
+    path.write_bytes(damaged := ct.compress(b"old\n") + b"junk")
+    RotatingHandler(path, max_bytes=1000, backup_count=1).close()
+    assert path.with_name("app.log.1.ctw").read_bytes() == damaged
+    path.write_bytes(b"precious")
+    with pytest.raises(ct.DataError):
+        RotatingHandler(path, max_bytes=1000, backup_count=1)
+    assert path.read_bytes() == b"precious"
+
+
+def test_follow_joins_halves_of_a_line_and_starts_over_in_a_file_written_anew(path):
+    lines = ct.follow(path, poll_interval=0.001)
+    with ct.open(path, "w") as file:
+        file.write(b"one\nhalf ")
+        file.flush()
+        assert next(lines) == b"one\n"
+        threading.Timer(0.05, lambda: (file.write(b"and half\n"), file.flush())).start()
+        assert next(lines) == b"half and half\n"
+
+    def write_anew():
+        path.write_bytes(ct.compress(b"anew\n" * 99))
+
+    threading.Timer(0.1, write_anew).start()
+    assert next(lines) == b"anew\n"
+
+
+def test_the_command_follows_until_it_is_interrupted(path):
+    path.write_bytes(ct.compress(b"one\n"))
+    with subprocess.Popen([*COMMAND, "--follow", path], stdout=subprocess.PIPE) as command:
+        assert command.stdout.readline() == b"one\n"
+        with ct.open(path, "a") as file:
+            file.write(b"two\n")
+        assert command.stdout.readline() == b"two\n"
+        command.send_signal(signal.SIGINT)
+    assert command.returncode == 0
