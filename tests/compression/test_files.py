@@ -323,3 +323,15 @@ def test_a_buffer_that_changes_during_the_call_gives_a_frame_that_opens():
         thread.join()
     assert len(ct.decompress(frame)) == len(data)
     assert ct.compress(data, 1) == ct.compress(data.tobytes(), 1)
+
+
+def test_a_text_reader_reads_on_through_characters_that_arrive_in_parts(path):
+    text, seen = "a雪\n😀é\n", ""
+    with ct.open(path, "w") as writer, ct.open(path, "rt", encoding="utf-8") as reader:
+        for byte in text.encode():
+            writer.write(bytes([byte]))
+            writer.flush()
+            with pytest.raises(EOFError):
+                while True:
+                    seen += reader.readline()
+    assert seen == text

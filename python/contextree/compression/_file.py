@@ -183,10 +183,14 @@ class CompressedFile(io.BufferedIOBase):
             content = buffered.read(size)
             if size is None or size < 0:
                 if buffered.raw.has_fault:
-                    buffered.raw.unread(content)
-                    buffered.tell()  # which makes the buffer ask again where it is
+                    self._unread(content)
                 return self._report(content)
             return content or self._report()
+
+    def _unread(self, content: bytes) -> None:
+        """Take back the last bytes before a fault."""
+        self._reading().raw.unread(content)
+        self._reading().tell()  # which makes the buffer ask again where it is
 
     def _report(self, content: bytes = b"") -> bytes:
         self._reading().raw.report()

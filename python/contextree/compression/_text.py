@@ -1,5 +1,6 @@
 """Compressed files under `io.TextIOWrapper`."""
 
+import codecs
 import io
 import weakref
 from collections.abc import Callable
@@ -23,11 +24,23 @@ class UnderText(MarkedFile):
     """The binary layer of what `open` gives in a text mode."""
 
     _text: Callable[[], Any] | None = None
+    _is_utf8 = False
 
     def read1(self, size: int = -1) -> bytes:
         # An exception would cost the layer above the part of a line that it has gathered.
         with self._lock:
-            return self._reading().read1(size)
+            buffered = self._reading()
+            content = buffered.read1(size)
+            # The layer above takes a growing file's end for final, so no character may be cut.
+            while self._is_utf8 and (cut := _cut_character(content)):
+                if rest := buffered.read(1):
+                    content += rest
+                    continue
+                if buffered.raw.has_fault:
+                    self._unread(cut)
+                    content = content.removesuffix(cut)
+                break
+            return content
 
     def _after_fork(self) -> None:
         super()._after_fork()
@@ -36,6 +49,12 @@ class UnderText(MarkedFile):
 
     def _refuse(self, text: str) -> int:
         raise ValueError(self._why_closed)
+
+
+def _cut_character(content: bytes) -> bytes:
+    """The bytes at the end of UTF-8 that begin a character and do not finish it."""
+    end = content[-3:]
+    return end[codecs.utf_8_decode(end, "ignore", False)[1] :]
 
 
 def text_writer(
@@ -51,6 +70,10 @@ class TextReader(io.TextIOWrapper):
     """Hands out all the verified text before a fault, and then raises it."""
 
     buffer: UnderText
+
+    def __init__(self, binary: UnderText, *options: Any) -> None:
+        super().__init__(binary, *options)
+        binary._is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
 
     def read(self, size: int | None = -1) -> str:
         return self._checked(super().read, size)
