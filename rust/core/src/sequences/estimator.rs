@@ -63,6 +63,9 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
         false
     }
 
+    /// Takes notice that these symbols, some perhaps gaps, will soon be learned.
+    fn fetch_ahead(&self, _symbols: &[u32]) {}
+
     /// Learns symbols, and writes the probability that each had.
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
         for (&symbol, probability) in symbols.iter().zip(probabilities) {

@@ -8,6 +8,8 @@ pub const GAP: u32 = u32::MAX;
 
 /// A stretch of up to this many symbols is worked through in one piece, with no look at the clock.
 pub(super) const SHORT: usize = 128;
+/// So many sequences are fetched ahead together, since one is too short to hide the waits.
+const GROUP: usize = 16;
 
 /// Borrowed sequences, end to end.
 #[derive(Debug, Clone, Copy)]
@@ -35,6 +37,13 @@ impl<'a> Sequences<'a> {
 
     pub(super) fn iter(self) -> impl Iterator<Item = &'a [u32]> {
         (0..self.len()).map(move |at| self.get(at))
+    }
+
+    /// The symbols of sequence `at` and of the next few, if it is the first of its group.
+    pub(super) fn group_from(self, at: usize) -> &'a [u32] {
+        let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let end = self.ends[(at + GROUP).min(self.len()) - 1].min(start + GROUP * 64);
+        if at.is_multiple_of(GROUP) { &self.symbols[start..end] } else { &[] }
     }
 
     pub(super) fn check(self, alphabet: u32) -> Result<()> {

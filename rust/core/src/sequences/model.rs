@@ -216,7 +216,8 @@ impl SequenceModel {
         many.check(alphabet)?;
         let (mut pacer, mut chances) = (Pacer::new(poll), [0.0; SHORT]);
         self.transact(|estimator| {
-            for (cost, sequence) in costs.iter_mut().zip(many.iter()) {
+            for (number, (cost, sequence)) in costs.iter_mut().zip(many.iter()).enumerate() {
+                estimator.fetch_ahead(many.group_from(number));
                 estimator.restart()?;
                 for (at, stretch) in stretches(sequence).enumerate() {
                     if at > 0 {

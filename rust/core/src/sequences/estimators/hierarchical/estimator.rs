@@ -1,7 +1,7 @@
 //! Predicting, learning, coding and ranking along the path of the present context.
 
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::{BinaryHeap, VecDeque};
 use std::ops::Range;
 
 use super::levels::{LevelPrior, STEP_INTERVAL};
@@ -49,7 +49,7 @@ struct HierarchyState {
     learned: u64,
     priors: Vec<LevelPrior>,
     /// The latest symbols since the start, oldest first, up to the depth.
-    recent: Vec<u32>,
+    recent: VecDeque<u32>,
     /// The contexts that the table has for them, shortest first.
     path: Vec<u32>,
 }
@@ -81,7 +81,7 @@ impl HierarchicalCtw {
             alphabet,
             max_bytes,
             table: Ngrams::new(beta),
-            state: HierarchyState { learned: 0, priors, recent: Vec::new(), path: Vec::new() },
+            state: HierarchyState { learned: 0, priors, recent: VecDeque::new(), path: Vec::new() },
             savepoints: Vec::new(),
             ranges: RangeIndex::new(bits_per_symbol(alphabet)),
             levels: vec![LevelShares::default(); depth + 1],
@@ -89,14 +89,14 @@ impl HierarchicalCtw {
         model.restart().map(|()| model)
     }
 
-    /// The path before `recent`, as far as it lasts through them.
-    fn opening(&self, recent: &[u32]) -> &'static [u32] {
-        &[EMPTY_CONTEXT, START_CONTEXT][..1 + usize::from(recent.len() < self.depth)]
+    /// The path before so many `recent` symbols, as far as it lasts through them.
+    fn opening(&self, recent: usize) -> &'static [u32] {
+        &[EMPTY_CONTEXT, START_CONTEXT][..1 + usize::from(recent < self.depth)]
     }
 
     /// The path after `recent`, which are all the symbols since the start or as many as the depth.
     fn path_after(&self, recent: &[u32]) -> Vec<u32> {
-        let mut path = self.opening(recent).to_vec();
+        let mut path = self.opening(recent.len()).to_vec();
         for &symbol in recent {
             self.follow(&mut path, |_, context| self.table.find(context, symbol));
         }
@@ -122,7 +122,7 @@ impl HierarchicalCtw {
     #[cold]
     fn complete_path(&mut self) -> Result<()> {
         self.table.reserve((self.depth + 1).pow(2), self.max_bytes)?;
-        let mut path = self.opening(&self.state.recent).to_vec();
+        let mut path = self.opening(self.state.recent.len()).to_vec();
         for &symbol in &self.state.recent {
             for &context in &path {
                 if self.table.find(context, symbol) == ABSENT {
@@ -235,9 +235,9 @@ impl HierarchicalCtw {
         let mut path = std::mem::take(&mut self.state.path);
         self.follow(&mut path, |level, context| ngram_of(self, level, context));
         self.state.path = path;
-        self.state.recent.push(symbol);
+        self.state.recent.push_back(symbol);
         if self.state.recent.len() > self.depth {
-            self.state.recent.remove(0);
+            self.state.recent.pop_front();
         }
     }
 
@@ -300,13 +300,19 @@ impl Estimator for HierarchicalCtw {
         Ok(pw)
     }
 
+    fn fetch_ahead(&self, symbols: &[u32]) {
+        if self.table.nbytes() > CACHED_BYTES {
+            symbols.chunks(AHEAD).for_each(|symbols| self.table.fetch_ahead(symbols, self.depth));
+        }
+    }
+
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
         if symbols.len() >= LONG_BATCH {
             self.ranges.clear();
         }
         for (symbols, probabilities) in symbols.chunks(AHEAD).zip(probabilities.chunks_mut(AHEAD)) {
-            if self.table.nbytes() > CACHED_BYTES {
-                self.table.fetch_ahead(symbols, self.depth);
+            if symbols.len() == AHEAD {
+                self.fetch_ahead(symbols);
             }
             for (&symbol, probability) in symbols.iter().zip(probabilities) {
                 *probability = self.learn(symbol)?;
@@ -323,7 +329,7 @@ impl Estimator for HierarchicalCtw {
     fn restart(&mut self) -> Result<()> {
         self.state.recent.clear();
         self.state.path.clear();
-        self.state.path.extend(self.opening(&[]));
+        self.state.path.extend(self.opening(0));
         Ok(())
     }
 
@@ -430,7 +436,8 @@ impl Estimator for HierarchicalCtw {
         let settings = (self.depth, self.alphabet, self.max_bytes);
         self.table = self.table.loaded(input, settings, &mut Pacer::new(poll))?;
         self.ranges.clear();
-        self.state = HierarchyState { learned, priors, path: self.path_after(&recent), recent };
+        let path = self.path_after(&recent);
+        self.state = HierarchyState { learned, priors, path, recent: recent.into() };
         Ok(())
     }
 }

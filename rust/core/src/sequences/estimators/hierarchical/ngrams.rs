@@ -7,6 +7,7 @@ use crate::support::polling::Pacer;
 use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
 use crate::support::undo_vec::UndoVec;
+use crate::vector::prefetch_whole;
 use crate::{Error, Result};
 
 /// The index of no n-gram, or of no context.
@@ -20,7 +21,7 @@ pub const OCCURRENCE: u64 = 1 << 16;
 /// A weight stays within this factor of one, so a node can recover from any past.
 pub const MAX_BETA: f64 = (1u64 << 30) as f64;
 /// The most symbols whose n-grams are fetched side by side.
-pub const AHEAD: usize = 64;
+pub const AHEAD: usize = 128;
 /// About what the index takes for an n-gram.
 const INDEX_BYTES: usize = 12;
 
@@ -136,17 +137,20 @@ impl Ngrams {
     pub fn fetch_ahead(&self, symbols: &[u32], depth: usize) {
         let mut found = [(EMPTY_CONTEXT, 0); AHEAD];
         found.iter_mut().zip(0..).for_each(|(pair, at)| pair.1 = at);
-        let (mut len, mut touched) = (symbols.len(), 0);
+        let mut len = symbols.len();
         for _ in 0..=depth {
-            found[..len].iter().for_each(|it| touched ^= self.contexts[it.0 as usize].first);
-            // The hash alone nearly always names the n-gram, and a wrong one does no harm.
+            found[..len].iter().for_each(|it| prefetch_whole(&self.contexts, it.0 as usize));
             for (context, at) in &mut found[..len] {
-                let (hash, first) =
-                    (hash(*context, symbols[*at]), self.contexts[*context as usize].first);
-                *context = self
-                    .index
-                    .find(spread(hash), |pair| pair.1 == hash)
-                    .map_or(first, |pair| pair.0);
+                let Restaurant { first, first_symbol, .. } = self.contexts[*context as usize];
+                let hash = hash(*context, symbols[*at]);
+                *context = first;
+                // The hash alone nearly always names the n-gram, and a wrong one does no harm. A
+                // new n-gram will be linked to the first.
+                if first_symbol != symbols[*at] && first != ABSENT {
+                    let pair = self.index.find(spread(hash), |pair| pair.1 == hash);
+                    *context = pair.map_or(first, |pair| pair.0);
+                }
+                prefetch_whole(&self.ngrams, *context as usize);
             }
             let mut kept = 0;
             for place in 0..len {
@@ -158,7 +162,6 @@ impl Ngrams {
             }
             len = kept;
         }
-        std::hint::black_box(touched);
     }
 
     /// Makes sure that `more` n-grams can be added or changed, with their contexts.
