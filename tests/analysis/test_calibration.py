@@ -87,3 +87,13 @@ def test_stationary_sources_show_no_change(scale):
     )
     alarms = [len(ct.change_points(source.sample(n, seed=at)).positions) for source, n, at in cases]
     assert np.mean(np.array(alarms) > 0) <= 0.02
+
+
+@pytest.mark.parametrize(("size", "length"), [(50, 100), (1000, 3000)])
+def test_entropy_intervals_allow_for_symbols_that_never_occurred(size, length):
+    covered = 0
+    for seed in range(10):
+        x = np.random.default_rng(seed).integers(size, size=length)
+        low, high = np.quantile(ct.entropy_rate_posterior(x, 200, seed=0), [0.025, 0.975])
+        covered += low <= np.log2(size) <= high
+    assert covered >= 8

@@ -146,3 +146,18 @@ def test_one_symbol():
 def test_a_bad_hazard(hazard):
     with pytest.raises(ValueError, match="hazard must be"):
         ct.change_points([0, 1], hazard=hazard)
+
+
+@pytest.mark.parametrize("size", [40, 100, 1000])
+@pytest.mark.parametrize("length", [3000, 20_000])
+@pytest.mark.parametrize("evenness", [1, 20, 10_000])
+def test_independent_draws_from_many_symbols_have_no_change(size, length, evenness):
+    rng = np.random.default_rng(0)
+    x = rng.choice(size, length, p=rng.dirichlet(np.full(size, evenness)))
+    assert len(ct.change_points(x).positions) == 0
+
+
+def test_a_change_among_many_even_symbols_is_found_alone():
+    rng = np.random.default_rng(0)
+    x = np.concatenate([rng.choice(100, 10_000, p=p) for p in rng.dirichlet(np.full(100, 5), 2)])
+    assert ct.change_points(x).positions == pytest.approx([10_000], abs=100)

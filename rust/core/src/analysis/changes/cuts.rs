@@ -1,4 +1,4 @@
-//! A segmentation, and the moves that improve it: add a cut, move one, and drop one or two.
+//! A segmentation, and the moves that improve it: add a cut, move one, and drop a run of them.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -192,8 +192,27 @@ impl<'a, 'p> Cuts<'a, 'p> {
         }
     }
 
+    /// Drops ever longer runs of cuts that do not pay together, and says whether there were any.
+    /// Among many symbols a piece repays its learning late, so each cut of such a run may pay alone.
+    fn drop_long_runs(&mut self, price: f64) -> Result<bool> {
+        let (before, mut run) = (self.count(), 2);
+        while run < self.count() {
+            run *= 4;
+            let mut kept = vec![0];
+            for first in (0..=self.count()).step_by(run + 1) {
+                let last = (first + run + 1).min(self.count() + 1);
+                let pays = self.gain(first, last)? >= price * (last - first - 1) as f64;
+                kept.extend(&self.bounds[if pays { first + 1 } else { last }..=last]);
+            }
+            if std::mem::replace(&mut self.bounds, kept).len() > self.bounds.len() {
+                break;
+            }
+        }
+        Ok(self.count() < before)
+    }
+
     /// Makes moves until none helps, where each cut costs `price` bits.
-    pub fn settle(&mut self, price: f64) -> Result<()> {
+    pub fn settle(&mut self, price: f64, has_many_symbols: bool) -> Result<()> {
         let worthwhile = price - RULED_OUT;
         for round in 0..ROUNDS {
             let before = self.bounds.clone();
@@ -204,7 +223,7 @@ impl<'a, 'p> Cuts<'a, 'p> {
             self.move_each(worthwhile)?;
             if round > 0 {
                 (1..=2).try_for_each(|run| self.drop_weak(run, price))?;
-                if self.bounds == before {
+                if self.bounds == before && !(has_many_symbols && self.drop_long_runs(price)?) {
                     break;
                 }
             }

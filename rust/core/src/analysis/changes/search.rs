@@ -24,6 +24,9 @@ const FULL_CONTEXTS: usize = 256;
 const RARE_BITS: u32 = 14;
 /// A window suggests a cut if it saves this share of a cut's price.
 const SUGGESTIVE: f64 = 0.6;
+/// From this many symbols on, cuts are also judged in long runs, and under these pseudo-counts.
+const MANY_SYMBOLS: u32 = 32;
+const FLAT_ALPHAS: [f64; 4] = [2.0, 8.0, 32.0, 128.0];
 
 /// How to look for change points.
 ///
@@ -65,8 +68,32 @@ pub struct Changes {
 impl ChangeSearch {
     /// Finds the changes in `symbols`, among which may be gaps.
     pub fn run(self, symbols: &[u32], alphabet: u32, poll: Poll<'_>) -> Result<Changes> {
+        // Among many symbols, a context is followed by few, which smaller pseudo-counts suit.
+        let smaller = |alpha: &f64| {
+            Some(alpha / 4.0).filter(|at| at * f64::from(alphabet) >= 1.0 && self.depth != Some(0))
+        };
+        let alphas = Vec::from_iter(std::iter::successors(Some(0.5), smaller));
+        let (found, score) = self.run_with(symbols, alphabet, &alphas, poll)?;
+        let is_in_doubt =
+            alphabet >= MANY_SYMBOLS && self.depth.is_none() && self.changes.is_none();
+        if found.positions.is_empty() || !is_in_doubt {
+            return Ok(found);
+        }
+        // Where symbols are about equally likely, cuts pay just by throwing noisy counts away.
+        let (flatter, its_score) = self.run_with(symbols, alphabet, &FLAT_ALPHAS, poll)?;
+        Ok(if its_score > score { flatter } else { found })
+    }
+
+    /// The changes under whichever of `alphas` suits the whole, and log₂ of their probability.
+    fn run_with(
+        self,
+        symbols: &[u32],
+        alphabet: u32,
+        alphas: &[f64],
+        poll: Poll<'_>,
+    ) -> Result<(Changes, f64)> {
         let mut pacer = Pacer::new(poll);
-        let skeleton = self.skeleton(symbols, alphabet, &mut pacer)?;
+        let skeleton = self.skeleton(symbols, alphabet, alphas, &mut pacer)?;
         let (len, depth, TreePrior { alpha, split }) =
             (skeleton.len(), skeleton.depth(), skeleton.prior);
         let hazard = check_hazard(self.hazard.unwrap_or(0.1 / len as f64))?;
@@ -81,31 +108,28 @@ impl ChangeSearch {
         } else if self.exact {
             Cuts::new(&skeleton, &best_cuts(&skeleton, price, self.changes, &mut pacer)?, pacer)?
         } else {
-            self.search(&skeleton, price, pacer)?
+            self.search(&skeleton, price, alphabet >= MANY_SYMBOLS, pacer)?
         };
+        let score = cuts.total()? - price * cuts.count() as f64;
         if self.depth.is_none() && self.changes.is_none() {
             let found = points_of_no_return(&skeleton, &cuts.bounds, price)?;
             cuts.insert(found);
         }
         let intervals = (0..cuts.count()).map(|cut| cuts.interval(cut)).collect::<Result<_>>()?;
-        Ok(Changes {
-            positions: cuts.bounds[1..=cuts.count()].to_vec(),
-            intervals,
-            depth,
-            alpha,
-            split,
-        })
+        let positions = cuts.bounds[1..=cuts.count()].to_vec();
+        Ok((Changes { positions, intervals, depth, alpha, split }, score))
     }
 
-    fn skeleton(self, symbols: &[u32], alphabet: u32, pacer: &mut Pacer<'_>) -> Result<Skeleton> {
+    fn skeleton(
+        self,
+        symbols: &[u32],
+        alphabet: u32,
+        alphas: &[f64],
+        pacer: &mut Pacer<'_>,
+    ) -> Result<Skeleton> {
         // With this chance a context has less than one child that splits, so trees stay small.
-        let (size, split) = (f64::from(alphabet), 1.0 / (f64::from(alphabet) + 1.0));
-        // Among many symbols, a context is followed by few, which smaller pseudo-counts suit.
-        let smaller = |alpha: &f64| {
-            Some(alpha / 4.0).filter(|alpha| alpha * size >= 1.0 && self.depth != Some(0))
-        };
-        let alphas = std::iter::successors(Some(0.5), smaller);
-        let priors = Vec::from_iter(alphas.map(|alpha| TreePrior { alpha, split }));
+        let split = 1.0 / (f64::from(alphabet) + 1.0);
+        let priors = Vec::from_iter(alphas.iter().map(|&alpha| TreePrior { alpha, split }));
         let least_depth =
             self.depth.unwrap_or(depth_within(FULL_CONTEXTS.min(symbols.len()), alphabet.max(2)));
         let counts = if self.depth.is_some() {
@@ -122,18 +146,19 @@ impl ChangeSearch {
         self,
         skeleton: &'a Skeleton,
         price: f64,
+        has_many_symbols: bool,
         mut pacer: Pacer<'p>,
     ) -> Result<Cuts<'a, 'p>> {
         let suggested = candidates(skeleton, SUGGESTIVE * price, &mut pacer)?;
         let mut cuts = Cuts::new(skeleton, &suggested, pacer)?;
-        cuts.settle(price)?;
+        cuts.settle(price, has_many_symbols)?;
         let Some(wanted) = self.changes else { return Ok(cuts) };
         if cuts.count() < wanted {
             let suggested = candidates(skeleton, price / 4.0, &mut cuts.pacer)?;
             cuts.bounds.extend(suggested);
             cuts.bounds.sort_unstable();
             cuts.bounds.dedup();
-            cuts.settle(price / 4.0)?;
+            cuts.settle(price / 4.0, false)?;
         }
         cuts.resize(wanted)?;
         // Going a few cuts past the number and back can trade weak cuts for better ones.
