@@ -14,7 +14,7 @@ MAY_USE = {
     "vector": set(),
     "tree": {"vector"},
     "compression": {"coder", "vector"},
-    "sequences": {"coder", "tree"},
+    "sequences": {"coder", "tree", "vector"},
     "distributions": {"tree"},
     "analysis": {"sequences", "distributions"},
     "rl": {"distributions", "tree"},

@@ -38,7 +38,7 @@ def test_trailing_bytes_are_refused(read, junk):
     ("data", "cause"),
     [
         (b"\x28\xb5\x2f\xfd other", "not contextree data"),
-        (FRAME[:4] + b"\x02" + FRAME[5:], "format version 2.*newer"),
+        (FRAME[:4] + b"\x03" + FRAME[5:], "format version 3.*newer"),
         (FRAME[:5] + b"\x01" + FRAME[6:], "header is damaged"),
     ],
 )

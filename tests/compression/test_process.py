@@ -118,7 +118,7 @@ mark()
 links = [(ct.MessageEncoder(memory=1 << 20), ct.MessageDecoder()) for _ in range(1000)]
 for turn in range(30):
     for n, (encoder, decoder) in enumerate(links):
-        message = pool[(n * 31 + turn) % 3000] + noise(40, n * 30 + turn).hex().encode()
+        message = pool[(n * 31 + turn) % 3000] + noise(99, n * 30 + turn).hex().encode()
         assert decoder.decode(encoder.encode(message)) == message
 assert all(1 << 19 < end.nbytes <= 1 << 20 for link in links for end in link)
 mark()

@@ -129,7 +129,7 @@ mod tests {
     fn constants_given_at_run_time_code_as_the_compiled_ones_do() {
         for profile in (0..=u8::MAX).filter_map(Profile::with_id) {
             // Only the levels differ, and no model reads those.
-            let trial = Box::leak(Box::new(Profile { levels: 0..=0, ..profile.clone() }));
+            let trial = Box::leak(Box::new(Profile { levels: 1..=9, ..profile.clone() }));
             assert!(trial.is_trial() && !profile.is_trial());
             for corpus in USES.map(corpus) {
                 assert_eq!(corpus.sizes(trial), corpus.sizes(profile));
