@@ -111,3 +111,11 @@ def test_copies_go_on_alike_and_a_failed_call_changes_nothing(inputs):
         assert np.array_equal(twin.predict(x[:50]), again.predict(x[:50]))
     with pytest.raises(ValueError, match="'output'"):
         model.merge(ct.ConditionalCTW(dict.fromkeys(range(inputs), 5), 5))
+
+
+def test_ten_inputs_of_many_values_take_little_memory():
+    x = np.random.default_rng(0).integers(10, size=(30_000, 10))
+    y = (x[:, 0] + x[:, 3]) % 2
+    model = ct.ConditionalCTW(dict.fromkeys(range(10), 10), 2, max_bytes=10 << 20)
+    model.update(x[100:], y[100:])
+    assert pickle.loads(pickle.dumps(model)).prob(x[:100], y[:100]).min() > 0.95

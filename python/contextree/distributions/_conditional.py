@@ -19,9 +19,10 @@ from contextree.distributions._spaces import Space, check_same_fields
 class ConditionalCTW(Model[Conditional]):
     """Predicts an output from inputs, by a Bayesian mixture over all decision trees.
 
-    With up to ten inputs the mixture is exact. With more, a greedy search chooses the ten or fewer
-    that shorten the code most, trying pairs where no single input helps, and the mixture is over
-    those. It searches again whenever the data has grown by an eighth, and at a merge.
+    With up to seven inputs, or ten small ones, the mixture is exact. With more, a greedy search
+    chooses the ten or fewer that shorten the code most, trying pairs where no single input helps,
+    and the mixture is over those. It searches again whenever the data has grown by an eighth, and
+    at a merge.
 
     Parameters
     ----------

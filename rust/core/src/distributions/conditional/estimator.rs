@@ -15,6 +15,10 @@ use crate::{Error, Poll, Result};
 
 /// The most values that an output can take.
 pub const MAX_OUTPUTS: u64 = 1 << 31;
+/// With more inputs than this, each new row adds hundreds of nodes. All are then mixed only if the
+/// full lattice has so few nodes that it fits the default cap.
+const FEW_INPUTS: usize = 7;
+const MAX_MIXED_NODES: f64 = (1 << 23) as f64;
 /// Inputs are chosen anew once the data has grown by this factor.
 pub(crate) const GROWTH_TO_CHOOSE: f64 = 1.125;
 
@@ -54,8 +58,7 @@ impl ConditionalCtw {
             return Err(Error::Argument(why));
         }
         let rows_space = Space::new(&[space.largest_codes(), vec![outputs - 1]].concat())?;
-        let inputs = space.slots.len();
-        let chosen: Vec<_> = (0..inputs).filter(|_| inputs <= MAX_MIXED_INPUTS).collect();
+        let chosen: Vec<_> = (0..space.slots.len()).filter(|_| can_mix_all(&space)).collect();
         let (lattice, rows) =
             (Lattice::new(chosen.len(), &[outputs]), WeightedStates::new(&rows_space));
         Ok(Self { rows_space, space, outputs, chosen, lattice, rows, chosen_at: 0.0, max_bytes })
@@ -78,7 +81,7 @@ impl ConditionalCtw {
 
     /// Whether it has too many inputs to mix, and so chooses among them.
     pub fn chooses(&self) -> bool {
-        self.space.slots.len() > MAX_MIXED_INPUTS
+        !can_mix_all(&self.space)
     }
 
     /// Learns each row once, and returns what [`update_with`](Self::update_with) does.
@@ -209,6 +212,12 @@ impl ConditionalCtw {
         self.chosen.iter().zip(found).for_each(|(&input, chance)| all[input] = chance);
         Ok(all)
     }
+}
+
+fn can_mix_all(space: &Space) -> bool {
+    let nodes = || space.slots.iter().map(|slot| slot.largest as f64 + 2.0).product::<f64>();
+    let inputs = space.slots.len();
+    inputs <= FEW_INPUTS || (inputs <= MAX_MIXED_INPUTS && nodes() <= MAX_MIXED_NODES)
 }
 
 /// The fields from which to predict the last field of `rows`.
