@@ -161,3 +161,26 @@ def test_a_change_among_many_even_symbols_is_found_alone():
     rng = np.random.default_rng(0)
     x = np.concatenate([rng.choice(100, 10_000, p=p) for p in rng.dirichlet(np.full(100, 5), 2)])
     assert ct.change_points(x).positions == pytest.approx([10_000], abs=100)
+
+
+def drawn_words(seed, length):
+    rng = np.random.default_rng(seed)
+    letters = rng.dirichlet(np.full(40, 0.5))
+    words = [[40, *rng.choice(40, 7, p=letters)] for _ in range(60)]
+    return np.concatenate([words[at] for at in rng.integers(60, size=length // 8)])
+
+
+@pytest.mark.parametrize("changes", [None, 1])
+def test_two_vocabularies_that_one_deep_tree_could_hold_are_told_apart(changes):
+    x = np.concatenate([drawn_words(0, 20_000), drawn_words(1, 20_000)])
+    assert ct.change_points(x, changes=changes).positions == pytest.approx([20_000], abs=30)
+
+
+@pytest.mark.parametrize("length", [2000, 100_000])
+def test_one_vocabulary_has_no_change(length):
+    assert not any(len(ct.change_points(drawn_words(seed, length)).positions) for seed in range(5))
+
+
+def test_long_draws_from_thousands_of_even_symbols_have_no_change():
+    x = np.random.default_rng(0).integers(4000, size=300_000)
+    assert len(ct.change_points(x).positions) == 0

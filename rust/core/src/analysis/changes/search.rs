@@ -26,7 +26,9 @@ const RARE_BITS: u32 = 14;
 const SUGGESTIVE: f64 = 0.6;
 /// From this many symbols on, cuts are also judged in long runs, and under these pseudo-counts.
 const MANY_SYMBOLS: u32 = 32;
-const FLAT_ALPHAS: [f64; 4] = [2.0, 8.0, 32.0, 128.0];
+const FLAT_ALPHAS: [f64; 7] = [2.0, 8.0, 32.0, 128.0, 512.0, 4096.0, 65536.0];
+/// Memory that a tree of depth 1 lacks can look like a change, so its cuts must save this much more.
+const SHALLOW_MARKUP: f64 = 20.0;
 
 /// How to look for change points.
 ///
@@ -73,23 +75,40 @@ impl ChangeSearch {
             Some(alpha / 4.0).filter(|at| at * f64::from(alphabet) >= 1.0 && self.depth != Some(0))
         };
         let alphas = Vec::from_iter(std::iter::successors(Some(0.5), smaller));
-        let (found, score) = self.run_with(symbols, alphabet, &alphas, poll)?;
-        let is_in_doubt =
-            alphabet >= MANY_SYMBOLS && self.depth.is_none() && self.changes.is_none();
-        if found.positions.is_empty() || !is_in_doubt {
-            return Ok(found);
+        let mut run = |search: Self, alphas: &[f64], markup| {
+            search.run_with(symbols, alphabet, alphas, markup, poll)
+        };
+        if alphabet < MANY_SYMBOLS || self.depth.is_some() {
+            return Ok(run(self, &alphas, 1.0)?.0);
         }
-        // Where symbols are about equally likely, cuts pay just by throwing noisy counts away.
-        let (flatter, its_score) = self.run_with(symbols, alphabet, &FLAT_ALPHAS, poll)?;
-        Ok(if its_score > score { flatter } else { found })
+        let mut run_or_flatter = |depth, markup| -> Result<Changes> {
+            let search = Self { depth, changes: None, ..self };
+            let (found, score) = run(search, &alphas, markup)?;
+            if found.positions.is_empty() {
+                return Ok(found);
+            }
+            // Where symbols are about equally likely, cuts pay just by throwing noisy counts away.
+            let (flatter, its_score) = run(search, &FLAT_ALPHAS, markup)?;
+            Ok(if its_score > score { flatter } else { found })
+        };
+        let found = run_or_flatter(None, 1.0)?;
+        // A deep tree can hold two sources side by side, such as prose and code, and so need no cut.
+        let shallow = run_or_flatter(Some(1), SHALLOW_MARKUP)?;
+        let is_shallow = shallow.positions.len() > found.positions.len();
+        if self.changes.is_some() {
+            return Ok(run(Self { depth: is_shallow.then_some(1), ..self }, &alphas, 1.0)?.0);
+        }
+        Ok(if is_shallow { shallow } else { found })
     }
 
     /// The changes under whichever of `alphas` suits the whole, and log₂ of their probability.
+    /// A cut costs `markup` times what its hazard says.
     fn run_with(
         self,
         symbols: &[u32],
         alphabet: u32,
         alphas: &[f64],
+        markup: f64,
         poll: Poll<'_>,
     ) -> Result<(Changes, f64)> {
         let mut pacer = Pacer::new(poll);
@@ -97,7 +116,7 @@ impl ChangeSearch {
         let (len, depth, TreePrior { alpha, split }) =
             (skeleton.len(), skeleton.depth(), skeleton.prior);
         let hazard = check_hazard(self.hazard.unwrap_or(0.1 / len as f64))?;
-        let price = ((1.0 - hazard) / hazard).log2();
+        let price = markup * ((1.0 - hazard) / hazard).log2();
         if let Some(changes) = self.changes.filter(|&changes| changes >= len) {
             return Err(Error::Argument(format!("{len} symbols cannot have {changes} changes")));
         }
