@@ -41,6 +41,30 @@ pub trait Holder: PyClass<BaseType = Model, Frozen = True> + Sync {
     }
 }
 
+/// Makes a class whose only field is a shared model a [`Holder`] of it, and buildable from it.
+macro_rules! holds {
+    ($class:ty, $held:ty) => {
+        impl $crate::model::Holder for $class {
+            type Held = $held;
+
+            fn with<T>(
+                &self,
+                py: Python<'_>,
+                work: impl FnOnce(&mut $held) -> PyResult<T>,
+            ) -> PyResult<T> {
+                work(&mut *$crate::calls::lock(py, &self.0)?)
+            }
+        }
+
+        impl From<$held> for $class {
+            fn from(model: $held) -> Self {
+                Self(model.into())
+            }
+        }
+    };
+}
+pub(crate) use holds;
+
 /// Runs `work` without the GIL, unless it is so `brief` that taking the GIL back could cost more.
 pub fn detached_unless<T: Send>(
     py: Python<'_>,

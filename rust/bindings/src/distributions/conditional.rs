@@ -13,23 +13,7 @@ type Floats<'py> = Bound<'py, PyArray1<f64>>;
 #[pyclass(frozen, extends = Model, module = "contextree._native.distributions")]
 pub struct Conditional(Shared<ConditionalCtw>);
 
-impl Holder for Conditional {
-    type Held = ConditionalCtw;
-
-    fn with<T>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
-    ) -> PyResult<T> {
-        work(&mut *lock(py, &self.0)?)
-    }
-}
-
-impl From<ConditionalCtw> for Conditional {
-    fn from(model: ConditionalCtw) -> Self {
-        Self(model.into())
-    }
-}
+model::holds!(Conditional, ConditionalCtw);
 
 #[pymethods]
 impl Conditional {

@@ -16,23 +16,7 @@ type Families = Vec<(usize, Vec<usize>)>;
 #[pyclass(frozen, extends = Model, module = "contextree._native.distributions")]
 pub struct Density(Shared<AnyDensity>);
 
-impl Holder for Density {
-    type Held = AnyDensity;
-
-    fn with<T>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
-    ) -> PyResult<T> {
-        work(&mut *lock(py, &self.0)?)
-    }
-}
-
-impl From<AnyDensity> for Density {
-    fn from(model: AnyDensity) -> Self {
-        Self(Shared::new(model))
-    }
-}
+model::holds!(Density, AnyDensity);
 
 impl Density {
     fn holding(

@@ -5,7 +5,7 @@ use contextree::rl::{ImageDensity, image_density};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
-use crate::calls::{Shared, lock, raise};
+use crate::calls::{Shared, raise};
 use crate::distributions::convert::owned;
 use crate::model::{self, Holder, Model};
 
@@ -16,23 +16,7 @@ type Work = fn(&mut dyn ImageDensity, &[u8], Poll<'_>) -> contextree::Result<Vec
 #[pyclass(frozen, extends = Model, module = "contextree._native.rl")]
 pub struct ImageModel(Shared<Box<dyn ImageDensity>>);
 
-impl Holder for ImageModel {
-    type Held = Box<dyn ImageDensity>;
-
-    fn with<T>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
-    ) -> PyResult<T> {
-        work(&mut *lock(py, &self.0)?)
-    }
-}
-
-impl From<Box<dyn ImageDensity>> for ImageModel {
-    fn from(model: Box<dyn ImageDensity>) -> Self {
-        Self(Shared::new(model))
-    }
-}
+model::holds!(ImageModel, Box<dyn ImageDensity>);
 
 impl ImageModel {
     fn each<'py>(&self, pixels: Pixels<'py>, work: Work) -> PyResult<Floats<'py>> {

@@ -15,23 +15,7 @@ type Floats<'py> = PyReadonlyArray1<'py, f64>;
 #[pyclass(frozen, extends = Model, module = "contextree._native.rl")]
 pub struct Dynamics(Shared<TransitionModel>);
 
-impl Holder for Dynamics {
-    type Held = TransitionModel;
-
-    fn with<T>(
-        &self,
-        py: Python<'_>,
-        work: impl FnOnce(&mut Self::Held) -> PyResult<T>,
-    ) -> PyResult<T> {
-        work(&mut *lock(py, &self.0)?)
-    }
-}
-
-impl From<TransitionModel> for Dynamics {
-    fn from(model: TransitionModel) -> Self {
-        Self(model.into())
-    }
-}
+model::holds!(Dynamics, TransitionModel);
 
 impl Dynamics {
     fn pack(&self, states: &Bound<'_, PyAny>) -> PyResult<States> {

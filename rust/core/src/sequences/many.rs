@@ -31,8 +31,12 @@ impl<'a> Sequences<'a> {
         self.ends.len()
     }
 
+    fn start(self, at: usize) -> usize {
+        at.checked_sub(1).map_or(0, |before| self.ends[before])
+    }
+
     pub(super) fn get(self, at: usize) -> &'a [u32] {
-        &self.symbols[at.checked_sub(1).map_or(0, |before| self.ends[before])..self.ends[at]]
+        &self.symbols[self.start(at)..self.ends[at]]
     }
 
     pub(super) fn iter(self) -> impl Iterator<Item = &'a [u32]> {
@@ -41,7 +45,7 @@ impl<'a> Sequences<'a> {
 
     /// The symbols of sequence `at` and of the next few, if it is the first of its group.
     pub(super) fn group_from(self, at: usize) -> &'a [u32] {
-        let start = at.checked_sub(1).map_or(0, |before| self.ends[before]);
+        let start = self.start(at);
         let end = self.ends[(at + GROUP).min(self.len()) - 1].min(start + GROUP * 64);
         if at.is_multiple_of(GROUP) { &self.symbols[start..end] } else { &[] }
     }
