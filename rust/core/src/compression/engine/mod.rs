@@ -34,6 +34,8 @@ mod profiles;
 mod tree;
 
 pub use bits::{AdaptiveBit, MOST_BYTES_PER_BYTE, STEP};
+#[allow(unused_imports)]
+pub use fields::has_fields;
 pub use fields::{FieldModel, FrozenModel};
 pub use model::{ByteModel, SharedModel};
 pub use profiles::Profile;

@@ -8,6 +8,7 @@ mod arena;
 mod byte;
 mod contexts;
 mod cursor;
+mod detection;
 mod following;
 mod frozen;
 mod kernel;
@@ -18,5 +19,6 @@ mod spelling;
 mod state;
 mod trust;
 
+pub use detection::has_fields;
 pub use frozen::FrozenModel;
 pub use model::FieldModel;

@@ -21,6 +21,12 @@ impl Profile {
             })
     }
 
+    /// The profile with which `level` codes a segment of a frame in version 2.
+    #[allow(dead_code)]
+    pub fn for_segment(level: u8, has_fields: bool) -> Result<&'static Self> {
+        Self::for_level(level, 1 + u8::from(has_fields))
+    }
+
     pub fn with_id(id: u8) -> Option<&'static Self> {
         Self::all().find(|profile| profile.id == id)
     }
