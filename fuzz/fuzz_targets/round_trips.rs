@@ -17,7 +17,7 @@ libfuzzer_sys::fuzz_target!(|input: &[u8]| {
         let options = EncodeOptions {
             level: Some(LEVELS[profile]),
             dictionary: dictionary.clone(),
-            threads: 1,
+            ..Default::default()
         };
         let mut compressor = Compressor::new(options).unwrap();
         let mut frames = Vec::new();

@@ -55,3 +55,6 @@ class LimitError(Error):
     """
 
     __module__ = "contextree"
+
+    argument: str | None = None
+    """The name of the argument that raises the limit, such as `"max_output"`, if there is one."""

@@ -57,11 +57,8 @@ class _Coding(extensions.Extension):
         try:
             message = self._decoder.decode(frame.data)
         except Error as error:
-            if (
-                isinstance(error, LimitError)
-                and max_size is not None
-                and "max_message" in str(error)
-            ):
+            is_too_long = isinstance(error, LimitError) and error.argument == "max_message"
+            if is_too_long and max_size is not None:
                 raise PayloadTooBig(None, max_size) from error
             raise ProtocolError("decompression failed") from error
         if max_size is not None and len(message) > max_size:

@@ -34,7 +34,10 @@ pub fn raise(error: Error) -> PyErr {
         Error::Argument(_) => PyValueError::new_err(message),
         Error::Data(_) => DataError::new_err(message),
         Error::Truncated(_) => TruncatedError::new_err(message),
-        Error::Limit { .. } => LimitError::new_err(message),
+        Error::Limit { argument, .. } => Python::attach(|py| {
+            let error = LimitError::new_err(message);
+            error.value(py).setattr("argument", argument).err().unwrap_or(error)
+        }),
         Error::Memory(_) => PyMemoryError::new_err(message),
         Error::Interrupted => PyKeyboardInterrupt::new_err(message),
     }

@@ -128,7 +128,8 @@ fn the_reader_joins_frames_and_stops_at_a_fault() {
 #[test]
 fn options_reach_both_adapters() {
     let dictionary = Some(Dictionary::train(&["a sample"], 1).unwrap());
-    let options = EncodeOptions { level: None, dictionary: dictionary.clone(), threads: 2 };
+    let options =
+        EncodeOptions { dictionary: dictionary.clone(), threads: 2, ..Default::default() };
     let mut writer = CompressWriter::with_options(Vec::new(), options).unwrap();
     writer.write_all(b"a sample too").unwrap();
     let frame = writer.finish().unwrap();

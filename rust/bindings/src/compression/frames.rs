@@ -39,8 +39,16 @@ pub struct Compressor(Shared<core::Compressor>, core::ProgressMeter);
 #[pymethods]
 impl Compressor {
     #[new]
-    fn new(level: Option<u8>, dictionary: Option<&Dictionary>, threads: usize) -> PyResult<Self> {
-        let options = EncodeOptions { level, dictionary: shared(dictionary), threads };
+    #[pyo3(signature = (level, dictionary, threads, version=None, memory_log=None))]
+    fn new(
+        level: Option<u8>,
+        dictionary: Option<&Dictionary>,
+        threads: usize,
+        version: Option<u8>,
+        memory_log: Option<u8>,
+    ) -> PyResult<Self> {
+        let options =
+            EncodeOptions { level, dictionary: shared(dictionary), threads, version, memory_log };
         let compressor = core::Compressor::new(options).map_err(raise)?;
         let meter = compressor.meter();
         Ok(Self(compressor.into(), meter))

@@ -19,11 +19,17 @@ pub struct EncodeOptions {
     pub dictionary: Option<Dictionary>,
     /// How many segments to code at once; 0 is one for each core. It does not change the bytes.
     pub threads: usize,
+    /// The format's version, for a reader that knows no later one. A dictionary brings its own.
+    #[doc(hidden)]
+    pub version: Option<u8>,
+    /// The binary logarithm of the most memory that a model may take, if below the level's.
+    #[doc(hidden)]
+    pub memory_log: Option<u8>,
 }
 
 impl Default for EncodeOptions {
     fn default() -> Self {
-        Self { level: None, dictionary: None, threads: 1 }
+        Self { level: None, dictionary: None, threads: 1, version: None, memory_log: None }
     }
 }
 
@@ -91,7 +97,13 @@ struct SegmentToEncode<'a> {
 impl Compressor {
     /// Fails if the options are out of range or clash.
     pub fn new(options: EncodeOptions) -> Result<Self> {
-        let settings = ModelSettings::for_level(options.level, options.dictionary.as_ref(), 1)?;
+        let version = options.version.unwrap_or(1);
+        let mut settings =
+            ModelSettings::for_level(options.level, options.dictionary.as_ref(), version)?;
+        if let Some(memory_log) = options.memory_log {
+            let least = settings.profile.least_memory_log();
+            settings.memory_log = memory_log.clamp(least, settings.memory_log);
+        }
         Self::from_settings(settings, options.dictionary, options.threads)
     }
 
