@@ -36,6 +36,16 @@ def test_script(script, said, tmp_path):
     assert said in subprocess.run(command, capture_output=True, text=True, check=True).stdout
 
 
+def test_the_service_example_sends_fewer_bytes_than_its_peers(tmp_path):
+    command = [sys.executable, ROOT / "examples/service.py", "100"]
+    said = subprocess.run(command, capture_output=True, text=True, check=True, cwd=tmp_path).stdout
+    rows = [re.findall(r"[\d,]{3,}", line) for line in said.splitlines()[1:]]
+    assert len(rows) == 4
+    for row in rows:
+        plain, peer, ours = (int(number.replace(",", "")) for number in row)
+        assert ours < peer < plain
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from types import TracebackType
 from typing import TYPE_CHECKING, Any, Self, TypeVar
 
-from contextree._http.client import Batch, ClientCoding, describe_coded, describe_decoded
-from contextree._http.fields import CODING
+from contextree._http.client import ClientCoding, describe_coded, describe_decoded
+from contextree._http.fields import CODINGS
 from contextree._http.httpx_bodies import (
-    CodedUpload,
+    AsyncCodedUpload,
     Download,
-    Upload,
     as_decoding_error,
     installed_library,
     library_of,
@@ -18,6 +17,8 @@ from contextree._http.httpx_bodies import (
     stream_class,
 )
 from contextree._http.threads import off_loop
+from contextree._http.uploads import Batch, Upload
+from contextree._native.compression import DEFAULT_CONNECTION_MEMORY
 from contextree.compression._dictionary_set import (
     Dictionaries,
 )
@@ -40,6 +41,7 @@ def wrap(
     compress_requests: bool = False,
     max_response: int | None = 2**30,
     memory_limit: int | None = 2**30,
+    memory: int = DEFAULT_CONNECTION_MEMORY,
 ) -> _Client:
     """Make a client ask for `ctw` responses and decode them, and return it.
 
@@ -55,9 +57,12 @@ def wrap(
     dictionary
         Offered to the server for responses, and used for requests.
     compress_requests
-        Code request bodies too. The server must accept `ctw` and have the dictionary.
+        Code request bodies too. The server must have the middleware. A request that it cannot
+        decode is sent again uncoded.
     max_response, memory_limit
         Caps on a response's decoded size and on its model. None lifts one.
+    memory
+        The most that a request's model may take. Keep it within the server's `memory`.
 
     Example
     -------
@@ -77,6 +82,7 @@ def wrap(
             compress_requests=compress_requests,
             max_response=max_response,
             memory_limit=memory_limit,
+            memory=memory,
         )
 
     # A client makes a transport for each proxy, and has no public way to reach them.
@@ -115,7 +121,8 @@ class _CodingTransport:
         if isinstance(stream, library.ByteStream):
             return None
         if not isinstance(stream, Upload):
-            request.stream = stream = stream_class(Upload, library)(request)
+            length, error = request.headers.get("content-length"), library.LocalProtocolError
+            request.stream = stream = stream_class(Upload, library)(stream, length, error)
         upload: Upload = stream
         return upload
 
@@ -130,7 +137,7 @@ class _CodingTransport:
             _, more = first
             describe_coded(headers, None if more else len(coded))
             if more:
-                stream = stream_class(CodedUpload, library)(stream, self._coding)
+                stream = stream_class(AsyncCodedUpload, library)(stream, self._coding.encoder)
             else:
                 stream = library.ByteStream(coded)
         copy: httpx.Request = library.Request(
@@ -142,6 +149,11 @@ class _CodingTransport:
         )
         return copy
 
+    def _is_to_repeat(self, request: httpx.Request, response: httpx.Response) -> bool:
+        """Whether the coded request was refused, and can be sent again uncoded."""
+        is_refused = self._coding.note_refusal(request.url, response.status_code, response.headers)
+        return is_refused and (not isinstance(request.stream, Upload) or request.stream.can_repeat)
+
     def _incoming(self, request: httpx.Request, response: httpx.Response) -> httpx.Response:
         library, status = library_of(request), response.status_code
         headers = response.headers.copy()
@@ -152,9 +164,9 @@ class _CodingTransport:
             return response
         stream, sources = response.stream, []
         for coding in layers:
-            left = {} if coding == CODING else {"content-encoding": coding}
+            left = {} if coding in CODINGS else {"content-encoding": coding}
             sources.append(library.Response(status, headers=left, stream=stream))
-            decoder = self._coding.decoder() if coding == CODING else None
+            decoder = self._coding.decoder() if coding in CODINGS else None
             stream = stream_class(Download, library)(sources[-1], decoder)
         result = response_class(library)(
             status, headers=headers, stream=stream, extensions=response.extensions
@@ -172,7 +184,7 @@ class Transport(_CodingTransport, httpx.BaseTransport):
     transport
         What makes the requests, with its own TLS, proxy and pool settings. By default it is a new
         `HTTPTransport` of the client's library.
-    level, dictionary, compress_requests, max_response, memory_limit
+    level, dictionary, compress_requests, max_response, memory_limit, memory
         As for `wrap`.
 
     Example
@@ -195,18 +207,24 @@ class Transport(_CodingTransport, httpx.BaseTransport):
         compress_requests: bool = False,
         max_response: int | None = 2**30,
         memory_limit: int | None = 2**30,
+        memory: int = DEFAULT_CONNECTION_MEMORY,
     ) -> None:
-        coding = ClientCoding(level, dictionary, compress_requests, max_response, memory_limit)
+        coding = ClientCoding(
+            level, dictionary, compress_requests, max_response, memory_limit, memory
+        )
         super().__init__(transport, coding)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         first = coded = None
-        if self._coding.may_code(request.headers):
+        if self._coding.may_code(request.url, request.headers):
             upload = self._upload(request)
             first = upload.peek() if upload else (request.read(), False)
             coded = self._coding.trial(first)
         inner = self._inner(request, "HTTPTransport")
         response = inner.handle_request(self._outgoing(request, first, coded))
+        if coded and self._is_to_repeat(request, response):
+            response.close()
+            response = inner.handle_request(self._outgoing(request, None, None))
         try:
             return self._incoming(request, response)
         except BaseException:
@@ -248,18 +266,24 @@ class AsyncTransport(_CodingTransport, httpx.AsyncBaseTransport):
         compress_requests: bool = False,
         max_response: int | None = 2**30,
         memory_limit: int | None = 2**30,
+        memory: int = DEFAULT_CONNECTION_MEMORY,
     ) -> None:
-        coding = ClientCoding(level, dictionary, compress_requests, max_response, memory_limit)
+        coding = ClientCoding(
+            level, dictionary, compress_requests, max_response, memory_limit, memory
+        )
         super().__init__(transport, coding)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         first = coded = None
-        if self._coding.may_code(request.headers):
+        if self._coding.may_code(request.url, request.headers):
             upload = self._upload(request)
             first = batch = await upload.apeek() if upload else (await request.aread(), False)
             coded = await off_loop(len(batch[0]), lambda: self._coding.trial(batch))
         inner = self._inner(request, "AsyncHTTPTransport")
         response = await inner.handle_async_request(self._outgoing(request, first, coded))
+        if coded and self._is_to_repeat(request, response):
+            await response.aclose()
+            response = await inner.handle_async_request(self._outgoing(request, None, None))
         try:
             return self._incoming(request, response)
         except BaseException:

@@ -10,8 +10,46 @@ import httpx
 import uvicorn
 from generated import log_lines
 
+from contextree._http.forms import FrameEncoder
+
 PAGE = b"".join(log_lines(60))
-CTW = {"accept-encoding": "ctw"}
+CTW, CTW_2 = {"accept-encoding": "ctw"}, {"accept-encoding": "ctw2, ctw"}
+EVENTS = {"content-type": "text/event-stream"}
+
+
+def frame(content, dictionary=None, memory=1 << 20):
+    """The body that a client of version 1 gets."""
+    return FrameEncoder(None, dictionary, memory).encode(content, more=False)
+
+
+async def echo(scope, receive, send):
+    """Sends the request's body back, or else PAGE. /moved redirects."""
+    body, more = b"", True
+    while more:
+        message = await receive()
+        body, more = body + message.get("body", b""), message.get("more_body")
+    if scope.get("path") == "/moved":
+        await send(start({"location": "/"}, 307))
+    else:
+        await send(start({"x-target": scope.get("raw_path", b"").decode()}))
+    await send(chunk(body or PAGE, more=False))
+
+
+def tapped(app, seen):
+    """`app`, noting for each request its coding, and its response's status and coding."""
+
+    async def tap(scope, receive, send):
+        coding = dict(scope["headers"]).get(b"content-encoding", b"").decode()
+
+        async def watch(message):
+            if message["type"] == "http.response.start":
+                answer = dict(message["headers"]).get(b"content-encoding", b"").decode()
+                seen.append((coding, message["status"], answer))
+            await send(message)
+
+        await app(scope, receive, watch)
+
+    return tap
 
 
 @contextmanager

@@ -8,13 +8,12 @@ import threading
 import httpx
 import pytest
 from generated import log_lines, noise, prose
-from serving import serving
+from serving import PAGE, frame, serving
 
 import contextree as ct
 from contextree.asgi import CompressionMiddleware
 from contextree.httpx import AsyncTransport, Transport
 
-PAGE = b"".join(log_lines(60))
 CAP = 1 << 20
 line_read = threading.Event()
 
@@ -71,7 +70,7 @@ def test_a_client_that_asks_gets_the_coding(plain, accepted):
         "accept-ranges": "bytes",
     }
     response, body = ask(plain, reply, accept_encoding=accepted)
-    assert body == ct.compress(PAGE)
+    assert body == frame(PAGE)
     assert response.headers["content-encoding"] == "ctw"
     assert response.headers["content-length"] == str(len(body))
     assert response.headers["vary"] == "Origin, Accept-Encoding, Ctw-Dictionary"
@@ -107,10 +106,8 @@ def test_a_body_that_would_grow_stays_plain(plain):
 
 def test_the_dictionary_is_used_only_when_named_and_nothing_carries_over(plain, dictionary):
     for _ in range(2):
-        assert ask(plain, ctw_dictionary=str(dictionary.id))[1] == ct.compress(
-            PAGE, dictionary=dictionary
-        )
-    assert ask(plain, ctw_dictionary="7")[1] == ct.compress(PAGE)
+        assert ask(plain, ctw_dictionary=str(dictionary.id))[1] == frame(PAGE, dictionary)
+    assert ask(plain, ctw_dictionary="7")[1] == frame(PAGE)
 
 
 @pytest.mark.parametrize(
@@ -153,11 +150,11 @@ class Wiretap(httpx.HTTPTransport):
 
 @pytest.mark.parametrize("primed", [False, True])
 def test_the_transport(url, dictionary, primed):
-    wire, big = Wiretap(), prose(600_000)
+    wire, big, short = Wiretap(), prose(600_000), "ctw2" if primed else "ctw"
     transport = Transport(wire, dictionary=dictionary if primed else None, compress_requests=True)
     with httpx.Client(base_url=url, transport=transport) as client:
-        assert client.get("/").content == PAGE and wire.codings == [None, "ctw"]
-        assert client.post("/", content=big).content == big and wire.codings == ["ctw", "ctw"]
+        assert client.get("/").content == PAGE and wire.codings == [None, short]
+        assert client.post("/", content=big).content == big and wire.codings == ["ctw", "ctw2"]
         assert client.post("/", content=iter([b"one ", b"", b"two"])).content == b"one two"
         assert client.head("/").content == b""
         client.get("/", headers={"accept-encoding": "identity"})
@@ -167,7 +164,7 @@ def test_the_transport(url, dictionary, primed):
             for line in log_lines(3):
                 assert next(chunks) == line  # the server holds the next line back until now
                 line_read.set()
-            assert list(chunks) == [] and wire.codings == [None, "ctw"]
+            assert list(chunks) == [] and wire.codings == [None, "ctw2"]
 
 
 def test_the_async_transport(url, dictionary):

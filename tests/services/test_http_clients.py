@@ -3,6 +3,7 @@
 import asyncio
 import gzip
 import io
+import itertools
 import pickle
 import subprocess
 import sys
@@ -12,32 +13,20 @@ import httpx
 import httpx2
 import pytest
 from generated import noise
-from serving import PAGE, chunk, serving, start
+from serving import PAGE, echo, frame, serving
 
 import contextree as ct
 import contextree.httpx
 from contextree.asgi import CompressionMiddleware
 from contextree.httpx import AsyncTransport, Transport
 
-FRAME, LONG = ct.compress(PAGE), PAGE * 150
+FRAME, LONG = frame(PAGE), PAGE * 150
 URL = "http://localhost/"
 
 
 @pytest.fixture(params=[httpx, httpx2], ids=lambda library: library.__name__)
 def library(request):
     return request.param
-
-
-async def echo(scope, receive, send):
-    body, more = b"", True
-    while more:
-        message = await receive()
-        body, more = body + message.get("body", b""), message.get("more_body")
-    if scope["path"] == "/moved":
-        await send(start({"location": "/"}, 307))
-    else:
-        await send(start({"x-target": scope["raw_path"].decode()}))
-    await send(chunk(body or PAGE, more=False))
 
 
 @pytest.fixture(scope="module")
@@ -130,10 +119,10 @@ def test_a_request_whose_bytes_matter_is_sent_as_it_is(headers):
 
 
 class Interrupted(httpx.HTTPTransport):
-    """Loses its first connection after one chunk, and tries again."""
+    """Loses its first connection after two chunks, and tries again."""
 
     def handle_request(self, request):
-        next(iter(request.stream))
+        list(itertools.islice(request.stream, 2))
         return super().handle_request(request)
 
 
@@ -144,7 +133,8 @@ def test_an_interrupted_upload_is_sent_again_whole(url, body):
     assert response.status_code == 200 and response.content == response.request.read()
 
 
-def test_a_file_that_cannot_start_again_is_an_error_and_not_a_shorter_body(url):
+def test_a_file_that_cannot_start_again_is_an_error_and_not_a_shorter_body(url, monkeypatch):
+    monkeypatch.setattr("contextree._http.uploads._KEPT_BYTES", 1000)
     client = httpx.Client(transport=Transport(Interrupted(), compress_requests=True))
     with client, pytest.raises(httpx.LocalProtocolError, match="Content-Length"):
         client.post(url, content=io.BytesIO(LONG))

@@ -10,7 +10,19 @@ import pytest
 from fastapi import FastAPI, Response
 from fastapi.responses import StreamingResponse
 from generated import log_lines, noise
-from serving import CTW, PAGE, chunk, joined, messages, on_the_wire, sending, serving, start
+from serving import (
+    CTW,
+    EVENTS,
+    PAGE,
+    chunk,
+    frame,
+    joined,
+    messages,
+    on_the_wire,
+    sending,
+    serving,
+    start,
+)
 from starlette.middleware.base import BaseHTTPMiddleware
 from starlette.middleware.gzip import GZipMiddleware
 
@@ -19,7 +31,6 @@ from contextree.asgi import CompressionMiddleware
 
 END = chunk(b"", more=False)
 ROWS = [b"%d,%d\n" % (n, n % 7) for n in range(2000)]
-EVENTS = {"content-type": "text/event-stream"}
 
 
 def coded(*steps, request=None, **options):
@@ -53,7 +64,7 @@ def test_a_private_response_does_not_show_how_good_a_guess_is(request_headers, h
 @pytest.mark.parametrize("cache", ["public", "s-maxage=60"])
 def test_a_response_for_everyone_is_coded_whoever_asks(cache):
     sent = coded(start({"cache-control": cache}), chunk(PAGE, False), request={"cookie": "id=1"})
-    assert joined(sent)[1] == ct.compress(PAGE)
+    assert joined(sent)[1] == frame(PAGE)
 
 
 @pytest.fixture(scope="module")
@@ -70,7 +81,7 @@ def url():
 
 @pytest.mark.parametrize(
     ("path", "sent"),
-    [("/short", b"hello world"), ("/page", ct.compress(PAGE)), ("/long", ct.compress(PAGE * 100))],
+    [("/short", b"hello world"), ("/page", frame(PAGE)), ("/long", frame(PAGE * 100))],
     ids=["short", "page", "long"],
 )
 def test_a_body_that_other_middleware_streams_keeps_a_length(url, path, sent):
@@ -164,7 +175,7 @@ def test_nothing_follows_a_send_that_was_cancelled():
         messages(CompressionMiddleware(impatient))
 
 
-@pytest.mark.parametrize("body", [PAGE, b"short"], ids=["coded", "plain"])
+@pytest.mark.parametrize("body", [PAGE, noise(99)], ids=["coded", "plain"])
 def test_a_push_stays_between_the_start_and_the_end(body):
     push = {"type": "http.response.push", "path": "/a.css", "headers": []}
     sent = coded(start({"content-length": str(len(body))}), push, chunk(body), push, END)
@@ -225,4 +236,4 @@ def test_coding_does_not_wait_for_the_applications_threads():
             done.set()
             await busy
 
-    assert asyncio.run(talk()).content == ct.compress(PAGE)
+    assert asyncio.run(talk()).content == frame(PAGE)

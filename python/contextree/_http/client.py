@@ -5,14 +5,15 @@ Headers are any mapping that ignores the case of names.
 
 import time
 from collections.abc import Mapping, MutableMapping
-from typing import TypeAlias
+from urllib.parse import urlsplit
 
 from contextree._arguments import amount
 from contextree._errors import LimitError
-from contextree._http.bodies import BATCH_BYTES, MAX_LAYERS, BodyDecoder, encode, pays
+from contextree._http.bodies import MAX_LAYERS, BodyCoding, BodyDecoder, pays
 from contextree._http.fields import (
     BYTE_HEADERS,
     CODING,
+    CODINGS,
     DICTIONARY_HEADER,
     DIGESTS,
     directives,
@@ -20,49 +21,16 @@ from contextree._http.fields import (
     split_codings,
     unmarked,
 )
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-    writing,
-)
-from contextree.compression._frames import Compressor
-
-# Some of a body, and whether more follows.
-Batch: TypeAlias = tuple[bytes, bool]
+from contextree._http.forms import Cap, Encoder, version_and_profile
+from contextree._http.uploads import Batch
+from contextree.compression._dictionary_set import Dictionaries, readable, writing
 
 # This much of a long upload is coded to learn whether coding pays.
 _TRIAL_BYTES = 32 << 10
-# A slow upload must not look idle to the server.
-_GATHER_SECONDS = 1.0
+# For this long after a refusal, a server is sent no coded request, so that few are sent twice.
+_REFUSAL_SECONDS = 60.0
 # With one of these, the body's bytes are vouched for or are coded already.
 _EXACT_BYTES = ("content-encoding", "content-range", "signature", *DIGESTS)
-
-
-class Gatherer:
-    """Joins an upload's chunks into batches."""
-
-    def __init__(self, stated_length: str | None, error: type[Exception]) -> None:
-        self._held, self._since = bytearray(), time.monotonic()
-        self._stated_length, self._length, self._error = stated_length, 0, error
-
-    def add(self, chunk: bytes) -> bool:
-        """Hold `chunk`, and say whether a batch is due."""
-        self._held += chunk
-        self._length += len(chunk)
-        is_late = time.monotonic() - self._since >= _GATHER_SECONDS
-        return len(self._held) >= (1 if is_late else BATCH_BYTES)
-
-    def take(self) -> bytes:
-        batch, self._held, self._since = bytes(self._held), bytearray(), time.monotonic()
-        return batch
-
-    def finish(self) -> bytes:
-        """The last batch. Once coded, a body of the wrong length would look whole to the server."""
-        if self._stated_length is not None and int(self._stated_length) != self._length:
-            raise self._error(
-                f"the body has {self._length} bytes, but its Content-Length is "
-                f"{self._stated_length}"
-            )
-        return self.take()
 
 
 class ClientCoding:
@@ -75,18 +43,26 @@ class ClientCoding:
         compress_requests: bool,
         max_response: int | None,
         memory_limit: int | None,
+        memory: int,
     ) -> None:
-        self._level, self._dictionary = level, dictionary
+        self._bodies = BodyCoding(level, dictionary, memory)
+        self._dictionary, self._current = dictionary, writing(dictionary)
+        self._ids = ", ".join(str(one.id) for one in readable(dictionary))
+        # Nothing says what a server reads, so requests have the oldest version that they can.
+        if self._current:
+            self._version = version_and_profile(None, self._current)[0]
+        else:
+            self._version = 1 if self._bodies.writes_version_1 else 2
         self._compress_requests = compress_requests
-        self._max_response = amount("max_response", max_response)
+        self._cap = Cap(amount("max_response", max_response), "max_response")
         self._memory_limit = amount("memory_limit", memory_limit)
-        self.compressor()  # refuses bad arguments now, not at each request
+        self._refusals: dict[str, float] = {}
 
-    def compressor(self) -> Compressor:
-        return Compressor(self._level, dictionary=self._dictionary)
+    def encoder(self, length: int | None = None) -> Encoder:
+        return self._bodies.encoder(self._current, self._version, length)
 
     def decoder(self) -> BodyDecoder:
-        return BodyDecoder(self._dictionary, self._max_response, "max_response", self._memory_limit)
+        return BodyDecoder(self._dictionary, self._cap, self._memory_limit)
 
     def offer(self, method: str, headers: MutableMapping[str, str]) -> None:
         """Ask for `ctw`. A HEAD does not, so that it learns the length of the decoded body."""
@@ -94,29 +70,51 @@ class ClientCoding:
         if method == "HEAD" or accepted == ["identity"]:
             return
         if not any(item.startswith(CODING) for item in accepted):
-            headers["accept-encoding"] = ", ".join([CODING, *accepted])
-        if current := writing(self._dictionary):
-            headers[DICTIONARY_HEADER] = str(current.id)
+            headers["accept-encoding"] = ", ".join([*CODINGS, *accepted])
+        if self._ids:
+            headers[DICTIONARY_HEADER] = self._ids
 
-    def may_code(self, headers: Mapping[str, str]) -> bool:
+    def may_code(self, url: object, headers: Mapping[str, str]) -> bool:
         """Whether a request has a body that may be coded."""
         return (
             self._compress_requests
             and ("transfer-encoding" in headers or headers.get("content-length", "0") != "0")
             and not any(name in headers for name in _EXACT_BYTES)
             and "no-transform" not in directives(headers.get("cache-control", ""))
+            and not self._was_refused_lately(url)
         )
+
+    def _was_refused_lately(self, url: object) -> bool:
+        return bool(self._refusals) and time.time() < self._refusals.get(_server(url), 0)
+
+    def note_refusal(self, url: object, status: int, headers: Mapping[str, str]) -> bool:
+        """Whether a coded request was refused for its coding, so that the application never ran.
+
+        A 413 is not such a refusal: the body is as large without the coding.
+        """
+        is_from_middleware = items(headers.get("accept-encoding", "")) == [CODING]
+        if not (status == 415 or (status in (400, 503) and is_from_middleware)):
+            return False
+        now = time.time()
+        lately = {server: end for server, end in self._refusals.copy().items() if now < end}
+        self._refusals = {**lately, _server(url): now + _REFUSAL_SECONDS}
+        return True
 
     def trial(self, first: Batch) -> bytes | None:
         """If coding pays, the coded form of a whole body, or of the start of a longer one."""
         plain, more = first
         plain = plain[:_TRIAL_BYTES] if more else plain
-        coded = encode(self.compressor(), plain, more)
+        coded = self.encoder(None if more else len(plain)).encode(plain, more)
         return coded if pays(len(plain), len(coded), more) else None
+
+
+def _server(url: object) -> str:
+    return urlsplit(str(url)).netloc
 
 
 def describe_coded(headers: MutableMapping[str, str], length: int | None) -> None:
     """Make a request's headers those of its coded body."""
+    # A server that lacks `ctw2` would pass a body of that name to its application undecoded.
     headers["content-encoding"] = CODING
     if length is None:
         headers.pop("content-length", None)

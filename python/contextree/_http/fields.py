@@ -2,14 +2,15 @@
 
 import re
 
-CODING = "ctw"
+CODING, CODING_2 = "ctw", "ctw2"
+CODINGS = (CODING_2, CODING)
 DICTIONARY_HEADER = "ctw-dictionary"
 
 DIGESTS = ("content-md5", "content-digest", "repr-digest", "digest")
 # Headers that describe a body's exact bytes, and are wrong once it is coded or decoded.
 BYTE_HEADERS = ("content-length", *DIGESTS)
 
-_ANY_MARK = re.compile(rf'\+{CODING}(?:\.\d+)?"')
+_ANY_MARK = re.compile(rf'\+{CODING}2?(?:\.\d+)?"')
 
 
 def items(header: str) -> list[str]:
@@ -25,13 +26,13 @@ def directives(cache_control: str) -> set[str]:
 def split_codings(content_encoding: str) -> tuple[str, list[str]]:
     """The codings beneath `ctw`, which stay, and those to undo, in the order of undoing."""
     codings = [coding for coding in items(content_encoding) if coding != "identity"]
-    first = codings.index(CODING) if CODING in codings else len(codings)
+    first = next((at for at, coding in enumerate(codings) if coding in CODINGS), len(codings))
     return ", ".join(codings[:first]), codings[first:][::-1]
 
 
-def tag_mark(dictionary_id: int | None) -> str:
+def tag_mark(coding: str, dictionary_id: int | None) -> str:
     """How the entity tag of a coded response ends."""
-    return f'+{CODING}"' if dictionary_id is None else f'+{CODING}.{dictionary_id}"'
+    return f'+{coding}"' if dictionary_id is None else f'+{coding}.{dictionary_id}"'
 
 
 def marked(tag: str, mark: str) -> str:

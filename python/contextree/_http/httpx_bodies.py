@@ -10,9 +10,9 @@ from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
 from contextree._errors import Error
-from contextree._http.bodies import BodyDecoder, decoded, encode
-from contextree._http.client import Batch, ClientCoding, Gatherer
+from contextree._http.bodies import BodyDecoder, decoded
 from contextree._http.threads import decoded_async, encode_async
+from contextree._http.uploads import CodedUpload
 
 if TYPE_CHECKING:
     import httpx
@@ -53,79 +53,11 @@ def as_decoding_error(library: Any) -> Iterator[None]:
         raise library.DecodingError(str(error)) from error
 
 
-class Upload:
-    """A request's body in batches, of which the first can be seen before it is sent.
-
-    The first pass goes on from that look. Any later one, for a retry or a redirect, starts the
-    original stream again, which repeats itself or raises as it would have done anyway.
-    """
-
-    def __init__(self, request: httpx.Request) -> None:
-        self._stream: Any = request.stream
-        length, error = (
-            request.headers.get("content-length"),
-            library_of(request).LocalProtocolError,
-        )
-        self._new_gatherer = functools.partial(Gatherer, length, error)
-        self._begun: tuple[Batch, Any] | None = None
-
-    def peek(self) -> Batch:
-        rest = self.batches()
-        self._begun = next(rest), rest
-        return self._begun[0]
-
-    async def apeek(self) -> Batch:
-        rest = self.abatches()
-        self._begun = await anext(rest), rest
-        return self._begun[0]
-
-    def batches(self) -> Iterator[Batch]:
-        begun, self._begun = self._begun, None
-        if begun:
-            yield begun[0]
-            yield from begun[1]
-            return
-        gatherer = self._new_gatherer()
-        for chunk in self._stream:
-            if gatherer.add(chunk):
-                yield gatherer.take(), True
-        yield gatherer.finish(), False
-
-    async def abatches(self) -> AsyncIterator[Batch]:
-        begun, self._begun = self._begun, None
-        if begun:
-            yield begun[0]
-            async for batch in begun[1]:
-                yield batch
-            return
-        gatherer = self._new_gatherer()
-        async for chunk in self._stream:
-            if gatherer.add(chunk):
-                yield gatherer.take(), True
-        yield gatherer.finish(), False
-
-    def __iter__(self) -> Iterator[bytes]:
-        return (plain for plain, _ in self.batches())
-
-    def __aiter__(self) -> AsyncIterator[bytes]:
-        return (plain async for plain, _ in self.abatches())
-
-
-class CodedUpload:
-    """An upload that is a whole new frame each time it is sent."""
-
-    def __init__(self, upload: Upload, coding: ClientCoding) -> None:
-        self._upload, self._coding = upload, coding
-
-    def __iter__(self) -> Iterator[bytes]:
-        compressor = self._coding.compressor()
-        for plain, more in self._upload.batches():
-            yield encode(compressor, plain, more)
-
+class AsyncCodedUpload(CodedUpload):
     async def __aiter__(self) -> AsyncIterator[bytes]:
-        compressor = self._coding.compressor()
+        encoder = self._new_encoder()
         async for plain, more in self._upload.abatches():
-            yield await encode_async(compressor, plain, more)
+            yield await encode_async(encoder, plain, more)
 
 
 class Download:

@@ -7,8 +7,7 @@ from typing import TypeVar
 import anyio.to_thread
 from anyio.lowlevel import RunVar
 
-from contextree._http.bodies import BodyDecoder, Inflater, encode
-from contextree.compression._frames import Compressor
+from contextree._http.forms import Decoder, Encoder
 
 # Coding this much takes about as long as a trip to a worker thread and back.
 _INLINE_BYTES = 2048
@@ -30,15 +29,14 @@ async def off_loop(size: int, work: Callable[[], _Result]) -> _Result:
     return await anyio.to_thread.run_sync(work, limiter=limiter)
 
 
-async def encode_async(compressor: Compressor, chunk: bytes, more: bool) -> bytes:
-    return await off_loop(len(chunk), lambda: encode(compressor, chunk, more))
+async def encode_async(encoder: Encoder, chunk: bytes, more: bool) -> bytes:
+    return await off_loop(len(chunk), lambda: encoder.encode(chunk, more))
 
 
-async def decoded_async(
-    chunks: AsyncIterable[bytes], decoder: BodyDecoder | Inflater
-) -> AsyncIterator[bytes]:
+async def decoded_async(chunks: AsyncIterable[bytes], decoder: Decoder) -> AsyncIterator[bytes]:
     async for chunk in chunks:
         decoder.push(chunk)
         while piece := await off_loop(decoder.waiting, decoder.read):
             yield piece
-    decoder.finish()
+    if last := decoder.finish():
+        yield last

@@ -1,5 +1,6 @@
 """ASGI's types, and its lists of headers."""
 
+from collections import defaultdict
 from collections.abc import Awaitable, Callable, Iterable, MutableMapping
 from typing import Any, TypeAlias
 
@@ -13,17 +14,33 @@ App: TypeAlias = Callable[[Scope, Receive, Send], Awaitable[None]]
 class Headers:
     """A copy of some headers, looked up by names in lower case."""
 
+    __slots__ = ("raw", "values")
+
     def __init__(self, raw: Iterable[tuple[bytes, bytes]]) -> None:
         self.raw = [(name.lower(), value) for name, value in raw]
+        self.values = values = {name.decode("latin-1"): value for name, value in self.raw}
+        if len(values) < len(self.raw):
+            lines = defaultdict(list)
+            for name, value in self.raw:
+                lines[name.decode("latin-1")].append(value)
+            self.values = {name: b", ".join(parts) for name, parts in lines.items()}
 
     def get(self, name: str) -> str:
         """All the header's lines joined with commas; empty if there are none."""
-        wanted = name.encode()
-        return b", ".join(value for key, value in self.raw if key == wanted).decode("latin-1")
+        return self.values[name].decode("latin-1") if name in self.values else ""
+
+    def has_any(self, names: Iterable[str]) -> bool:
+        return not self.values.keys().isdisjoint(names)
 
     def drop(self, *names: str) -> None:
-        self.raw = [header for header in self.raw if header[0].decode("latin-1") not in names]
+        for name in names:
+            if name in self.values:
+                del self.values[name]
+                unwanted = name.encode()
+                self.raw = [header for header in self.raw if header[0] != unwanted]
 
     def set(self, name: str, value: str) -> None:
-        self.drop(name)
-        self.raw.append((name.encode(), value.encode("latin-1")))
+        if name in self.values:
+            self.drop(name)
+        self.values[name] = line = value.encode("latin-1")
+        self.raw.append((name.encode(), line))
