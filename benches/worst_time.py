@@ -134,13 +134,14 @@ def byte_rows(size: int) -> Iterator[Row]:
         yield row(f"A record, with a level {level} dictionary", cap, *worst)
     yield row("A saved dictionary", DICTIONARY_BYTES, *search(dictionaries, BYTES, size))
 
-    # A body is frames. A server takes none above its own level, and a client takes any.
+    # A body is frames or packets. A server takes none above its own level, and a client takes any.
     for name, level, limit in [
         ("An HTTP request, at level 5", 5, default(CompressionMiddleware, "max_request")),
         ("An HTTP response", 9, default(Transport, "max_response")),
     ]:
         rate, densest = found[level]
-        yield row(name, limit, HTTP_CODINGS * rate, densest)
+        packet_rate, _ = search(partial(packets, trained[level]), BYTES, size)
+        yield row(name, limit, HTTP_CODINGS * max(rate, packet_rate), densest)
 
 
 def symbol_rows() -> Iterator[Row]:

@@ -67,6 +67,8 @@ class Adapter(BaseAdapter):
         **options: Any,
     ) -> None:
         super().__init__()
+        if not isinstance(adapter, BaseAdapter | None):
+            raise TypeError(f"adapter must be an adapter of requests, not {type(adapter).__name__}")
         if adapter is not None and options:
             raise TypeError(f"give {', '.join(options)} to the inner adapter, or leave that out")
         self._coding = ClientCoding(

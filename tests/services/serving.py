@@ -53,9 +53,9 @@ def tapped(app, seen):
 
 
 @contextmanager
-def serving(app):
+def serving(app, **options):
     """The URL of `app` under uvicorn on loopback."""
-    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="critical"))
+    server = uvicorn.Server(uvicorn.Config(app, lifespan="off", log_level="critical", **options))
     with socket.create_server(("127.0.0.1", 0)) as listener:
         thread = threading.Thread(target=server.run, args=([listener],))
         thread.start()

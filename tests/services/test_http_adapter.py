@@ -134,6 +134,22 @@ def test_raw_is_a_file_of_the_content_and_things_pickle(session, url):
         assert copy.get(url).content == PAGE and seen[-1][2] == "ctw2"
 
 
+def test_a_forwarded_header_does_not_ask_for_a_dictionary_that_the_session_lacks(url, dictionary):
+    with new_session() as session:
+        assert session.get(url, headers={"ctw-dictionary": str(dictionary.id)}).content == PAGE
+
+
+def test_bad_arguments_are_refused_at_once(dictionary):
+    for make in (
+        lambda: Adapter(dictionary),
+        lambda: Adapter(Adapter(), max_retries=3),
+        lambda: Adapter(compress_request=True),
+        lambda: wrap(requests),
+    ):
+        with pytest.raises(TypeError):
+            make()
+
+
 def test_stacked_codings(url):
     body = gzip.compress(frame(gzip.compress(PAGE)))
     with new_session() as session:

@@ -5,6 +5,8 @@ from contextlib import contextmanager, suppress
 
 import pytest
 from generated import log_lines
+from serving import serving
+from uvicorn.protocols.websockets.websockets_sansio_impl import WebSocketsSansIOProtocol
 from websockets.exceptions import ConnectionClosed, NegotiationError
 from websockets.frames import Frame, Opcode
 from websockets.sync.client import connect
@@ -56,6 +58,25 @@ def test_the_ends_agree_on_one_coding(client, host, name):
             assert socket.recv(10) == message
         socket.send(["in ", "", "parts"])
         assert socket.ping().wait(10) and socket.recv(10) == "in parts"
+
+
+def test_uvicorn_serves_it_as_the_manual_says():
+    class Protocol(WebSocketsSansIOProtocol):
+        def connection_made(self, transport):
+            self.conn.available_extensions.insert(0, ServerExtensionFactory())
+            super().connection_made(transport)
+
+    async def app(scope, receive, send):
+        await receive()
+        await send({"type": "websocket.accept"})
+        await send({"type": "websocket.send", "text": (await receive())["text"]})
+        await receive()
+
+    with serving(app, ws=Protocol) as url:
+        for client, name in (OURS, "permessage-ctw"), ({}, "permessage-deflate"):
+            with connect(url.replace("http", "ws"), proxy=None, **client) as socket:
+                socket.send("hello")
+                assert socket.recv(10) == "hello" and agreed(socket).startswith(name)
 
 
 def test_they_use_a_dictionary_that_both_have_and_the_smaller_memory(dictionary):

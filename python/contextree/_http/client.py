@@ -73,6 +73,8 @@ class ClientCoding:
             headers["accept-encoding"] = ", ".join([*CODINGS, *accepted])
         if self._ids:
             headers[DICTIONARY_HEADER] = self._ids
+        else:  # a gateway may have copied it from a client that has other dictionaries
+            headers.pop(DICTIONARY_HEADER, None)
 
     def may_code(self, url: object, headers: Mapping[str, str]) -> bool:
         """Whether a request has a body that may be coded."""
