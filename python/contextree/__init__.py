@@ -13,6 +13,7 @@ from contextree.compression._following import follow
 from contextree.compression._frames import Compressor, Decompressor, compress, decompress
 from contextree.compression._messages import MessageDecoder, MessageEncoder
 from contextree.compression._open import open
+from contextree.compression._streams import Gap
 
 if TYPE_CHECKING:
     from contextree import bounds, plot, rl, sources
@@ -64,6 +65,7 @@ __all__ = [
     "Error",
     "Estimator",
     "FrequencyEstimator",
+    "Gap",
     "HierarchicalCTW",
     "InformationNetwork",
     "LimitError",

@@ -7,7 +7,7 @@ from numcodecs.compat import ensure_contiguous_ndarray, ndarray_copy
 
 from contextree._arguments import checked_level
 from contextree._native.compression import DEFAULT_LEVEL
-from contextree.compression._frames import compress, decompress
+from contextree.compression._frames import compress_items, decompress
 
 __all__ = ["Contextree"]
 
@@ -27,7 +27,8 @@ class Contextree(Codec):  # type: ignore[misc]  # numcodecs has no types
         self.level = checked_level(level)
 
     def encode(self, buf: Any) -> bytes:
-        return compress(ensure_contiguous_ndarray(buf), self.level)
+        array = ensure_contiguous_ndarray(buf)
+        return compress_items(array, self.level, array.itemsize)
 
     def decode(self, buf: Any, out: Any = None) -> Any:
         # With no `out` the chunk's size is unknown, and whatever could be written must open.

@@ -12,7 +12,7 @@ from zarr.core.array_spec import ArraySpec
 from contextree._arguments import checked_level
 from contextree._errors import LimitError
 from contextree._native.compression import DEFAULT_LEVEL
-from contextree.compression._frames import compress, decompress
+from contextree.compression._frames import compress_items, decompress
 
 __all__ = ["ContextreeCodec"]
 
@@ -45,7 +45,11 @@ class ContextreeCodec(BytesBytesCodec):
         return {"name": "contextree", "configuration": {"level": self.level}}
 
     async def _encode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> Buffer:
-        frame = await asyncio.to_thread(compress, chunk_data.as_numpy_array().data, self.level)
+        chunk, item_size = (
+            chunk_data.as_numpy_array().data,
+            chunk_spec.dtype.to_native_dtype().itemsize,
+        )
+        frame = await asyncio.to_thread(compress_items, chunk, self.level, item_size)
         return chunk_spec.prototype.buffer.from_bytes(frame)
 
     async def _decode_single(self, chunk_data: Buffer, chunk_spec: ArraySpec) -> Buffer:

@@ -28,7 +28,8 @@ from contextree.compression._appending import Claim
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._following import follow
 from contextree.compression._frames import Compressor, new_compressor, new_reader
-from contextree.compression._streams import CHUNK, fill, read_some, survey, write_all
+from contextree.compression._streams import CHUNK, Gap, fill, read_some, write_all
+from contextree.compression._summary import survey
 
 _VERSION = operator.attrgetter("st_ino", "st_size", "st_mtime_ns")
 _MAX_DICTIONARY_FILE = 64 << 20
@@ -72,20 +73,28 @@ def _decompressed(reader: native.Reader, source: BinaryIO) -> Iterator[tuple[int
             yield fill(reader, source), reader.read(CHUNK)
     except TruncatedError as error:
         if not reader.unfinished:
-            raise TruncatedError(f"{error}; -dc gives all that can be verified") from None
+            raise TruncatedError(f"{error}; --recover gives all that can be verified") from None
 
 
 def _transfer(
     options: Options, name: str, source: BinaryIO, size: int | None, sink: BinaryIO
-) -> tuple[int, int, bool]:
-    """Code all of `source`. Returns the bytes read and written, and whether it was whole."""
+) -> tuple[int, int, str | None]:
+    """Code all of `source`. Returns the bytes read and written, and what it lacked, if anything."""
     if options.decoding:
         _check_not_terminal(source, options)
-        reader = new_reader(options.dictionary, options.threads, options.memory, many=True)
+        reader = new_reader(
+            options.dictionary,
+            options.threads,
+            options.memory,
+            many=True,
+            skip_damaged=options.recover,
+        )
         parts, progress = _decompressed(reader, source), reader.progress
     else:
         _check_not_terminal(sink, options)
-        compressor = new_compressor(options.level, options.dictionary, options.threads)
+        compressor = new_compressor(
+            options.level, options.dictionary, options.threads, options.segment_size
+        )
         parts, progress = _compressed(compressor, source), compressor.progress
     shown = (
         options.progress
@@ -101,7 +110,22 @@ def _transfer(
             except OSError as error:
                 raise Refusal(f"cannot write the output: {error.strerror}") from None
             taken, given = taken + count, given + len(part)
-    return taken, given, not (options.decoding and reader.unfinished)
+    return taken, given, _lack(options, name, reader) if options.decoding else None
+
+
+def _lack(options: Options, name: str, reader: native.Reader) -> str | None:
+    for gap in map(Gap._make, gaps := reader.gaps()):
+        lost = "any content" if gap.size is None else f"{gap.size:,} bytes of content"
+        say(
+            f"{printable(name)}: skipped bytes {gap.start:,} to {gap.end:,}, "
+            f"which lost {lost} after byte {gap.position:,} of the output"
+        )
+    if gaps:
+        return "damaged" + ("" if options.test else "; all that could be verified was written")
+    if reader.unfinished:
+        kept = "" if options.test else "; all that it flushed was written"
+        return f"unfinished: it is cut short, or its writer has not closed it{kept}"
+    return None
 
 
 @contextmanager
@@ -134,10 +158,9 @@ def convert(options: Options, name: str) -> None:
             output.create(destination, attributes, force=options.force, durable=remove) as sink,
             nullcontext() if options.decoding or to_file else _appending(options, sink),
         ):
-            taken, given, is_whole = _transfer(options, name, source, size, sink)
-    if not is_whole:
-        kept = "" if options.test else "; all that it flushed was written"
-        raise Refusal(f"unfinished: it is cut short, or its writer has not closed it{kept}")
+            taken, given, lack = _transfer(options, name, source, size, sink)
+    if lack is not None:
+        raise Refusal(lack)
     if remove:
         if _VERSION(os.stat(name)) != _VERSION(status):
             raise Refusal("it changed while it was being read, so it was not removed")
@@ -158,7 +181,7 @@ def _is_same_file(destination: str, source: os.stat_result) -> bool:
 def describe(options: Options, name: str) -> None:
     with open_input(name) as source:
         _check_not_terminal(source, options)
-        found = survey(source, native.Survey())
+        found = survey(source)
     dictionaries = ",".join(map(str, found.dictionaries)) or "-"
     sizes = f"{found.compressed:,}", f"{found.content:,}", f"{found.content / found.compressed:.2f}"
     label = printable(name) + (" (unfinished)" if found.unfinished else "")

@@ -12,7 +12,9 @@ from contextree._native.compression import (
     DEFAULT_LEVEL,
     DEFAULT_MEMORY_LIMIT,
     MAX_LEVEL,
+    MAX_SEGMENT_SIZE,
     MIN_LEVEL,
+    MIN_SEGMENT_SIZE,
 )
 from contextree.compression._dictionary import Dictionary
 
@@ -39,6 +41,8 @@ class Options(argparse.Namespace):
     force: bool
     quiet: bool
     verbose: bool
+    recover: bool
+    segment_size: int | None
     threads: int
     memory: int
     dictionary_path: str | None
@@ -92,6 +96,14 @@ def parse(arguments: Sequence[str]) -> Options:
     )
     add("--no-progress", dest="progress", action="store_false", help="show no progress bar")
     add("-t", "--test", action="store_true", help="decompress and check, writing nothing")
+    add("--recover", action="store_true", help="decompress, and skip the segments that are damaged")
+    add(
+        "-B",
+        dest="segment_size",
+        type=_size,
+        metavar="SIZE",
+        help="cut the input into segments of SIZE (default: 16M, and 64M from -7 on)",
+    )
     add("-l", "--list", dest="describe", action="store_true", help="describe compressed files")
     add(
         "-c",
@@ -159,6 +171,12 @@ def parse(arguments: Sequence[str]) -> Options:
             parser.error(f"levels run from {MIN_LEVEL} to {MAX_LEVEL}, not {wrong[1]}")
     options = parser.parse_intermixed_args(arguments[:end], Options())
     options.files = [*options.files, *arguments[end + 1 :]] or ([] if options.lists else [STANDARD])
+    options.decompress |= options.recover
+    if options.recover and options.follow:
+        parser.error("--recover and --follow do not go together")
+    size = options.segment_size
+    if size is not None and not MIN_SEGMENT_SIZE <= size <= MAX_SEGMENT_SIZE:
+        parser.error(f"-B takes from {MIN_SEGMENT_SIZE >> 10}K to {MAX_SEGMENT_SIZE >> 30}G")
     if (
         options.train + options.describe + options.benchmark + (options.decoding or options.follow)
         > 1

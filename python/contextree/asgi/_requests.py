@@ -23,7 +23,7 @@ from contextree._native import compression as native
 from contextree.asgi._budget import Share
 from contextree.asgi._headers import Headers, Message, Receive, Send
 from contextree.compression._dictionary_set import Dictionaries
-from contextree.compression._streams import survey
+from contextree.compression._summary import survey
 
 _GZIP = ("gzip", "x-gzip", "deflate")
 # A frame's model grows by less than this for each byte of content, at any level.
@@ -121,7 +121,7 @@ class RequestDecoder:
     def _frames_memory(self, coded: IO[bytes]) -> int:
         """The most that the model of these frames can take, going by their headers."""
         coded.seek(0)
-        frames = survey(coded, native.Survey())
+        frames = survey(coded)
         self._cap.admit(frames.content)
         return min(frames.memory, LEAST_FRAME_MEMORY + _MODEL_BYTES_PER_BYTE * frames.content)
 

@@ -17,9 +17,14 @@ from contextree.compression._dictionary_set import (
     readable,
 )
 from contextree.compression._locks import lock, unlock
-from contextree.compression._streams import Summary, survey, write_all
+from contextree.compression._skimming import read_exactly, skim
+from contextree.compression._streams import write_all
+from contextree.compression._summary import Summary
 
 Reopen = Callable[[], IO[bytes]]
+
+# A whole frame of version 2 has a mark within this many bytes of its end.
+_TAIL = 64 << 10
 
 
 def _regular_descriptor(file: Any) -> int | None:
@@ -102,18 +107,37 @@ def _can_read_back(file: Any) -> bool:
 def _examine(
     existing: IO[bytes], size: int, dictionary: Dictionaries | None, memory_limit: int
 ) -> tuple[int, int, bytes]:
-    """The bytes of the file to keep, the content in them, and what ends their last frame."""
-    frames = native.Survey()
+    """The bytes of the file to keep, the content seen in them, and what ends their last frame."""
+    head = read_exactly(existing, _TAIL)
+    first = native.Survey()
+    with suppress(DataError):
+        first.push(head)
+    # Version 1 has no marks within a frame, and what it stores may look like one.
+    frames = _from_last_marks(existing, size) if head.startswith(native.MAGIC + b"\2") else None
+    frames = frames or native.Survey()
+    skim(existing, frames, 0)
+    start, found = Summary(*first.summary(), size), Summary(*frames.summary(), size)
     try:
-        is_whole = not survey(existing, frames).unfinished
+        frames.finish()
+        is_whole = not found.unfinished
     except DataError:
         is_whole = False
-    found = Summary(*frames.summary(), size)
     held = [one.id for one in readable(dictionary)]
-    if held and (others := set(found.dictionaries).difference(held)):
+    if held and (others := {*start.dictionaries, *found.dictionaries}.difference(held)):
         given = " or ".join(map(str, held))
         raise DataError(f"the file needs dictionary {min(others)}, not {given}")
     if is_whole:
-        return size, found.content, b""
+        return size, max(start.content, found.content), b""
     existing.seek(frames.tail_start(size))
     return frames.repair(existing.read(), for_reader(dictionary), memory_limit)
+
+
+def _from_last_marks(existing: IO[bytes], size: int) -> native.Survey | None:
+    """A survey of the file's end alone, unless the file is short."""
+    length = _TAIL
+    while length < size:
+        existing.seek(size - length)
+        if frames := native.Survey.from_first_mark(read_exactly(existing, length), size - length):
+            return frames
+        length *= 4
+    return None

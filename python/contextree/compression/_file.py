@@ -16,7 +16,7 @@ from contextree.compression._dictionary_set import (
     Dictionaries,
 )
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
-from contextree.compression._streams import CHUNK, Content
+from contextree.compression._streams import CHUNK, Content, Gap
 from contextree.compression._writer import Writer
 
 if TYPE_CHECKING:
@@ -38,8 +38,11 @@ class CompressedFile(io.BufferedIOBase):
     mode
         "r" to read, "w" to overwrite, "x" to create, or "a" to append; a "b" may follow.
         A file has one writer at a time: a second raises `BlockingIOError`.
-    level, dictionary, threads, memory_limit
+    level, dictionary, threads, segment_size, memory_limit
         As for `compress` and `decompress`.
+    skip_damaged
+        Read on at the next whole segment after damage, and list what was lost in `gaps`. Such a
+        file cannot seek.
 
     Example
     -------
@@ -61,6 +64,7 @@ class CompressedFile(io.BufferedIOBase):
     _content: io.BufferedReader[Content] | None = None
     _writer: Writer | None = None
     _why_closed = "I/O operation on closed file"
+    _skipping: native.Reader | None = None
     _owns_file = False
     # From the exit on, each write is finished at once, and this module may be gone by `close`.
     _is_exiting = False
@@ -76,7 +80,9 @@ class CompressedFile(io.BufferedIOBase):
         level: int | None = None,
         dictionary: Dictionaries | None = None,
         threads: int = 1,
+        segment_size: int | None = None,
         memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
+        skip_damaged: bool = False,
     ) -> None:
         self._lock = threading.RLock()
         if not isinstance(mode, str):
@@ -85,10 +91,18 @@ class CompressedFile(io.BufferedIOBase):
         if action not in ("r", "w", "x", "a"):
             raise ValueError(f"invalid mode: {mode!r}")
         # Every argument is checked before the file is opened, as opening may empty it.
-        reader = new_reader(dictionary, threads, memory_limit, many=True)
-        if action == "r" and level is not None:
-            raise TypeError("level is for writing only")
-        compressor = None if action == "r" else new_compressor(level, dictionary, threads)
+        skip_damaged = bool(skip_damaged)
+        reader = new_reader(dictionary, threads, memory_limit, many=True, skip_damaged=skip_damaged)
+        self._skipping = reader if skip_damaged else None
+        compressor = None
+        if action == "r":
+            for name, value in (("level", level), ("segment_size", segment_size)):
+                if value is not None:
+                    raise TypeError(f"{name} is for writing only")
+        elif skip_damaged:
+            raise TypeError("skip_damaged is for reading only")
+        else:
+            compressor = new_compressor(level, dictionary, threads, segment_size)
         if isinstance(file, _PATHS):
             # Unbuffered, so that a forked child has no bytes to write again.
             opened: IO[bytes] = open(file, action + "b", 0, opener=_open_unemptied)  # noqa: SIM115
@@ -102,7 +116,7 @@ class CompressedFile(io.BufferedIOBase):
         self._mode = "wb" if compressor else "rb"
         try:
             if compressor is None:
-                self._content = io.BufferedReader(Content(opened, reader), CHUNK)
+                self._content = io.BufferedReader(Content(opened, reader, skip_damaged), CHUNK)
             else:
                 self._writer = Writer(opened, compressor)
                 if action == "w" and isinstance(file, _PATHS):
@@ -168,6 +182,8 @@ class CompressedFile(io.BufferedIOBase):
         finally:
             self._file = self._content = self._writer = None
             if not self._is_finalizing():
+                if self._skipping is not None:
+                    self._skipping.abandon()  # which frees its model, and keeps its gaps
                 _lifetime.forget(self)
             if self._owns_file:
                 file.close()
@@ -220,7 +236,7 @@ class CompressedFile(io.BufferedIOBase):
             return self._reading().peek(size) or self._report()
 
     def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
-        """Move in the content of a file being read. Only the target's 16 MiB segment is decoded."""
+        """Move in the content of a file being read. Only the target's segment is decoded."""
         with self._lock:
             self._report()
             return self._reading().seek(offset, whence)
@@ -245,6 +261,11 @@ class CompressedFile(io.BufferedIOBase):
         raise io.UnsupportedOperation(
             "a compressed file has no descriptor, as that would give the compressed bytes"
         )
+
+    @property
+    def gaps(self) -> list[Gap]:
+        """What `skip_damaged` has skipped so far. It can still be read once the file is closed."""
+        return [] if self._skipping is None else list(map(Gap._make, self._skipping.gaps()))
 
     @property
     def closed(self) -> bool:

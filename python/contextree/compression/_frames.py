@@ -5,7 +5,7 @@ from __future__ import annotations
 import operator
 from typing import TYPE_CHECKING, Final
 
-from contextree._arguments import UNLIMITED, amount, checked_level, checked_threads
+from contextree._arguments import UNLIMITED, amount, checked_level, checked_threads, whole
 from contextree._guard import guarded
 from contextree._native import compression as native
 from contextree.compression._dictionary_set import (
@@ -24,6 +24,7 @@ def compress(
     *,
     dictionary: Dictionaries | None = None,
     threads: int = 1,
+    segment_size: int | None = None,
 ) -> bytes:
     """Compress `data` to one frame.
 
@@ -36,7 +37,10 @@ def compress(
     dictionary
         Primes the model. The frame then needs it to open.
     threads
-        How many 16 MiB segments to code at once; 0 is one for each core. The bytes are the same.
+        How many segments to code at once; 0 is one for each core. The bytes are the same.
+    segment_size
+        The bytes of `data` in each segment, from 4 KiB to 1 GiB. None is 16 MiB, and 64 MiB from
+        level 7 on. Shorter segments make seeks quicker and damage smaller, and compress worse.
 
     Example
     -------
@@ -44,7 +48,14 @@ def compress(
     >>> len(ct.compress(b"to be or not to be, " * 1000)) < 60
     True
     """
-    return new_compressor(level, dictionary, threads).compress(data, Compressor.FLUSH_FRAME)
+    compressor = new_compressor(level, dictionary, threads, segment_size)
+    return compressor.compress(data, Compressor.FLUSH_FRAME)
+
+
+def compress_items(data: Buffer, level: int, item_size: int) -> bytes:
+    """Compress an array whose items are known to take `item_size` bytes."""
+    compressor = native.Compressor(level, None, 1, item_size=item_size)
+    return compressor.compress(data, Compressor.FLUSH_FRAME)
 
 
 def decompress(
@@ -80,10 +91,14 @@ def decompress(
 
 
 def new_compressor(
-    level: int | None, dictionary: Dictionaries | None, threads: int
+    level: int | None, dictionary: Dictionaries | None, threads: int, segment_size: int | None
 ) -> native.Compressor:
     level = None if level is None else checked_level(level)
-    return native.Compressor(level, for_writer(dictionary), checked_threads(threads))
+    if segment_size is not None:
+        least, most = native.MIN_SEGMENT_SIZE, native.MAX_SEGMENT_SIZE
+        segment_size = whole("segment_size", segment_size, least, most)
+    threads = checked_threads(threads)
+    return native.Compressor(level, for_writer(dictionary), threads, segment_size=segment_size)
 
 
 def new_reader(
@@ -93,9 +108,10 @@ def new_reader(
     *,
     many: bool,
     max_level: int = native.MAX_LEVEL,
+    skip_damaged: bool = False,
 ) -> native.Reader:
-    limit = amount("memory_limit", memory_limit)
-    return native.Reader(for_reader(dictionary), checked_threads(threads), limit, max_level, many)
+    limit, threads = amount("memory_limit", memory_limit), checked_threads(threads)
+    return native.Reader(for_reader(dictionary), threads, limit, max_level, many, skip_damaged)
 
 
 class Compressor:
@@ -115,16 +131,21 @@ class Compressor:
     __slots__ = ("_last_mode", "_native")
 
     CONTINUE: Final = 0
-    """Hold input back until it fills a block."""
+    """Hold input back until it fills a segment."""
     FLUSH_BLOCK: Final = 1
     """Make all input so far decodable, and keep the model."""
     FLUSH_FRAME: Final = 2
     """End the frame. More input begins another."""
 
     def __init__(
-        self, level: int | None = None, *, dictionary: Dictionaries | None = None, threads: int = 1
+        self,
+        level: int | None = None,
+        *,
+        dictionary: Dictionaries | None = None,
+        threads: int = 1,
+        segment_size: int | None = None,
     ) -> None:
-        self._native = new_compressor(level, dictionary, threads)
+        self._native = new_compressor(level, dictionary, threads, segment_size)
         self._last_mode: int = self.FLUSH_FRAME
 
     def compress(self, data: Buffer, mode: int = CONTINUE) -> bytes:

@@ -20,7 +20,9 @@ def open(
     level: int | None = None,
     dictionary: Dictionaries | None = None,
     threads: int = 1,
+    segment_size: int | None = None,
     memory_limit: int | None = ...,
+    skip_damaged: bool = False,
 ) -> CompressedFile: ...
 @overload
 def open(
@@ -30,7 +32,9 @@ def open(
     level: int | None = None,
     dictionary: Dictionaries | None = None,
     threads: int = 1,
+    segment_size: int | None = None,
     memory_limit: int | None = ...,
+    skip_damaged: bool = False,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,
@@ -43,7 +47,9 @@ def open(
     level: int | None = None,
     dictionary: Dictionaries | None = None,
     threads: int = 1,
+    segment_size: int | None = None,
     memory_limit: int | None = ...,
+    skip_damaged: bool = False,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,
@@ -55,7 +61,9 @@ def open(
     level: int | None = None,
     dictionary: Dictionaries | None = None,
     threads: int = 1,
+    segment_size: int | None = None,
     memory_limit: int | None = native.DEFAULT_MEMORY_LIMIT,
+    skip_damaged: bool = False,
     encoding: str | None = None,
     errors: str | None = None,
     newline: str | None = None,
@@ -63,6 +71,7 @@ def open(
     """Open a compressed file, as `CompressedFile` does, or as text if `mode` ends in "t".
 
     `encoding`, `errors` and `newline` are for text, and mean what they do to the built-in `open`.
+    A gap may cut a character, so under `skip_damaged` the default for `errors` is "replace".
 
     >>> import io, contextree as ct
     >>> disk = io.BytesIO()
@@ -74,6 +83,7 @@ def open(
     is_text = mode in ("rt", "wt", "xt", "at")
     if is_text:
         encoding = io.text_encoding(encoding)
+        errors = "replace" if errors is None and skip_damaged else errors
         # A trial run, so that a misspelt argument does not cost the file its content.
         io.TextIOWrapper(io.BytesIO(), encoding, errors, newline)
         codecs.lookup_error(errors or "strict")
@@ -85,7 +95,9 @@ def open(
         level=level,
         dictionary=dictionary,
         threads=threads,
+        segment_size=segment_size,
         memory_limit=memory_limit,
+        skip_damaged=skip_damaged,
     )
     if not isinstance(binary, UnderText):
         return binary

@@ -9,6 +9,7 @@ from typing import IO, TYPE_CHECKING, NamedTuple
 from contextree._arguments import UNLIMITED
 from contextree._errors import Error
 from contextree._native import compression as native
+from contextree.compression._skimming import can_seek, skim
 
 if TYPE_CHECKING:
     from _typeshed import WriteableBuffer
@@ -54,23 +55,20 @@ def write_all(file: IO[bytes], data: bytes) -> None:
         rest = rest[written:]
 
 
-class Summary(NamedTuple):
-    frames: int
-    content: int
-    memory: int
-    dictionaries: list[int]
-    unfinished: bool
-    compressed: int
+class Gap(NamedTuple):
+    """A damaged part of a file, which a reader with `skip_damaged` has passed over."""
+
+    position: int
+    """How many bytes of content were read before it."""
+    size: int | None
+    """How many bytes of content were lost, or None if the file no longer tells."""
+    start: int
+    """Where it begins in the compressed bytes."""
+    end: int
+    """Where it ends in the compressed bytes."""
 
 
-def survey(file: IO[bytes], frames: native.Survey) -> Summary:
-    """Describe the rest of `file` from its headers. All but whole blocks raise `DataError`."""
-    size = 0
-    while chunk := read_some(file):
-        frames.push(chunk)
-        size += len(chunk)
-    frames.finish()
-    return Summary(*frames.summary(), size)
+Gap.__module__ = "contextree"
 
 
 class Content(io.RawIOBase):
@@ -87,9 +85,11 @@ class Content(io.RawIOBase):
     # Content that was given back, and comes before the reader's.
     _unread = memoryview(b"")
 
-    def __init__(self, file: IO[bytes], reader: native.Reader) -> None:
+    def __init__(self, file: IO[bytes], reader: native.Reader, skips_damage: bool) -> None:
         self._file, self._reader = file, reader
-        self._origin = file.tell() if hasattr(file, "seekable") and file.seekable() else None
+        # After a gap, positions in the content no longer match those in the file's marks.
+        self._origin = file.tell() if can_seek(file) and not skips_damage else None
+        self._segments = native.Survey()
 
     def readable(self) -> bool:
         return True
@@ -108,7 +108,9 @@ class Content(io.RawIOBase):
             else:
                 self._resume()
                 fill(self._reader, self._file)
-                content = self._reader.read(len(view))
+                # Skipping damage may use up the input that there was.
+                while not (content := self._reader.read(len(view))) and self._reader.needs_input:
+                    fill(self._reader, self._file)
             view[: len(content)] = content
             self._position += len(content)
             return len(content)
@@ -161,7 +163,11 @@ class Content(io.RawIOBase):
     def _move(self, target: int) -> int:
         assert self._origin is not None  # the buffer above asks `seekable` first
         self._resume()
-        if (restart := self._reader.seek(target)) is not None:
+        if target > self._position + CHUNK:
+            place = self._file.tell()
+            skim(self._file, self._segments, self._origin, target)
+            self._file.seek(place)
+        if (restart := self._reader.seek(target, self._segments)) is not None:
             self._file.seek(self._origin + restart)
         fill(self._reader, self._file)
         return self._reader.position

@@ -8,6 +8,7 @@ from typing import Any
 
 from contextree.compression import _lifetime
 from contextree.compression._file import CompressedFile
+from contextree.compression._streams import Gap
 
 
 class MarkedFile(CompressedFile):
@@ -74,6 +75,10 @@ class TextReader(io.TextIOWrapper):
     def __init__(self, binary: UnderText, *options: Any) -> None:
         super().__init__(binary, *options)
         binary._is_utf8 = codecs.lookup(self.encoding).name.startswith("utf-8")
+
+    @property
+    def gaps(self) -> list[Gap]:
+        return self.buffer.gaps
 
     def read(self, size: int | None = -1) -> str:
         return self._checked(super().read, size)

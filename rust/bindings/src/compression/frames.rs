@@ -39,16 +39,25 @@ pub struct Compressor(Shared<core::Compressor>, core::ProgressMeter);
 #[pymethods]
 impl Compressor {
     #[new]
-    #[pyo3(signature = (level, dictionary, threads, version=None, memory_log=None))]
+    #[pyo3(signature = (level, dictionary, threads, version=None, memory_log=None, *, segment_size=None, item_size=None))]
     fn new(
         level: Option<u8>,
         dictionary: Option<&Dictionary>,
         threads: usize,
         version: Option<u8>,
         memory_log: Option<u8>,
+        segment_size: Option<u64>,
+        item_size: Option<usize>,
     ) -> PyResult<Self> {
-        let options =
-            EncodeOptions { level, dictionary: shared(dictionary), threads, version, memory_log };
+        let options = EncodeOptions {
+            level,
+            dictionary: shared(dictionary),
+            threads,
+            segment_size,
+            item_size,
+            version,
+            memory_log,
+        };
         let compressor = core::Compressor::new(options).map_err(raise)?;
         let meter = compressor.meter();
         Ok(Self(compressor.into(), meter))
@@ -106,6 +115,8 @@ impl Compressor {
     }
 }
 
+type GapFields = (u64, Option<u64>, u64, u64);
+
 #[pyclass(frozen, module = "contextree._native.compression")]
 pub struct Reader(Shared<core::Decompressor>, core::ProgressMeter);
 
@@ -118,12 +129,14 @@ impl Reader {
         memory_limit: u64,
         max_level: u8,
         many: bool,
+        skip_damaged: bool,
     ) -> PyResult<Self> {
         let options = DecodeOptions {
             dictionaries: all_shared(dictionaries),
             threads,
             memory_limit,
             max_level,
+            skip_damaged,
         };
         let frames = if many { FrameCount::Many } else { FrameCount::One };
         let reader = core::Decompressor::new(options, frames).map_err(raise)?;
@@ -186,8 +199,14 @@ impl Reader {
         self.1.read()
     }
 
-    fn seek(&self, py: Python<'_>, target: u64) -> PyResult<Option<u64>> {
-        Ok(lock(py, &self.0)?.seek(target))
+    fn seek(&self, py: Python<'_>, target: u64, survey: &Survey) -> PyResult<Option<u64>> {
+        Ok(lock(py, &self.0)?.seek_with(target, &*lock(py, &survey.0)?))
+    }
+
+    /// Each gap's position and size in the content, and its start and end in the input.
+    fn gaps(&self, py: Python<'_>) -> PyResult<Vec<GapFields>> {
+        let fields = |gap: &core::Gap| (gap.position, gap.size, gap.input.start, gap.input.end);
+        Ok(lock(py, &self.0)?.gaps().iter().map(fields).collect())
     }
 
     #[getter]
@@ -228,6 +247,19 @@ impl Survey {
 
     fn push(&self, py: Python<'_>, data: Data) -> PyResult<()> {
         lock(py, &self.0)?.push(&data).map_err(raise)
+    }
+
+    #[staticmethod]
+    fn from_first_mark(data: Data, offset: u64) -> Option<Self> {
+        core::FrameSurvey::from_first_mark(&data, offset).map(|survey| Self(survey.into()))
+    }
+
+    fn offset_to_skim(&self, py: Python<'_>, size: u64) -> PyResult<u64> {
+        Ok(lock(py, &self.0)?.offset_to_skim(size))
+    }
+
+    fn skim(&self, py: Python<'_>, data: Data, target: u64) -> PyResult<Option<u64>> {
+        Ok(lock(py, &self.0)?.skim(&data, target))
     }
 
     fn finish(&self, py: Python<'_>) -> PyResult<()> {

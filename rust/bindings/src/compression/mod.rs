@@ -29,7 +29,9 @@ pub fn register(module: &Bound<'_, PyModule>) -> PyResult<()> {
     module.add("DEFAULT_MEMORY_LIMIT", core::DEFAULT_MEMORY_LIMIT)?;
     module.add("MAGIC", core::MAGIC)?;
     module.add("MAX_LEVEL", core::MAX_LEVEL)?;
+    module.add("MAX_SEGMENT_SIZE", core::MAX_SEGMENT_SIZE)?;
     module.add("MAX_THREADS", core::MAX_THREADS)?;
     module.add("MIN_LEVEL", core::MIN_LEVEL)?;
+    module.add("MIN_SEGMENT_SIZE", core::MIN_SEGMENT_SIZE)?;
     module.add("BACKEND", Backend::chosen().name())
 }

@@ -9,6 +9,21 @@ pub const MAX_LEVEL: u8 = 9;
 /// The level used where none is given.
 pub const DEFAULT_LEVEL: u8 = 5;
 
+/// The content in each segment of a frame, unless another size is asked for.
+pub const DEFAULT_SEGMENT_SIZE: u64 = 16 << 20;
+
+/// The same from [`FIRST_LONG_LEVEL`] on, where it lets more distant repeats be found.
+pub const LONG_SEGMENT_SIZE: u64 = 64 << 20;
+
+/// The first level whose segments have [`LONG_SEGMENT_SIZE`].
+pub const FIRST_LONG_LEVEL: u8 = 7;
+
+/// The shortest segments that can be asked for.
+pub const MIN_SEGMENT_SIZE: u64 = 4 << 10;
+
+/// The longest segments that can be asked for.
+pub const MAX_SEGMENT_SIZE: u64 = 1 << 30;
+
 pub use crate::support::threads::MAX_THREADS;
 
 /// The memory that a reader of frames may take for its models, unless it is told otherwise.

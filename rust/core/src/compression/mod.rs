@@ -28,6 +28,7 @@ mod message;
 mod packet;
 mod parallel;
 mod settings;
+mod sorted;
 mod transform;
 #[cfg(feature = "tuning")]
 pub mod tuning;
@@ -36,7 +37,7 @@ pub use check::CheckBits;
 pub use dictionary::{Dictionary, DictionarySet, RecordCoder, Trainer};
 pub use frame::{
     CompressWriter, Compressor, DecodeOptions, DecompressReader, Decompressor, EncodeOptions,
-    Flush, FrameCount, FrameSummary, FrameSurvey, MAGIC, ProgressMeter, TailRepair, compress,
+    Flush, FrameCount, FrameSummary, FrameSurvey, Gap, MAGIC, ProgressMeter, TailRepair, compress,
     compress_with, decompress, decompress_with,
 };
 pub use limits::*;

@@ -1,4 +1,4 @@
-//! The header that begins frames, connections and dictionaries: version, profile and memory.
+//! The header that begins connections, dictionaries and frames of version 1: version, profile and memory.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -65,7 +65,7 @@ impl ModelSettings {
         }
         let Some(profile) = Profile::with_id(id).filter(|profile| profile.version() == version)
         else {
-            return unreadable(format!("unknown profile {id}: the data needs a newer contextree"));
+            return Err(Self::unknown_profile(id));
         };
         if options_end > 4 {
             return unreadable(format!(
@@ -81,6 +81,10 @@ impl ModelSettings {
             }
             _ => unreadable(format!("the header has invalid settings {packed:#04x}")),
         }
+    }
+
+    pub fn unknown_profile(id: u8) -> Error {
+        Error::Data(format!("unknown profile {id}: the data needs a newer contextree"))
     }
 
     pub fn memory(self) -> u64 {

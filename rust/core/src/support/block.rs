@@ -16,6 +16,8 @@ const HEAP_SHARE: usize = 64;
 #[cfg(target_os = "linux")]
 const SMALL_PAGES: usize = 8 << 20;
 
+const HUGE_PAGE: usize = 2 << 20;
+
 #[derive(Clone, Copy, bytemuck::Pod, bytemuck::Zeroable)]
 #[repr(C, align(64))]
 pub struct CacheLine([u8; 64]);
@@ -37,6 +39,17 @@ impl AlignedBlock {
         Ok(block)
     }
 
+    /// At least `size` bytes that will all be used, and in no order.
+    pub fn for_random_access(size: usize) -> Result<Self> {
+        if size < HUGE_PAGE {
+            return Ok(Self::Heap(try_filled(CacheLine([0; 64]), size.div_ceil(64))?));
+        }
+        let map = map_zeros(size.next_multiple_of(HUGE_PAGE))?;
+        #[cfg(target_os = "linux")]
+        let _ = map.advise(memmap2::Advice::HugePage);
+        Ok(Self::Mapped(map))
+    }
+
     /// Grows to `size` bytes or more. A mapping takes address space for the `most` that will be
     /// asked for, which costs nothing until it is touched.
     pub fn reserve(&mut self, size: usize, most: usize) -> Result<()> {
@@ -46,8 +59,7 @@ impl AlignedBlock {
         let mut grown = if size <= most / HEAP_SHARE {
             Self::Heap(try_filled(CacheLine([0; 64]), size.div_ceil(64))?)
         } else {
-            let map = MmapMut::map_anon(most)
-                .map_err(|cause| Error::Memory(format!("cannot allocate {most} bytes: {cause}")))?;
+            let map = map_zeros(most)?;
             // Only hints: nothing but speed and resident memory depends on them.
             #[cfg(target_os = "linux")]
             {
@@ -63,6 +75,11 @@ impl AlignedBlock {
         *self = grown;
         Ok(())
     }
+}
+
+fn map_zeros(size: usize) -> Result<MmapMut> {
+    MmapMut::map_anon(size)
+        .map_err(|cause| Error::Memory(format!("cannot allocate {size} bytes: {cause}")))
 }
 
 impl Deref for AlignedBlock {

@@ -33,11 +33,13 @@ mod plain;
 mod profiles;
 mod tree;
 
-pub use bits::{AdaptiveBit, MOST_BYTES_PER_BYTE, STEP};
-#[allow(unused_imports)]
+pub use bits::{AdaptiveBit, BitCoder, MOST_BYTES_PER_BYTE, STEP, code_nibble};
 pub use fields::has_fields;
 pub use fields::{FieldModel, FrozenModel};
+pub use logistic::{CERTAIN, HALF, squash, stretch};
+pub use matching::is_noise;
 pub use model::{ByteModel, SharedModel};
 pub use profiles::Profile;
 #[cfg(feature = "tuning")]
 pub use tree::{ContextKind, RowRole, TreeRow};
+pub use tree::{NO_NIBBLE, TARGETS};

@@ -1,9 +1,7 @@
 //! Predicts a nibble with the trees and the mixer, codes it, and updates them.
 
-use std::hint::select_unpredictable;
-
-use super::bits::BitCoder;
-use super::logistic::{HALF, stretch};
+use super::bits::{BitCoder, code_nibble};
+use super::logistic::stretch;
 use super::mixing::{MAX_INPUTS, MixerPass};
 use super::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
 use super::tree::{Feedback, LineKey, NO_NIBBLE, NodeLine, NodeStore, NodeVector, TARGETS};
@@ -96,23 +94,7 @@ impl<V: Vector, T: NodeStore> NibblePrediction<V, T> {
     /// Codes the four decisions, highest bit first, and returns the nibble.
     #[inline(always)]
     pub fn code<C: BitCoder>(&self, coder: &mut C, given: u8) -> usize {
-        let mut probabilities = Lanes::splat(0);
-        self.estimate.add(V::splat(HALF)).store(&mut probabilities);
-        let (mut lane, mut p_one) = (1, probabilities.0[1]);
-        for shift in [3, 2, 1, 0] {
-            // Fetching both successors before the bit is known shortens the decoder's wait.
-            let (zero, one) =
-                (probabilities.0[2 * lane % 16], probabilities.0[(2 * lane + 1) % 16]);
-            let bit = coder.code(given >> shift & 1 == 1, u32::from(p_one as u16) << 17);
-            lane = 2 * lane + usize::from(bit);
-            if C::KNOWS_BYTES {
-                lane = usize::from(16 + given) >> shift;
-                p_one = probabilities.0[lane % 16];
-            } else {
-                p_one = select_unpredictable(bit, one, zero);
-            }
-        }
-        lane % 16
+        code_nibble(coder, self.estimate, given)
     }
 
     #[inline(always)]

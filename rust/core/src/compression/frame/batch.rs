@@ -46,8 +46,8 @@ impl BlockBatch<'_> {
         out.resize(start + size(self.blocks), 0);
 
         let (mut segments, mut rest) = (Vec::new(), &mut out[start..]);
-        for blocks in self.blocks.chunk_by(|_, next| !next.header.place.starts_segment()) {
-            let model = model.take().filter(|_| !blocks[0].header.place.starts_segment());
+        for blocks in self.blocks.chunk_by(|_, next| !next.header.stands_alone()) {
+            let model = model.take().filter(|_| !blocks[0].header.stands_alone());
             let content = rest.split_off_mut(..size(blocks)).expect("`out` has room for all");
             let is_last = rest.is_empty();
             segments.try_reserve(1)?;
@@ -65,12 +65,15 @@ impl BlockBatch<'_> {
             for block in
                 segment.blocks.iter().take_while(|block| block.start <= first_fault.load(Relaxed))
             {
-                if let Err(fault) = self.decode_block(segment, block) {
-                    segment.fault = Some(fault);
-                    first_fault.fetch_min(block.start, Relaxed);
-                    break;
+                match self.decode_block(segment, block, poll) {
+                    Ok(()) => poll()?,
+                    Err(Error::Interrupted) => return Err(Error::Interrupted),
+                    Err(fault) => {
+                        segment.fault = Some(fault);
+                        first_fault.fetch_min(block.start, Relaxed);
+                        break;
+                    }
                 }
-                poll()?;
             }
             segment.model.take_if(|_| !segment.is_last);
             Ok(())
@@ -87,15 +90,15 @@ impl BlockBatch<'_> {
         outcome
     }
 
-    fn decode_block(&self, segment: &mut SegmentToDecode, block: &ScannedBlock) -> Result<()> {
-        let header = &block.header;
-        if header.content == 0 {
-            segment.model = None;
-            return Ok(());
-        }
-        let model = header.place.settings.model_in(&mut segment.model, self.dictionaries)?;
+    fn decode_block(
+        &self,
+        segment: &mut SegmentToDecode,
+        block: &ScannedBlock,
+        poll: Poll,
+    ) -> Result<()> {
+        let (header, payload) = (&block.header, self.scanner.payload(block));
         let content = &mut segment.content[segment.verified..][..header.content];
-        block::decode(model, header, self.scanner.payload(block), content)?;
+        block::decode(&mut segment.model, self.dictionaries, header, payload, content, poll)?;
         segment.verified += header.content;
         self.meter.add(header.payload, header.content);
         Ok(())

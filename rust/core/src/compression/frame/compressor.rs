@@ -1,42 +1,21 @@
 //! Compresses bytes to frames, at once or as a stream.
 
-use super::block;
-use super::layout::{BLOCK, BlockForm, FramePosition, SEGMENT};
+use super::choice::Chooser;
+use super::layout::{BLOCK, EncodedBlock, LONG_SEGMENT};
 use super::meter::ProgressMeter;
+use super::options::EncodeOptions;
+use super::place::{FramePosition, Mark};
+use super::segment::{SegmentEncoder, Stretch};
 use crate::compression::dictionary::Dictionary;
 use crate::compression::engine::ByteModel;
 use crate::compression::parallel;
-use crate::compression::settings::ModelSettings;
 use crate::support::memory::append;
 use crate::{Error, Poll, Result, no_poll};
-
-/// How to compress.
-#[derive(Clone)]
-pub struct EncodeOptions {
-    /// From 1 to 9. `None` is the dictionary's level, or else the default.
-    pub level: Option<u8>,
-    /// Primes each segment's model.
-    pub dictionary: Option<Dictionary>,
-    /// How many segments to code at once; 0 is one for each core. It does not change the bytes.
-    pub threads: usize,
-    /// The format's version, for a reader that knows no later one. A dictionary brings its own.
-    #[doc(hidden)]
-    pub version: Option<u8>,
-    /// The binary logarithm of the most memory that a model may take, if below the level's.
-    #[doc(hidden)]
-    pub memory_log: Option<u8>,
-}
-
-impl Default for EncodeOptions {
-    fn default() -> Self {
-        Self { level: None, dictionary: None, threads: 1, version: None, memory_log: None }
-    }
-}
 
 /// How much of its input a [`Compressor`] must write out.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Flush {
-    /// None of it: output comes as blocks fill.
+    /// None of it: output comes as segments fill.
     Continue,
     /// All of it, keeping the model.
     Block,
@@ -73,9 +52,10 @@ pub fn compress_with(data: &[u8], options: EncodeOptions, poll: Poll) -> Result<
 /// # Ok::<(), contextree::Error>(())
 /// ```
 pub struct Compressor {
-    settings: ModelSettings,
+    chooser: Chooser,
     dictionary: Option<Dictionary>,
     threads: usize,
+    segment_size: usize,
     /// Input that is not yet coded.
     pending: Vec<u8>,
     /// Absent between frames.
@@ -86,36 +66,27 @@ pub struct Compressor {
     meter: ProgressMeter,
 }
 
-/// The part of one segment that a call codes.
-struct SegmentToEncode<'a> {
-    model: Option<ByteModel>,
-    /// Each block's offset in the frame and its content.
-    blocks: Vec<(u64, &'a [u8])>,
-    coded: Vec<(BlockForm, Vec<u8>)>,
-}
-
 impl Compressor {
     /// Fails if the options are out of range or clash.
     pub fn new(options: EncodeOptions) -> Result<Self> {
-        let version = options.version.unwrap_or(1);
-        let mut settings =
-            ModelSettings::for_level(options.level, options.dictionary.as_ref(), version)?;
-        if let Some(memory_log) = options.memory_log {
-            let least = settings.profile.least_memory_log();
-            settings.memory_log = memory_log.clamp(least, settings.memory_log);
-        }
-        Self::from_settings(settings, options.dictionary, options.threads)
+        Self::with_chooser(options.chooser()?, options)
     }
 
+    /// A compressor that streams everything under `settings`.
+    #[cfg(feature = "tuning")]
     pub(in crate::compression) fn from_settings(
-        settings: ModelSettings,
-        dictionary: Option<Dictionary>,
-        threads: usize,
+        settings: crate::compression::settings::ModelSettings,
     ) -> Result<Self> {
+        let chooser = Chooser { version: 1, level: 1, settings: [settings; 2], item_size: None };
+        Self::with_chooser(chooser, EncodeOptions::default())
+    }
+
+    fn with_chooser(chooser: Chooser, options: EncodeOptions) -> Result<Self> {
         Ok(Self {
-            settings,
-            dictionary,
-            threads: parallel::thread_count(threads)?,
+            chooser,
+            segment_size: options.segment_size(&chooser)?,
+            threads: parallel::thread_count(options.threads)?,
+            dictionary: options.dictionary,
             pending: Vec::new(),
             place: None,
             model: None,
@@ -131,8 +102,17 @@ impl Compressor {
 
     /// How many more bytes can be given before any are coded.
     pub fn room(&self) -> usize {
-        let (unit, units) = self.batch();
-        unit * units - (self.offset() % unit as u64) as usize - self.pending.len()
+        let offset = self.offset();
+        let end = match self.threads {
+            1 => self.stretch_around(offset).end,
+            threads => {
+                let size = self.segment_size as u64;
+                let segments =
+                    parallel::SEGMENTS_PER_THREAD.max(parallel::LEAST_SHARE / self.segment_size);
+                (offset / size + (threads * segments) as u64) * size
+            }
+        };
+        usize::try_from(end - offset).unwrap_or(usize::MAX) - self.pending.len()
     }
 
     /// Refuses all further calls. Use it when output has been lost on its way.
@@ -145,13 +125,12 @@ impl Compressor {
         self.failed
     }
 
-    /// Input is coded when it fills this many units of this size.
-    fn batch(&self) -> (usize, usize) {
-        if self.threads == 1 {
-            (BLOCK, 1)
-        } else {
-            (SEGMENT, self.threads * parallel::SEGMENTS_PER_THREAD)
-        }
+    /// The content that is coded together with the byte at `offset`, unless a flush cuts it.
+    fn stretch_around(&self, offset: u64) -> std::ops::Range<u64> {
+        let (size, longest) =
+            (self.segment_size as u64, self.chooser.longest_stretch().max(BLOCK) as u64);
+        let start = offset - offset % size % longest;
+        start..(start + longest).min((offset + 1).next_multiple_of(size))
     }
 
     fn offset(&self) -> u64 {
@@ -174,17 +153,20 @@ impl Compressor {
         if flush == Flush::Continue && data.len() < self.room() {
             append(&mut self.pending, data)?;
         } else {
-            let (offset, total) = (self.offset(), self.pending.len() + data.len());
-            let unit = self.batch().0 as u64;
-            let kept = if flush == Flush::Continue {
-                ((offset + total as u64) % unit) as usize
-            } else {
-                0
+            let pending_end = self.offset() + self.pending.len() as u64;
+            let end = pending_end + data.len() as u64;
+            let kept = match (flush, self.threads) {
+                (Flush::Continue, 1) => end - self.stretch_around(end).start,
+                (Flush::Continue, _) => end % self.segment_size as u64,
+                _ => 0,
             };
-            let (data, rest) = data.split_at(data.len() - kept);
-            // Topping up the pending block lets the bulk of `data` be coded where it lies.
+            let (data, rest) = data.split_at(data.len() - kept as usize);
+            // Topping up the pending stretch lets the bulk of `data` be coded where it lies.
             let mut pending = std::mem::take(&mut self.pending);
-            let missing = (offset + pending.len() as u64).wrapping_neg() as usize % BLOCK;
+            let missing = match pending.is_empty() {
+                true => 0,
+                false => (self.stretch_around(pending_end - 1).end - pending_end) as usize,
+            };
             let (top_up, data) = data.split_at(missing.min(data.len()));
             append(&mut pending, top_up)?;
             self.write(&mut out, [&pending, data], flush, poll)?;
@@ -196,6 +178,40 @@ impl Compressor {
         Ok(out)
     }
 
+    /// Cuts `parts` into stretches, and gathers those by segment.
+    fn cut<'a>(&mut self, parts: [&'a [u8]; 2], flush: Flush) -> Vec<SegmentEncoder<'a>> {
+        let (mut segments, mut offset) = (Vec::<SegmentEncoder>::new(), self.offset());
+        for mut part in parts {
+            while !part.is_empty() {
+                let whole = (self.stretch_around(offset).end - offset) as usize;
+                let content = part.split_off(..whole.min(part.len())).expect("it is no longer");
+                let is_flushed = content.len() < whole && flush == Flush::Block;
+                let begins = offset.is_multiple_of(self.segment_size as u64);
+                if begins || segments.is_empty() {
+                    let settings = match self.place.filter(|_| !begins) {
+                        Some(place) => place.settings,
+                        None => self.chooser.settings_for(content, is_flushed),
+                    };
+                    let (model, stretches, blocks) = (self.model.take(), Vec::new(), Vec::new());
+                    segments.push(SegmentEncoder {
+                        settings,
+                        model,
+                        stretches,
+                        begins,
+                        ends: false,
+                        blocks,
+                    });
+                }
+                let segment = segments.last_mut().expect("there is a segment");
+                segment.stretches.push(Stretch { offset, content, is_flushed });
+                offset += content.len() as u64;
+                segment.ends = offset.is_multiple_of(self.segment_size as u64);
+            }
+        }
+        segments.iter_mut().for_each(|segment| segment.ends |= flush == Flush::Frame);
+        segments
+    }
+
     fn write(
         &mut self,
         out: &mut Vec<u8>,
@@ -203,51 +219,31 @@ impl Compressor {
         flush: Flush,
         poll: Poll,
     ) -> Result<()> {
-        let mut place =
-            self.place.take().unwrap_or_else(|| FramePosition::write_start(out, self.settings));
-        let mut segments = vec![SegmentToEncode {
-            model: self.model.take(),
-            blocks: Vec::new(),
-            coded: Vec::new(),
-        }];
-        let mut offset = place.offset;
-        for mut part in parts {
-            while !part.is_empty() {
-                let content = part.split_off(..part.len().min(BLOCK - offset as usize % BLOCK));
-                let content = content.expect("the block lies within the part");
-                segments.last_mut().expect("there is a segment").blocks.push((offset, content));
-                offset += content.len() as u64;
-                if offset.is_multiple_of(SEGMENT as u64) {
-                    segments.push(SegmentToEncode {
-                        model: None,
-                        blocks: Vec::new(),
-                        coded: Vec::new(),
-                    });
-                }
-            }
-        }
+        let mut segments = self.cut(parts, flush);
         parallel::for_each(&mut segments, self.threads, poll, |segment, poll| {
-            for &(offset, content) in &segment.blocks {
-                let model =
-                    self.settings.model_in(&mut segment.model, self.dictionary.as_slice())?;
-                segment.coded.push(block::encode(model, content, offset)?);
-                self.meter.add(content.len(), content.len());
-                if (offset + content.len() as u64).is_multiple_of(SEGMENT as u64) {
-                    segment.model = None;
-                }
-                poll()?;
-            }
-            Ok(())
+            segment.encode(&self.chooser, self.dictionary.as_slice(), &self.meter, poll)
         })?;
+        let version = self.chooser.version;
         for segment in segments {
-            for ((_, content), (form, coded)) in segment.blocks.into_iter().zip(segment.coded) {
-                place.write_block(out, form, content, &coded)?;
-            }
+            let size = segment.blocks.iter().map(EncodedBlock::size).sum();
+            let span = Some(size).filter(|&size| segment.ends && size > LONG_SEGMENT);
+            let place = match &mut self.place {
+                Some(place) if segment.begins => {
+                    place.write_mark(out, segment.settings, span);
+                    place
+                }
+                Some(place) => place,
+                none => none.insert(Mark::write(out, version, segment.settings, None, span)),
+            };
+            segment.blocks.iter().try_for_each(|block| place.write_block(out, block))?;
             self.model = segment.model;
         }
+        let place = self.place.take();
+        let place = place
+            .unwrap_or_else(|| Mark::write(out, version, self.chooser.settings[0], None, None));
         if flush == Flush::Frame {
             self.model = None;
-            return place.write_block(out, BlockForm::END, &[], &[]);
+            return place.write_end(out);
         }
         self.place = Some(place);
         Ok(())

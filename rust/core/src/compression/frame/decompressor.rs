@@ -1,46 +1,20 @@
 //! Decompresses frames, at once or as a stream.
 
 use super::batch::BlockBatch;
-use super::layout::SEGMENT;
 use super::meter::ProgressMeter;
-use super::scanner::{FrameCount, ScannedBlock, Scanner};
-use crate::compression::dictionary::Dictionary;
+use super::options::DecodeOptions;
+use super::scanner::{Admission, FrameCount, Gap, Scanner};
+use super::survey::FrameSurvey;
 use crate::compression::engine::ByteModel;
-use crate::compression::limits::{DEFAULT_MAX_OUTPUT, DEFAULT_MEMORY_LIMIT, MAX_LEVEL};
+use crate::compression::limits::DEFAULT_MAX_OUTPUT;
 use crate::compression::parallel;
+use crate::compression::settings::ModelSettings;
 use crate::support::error::within_limit;
 use crate::support::memory::append;
 use crate::{Error, Poll, Result, no_poll};
 
-/// What a thread holds beside its model: its segments, coded and decoded.
-const THREAD_BUFFERS: u64 = (2 * parallel::SEGMENTS_PER_THREAD * SEGMENT) as u64;
-
 /// The most blocks decoded at once, which bounds the bookkeeping for tiny ones.
 const BATCH_BLOCKS: usize = 1 << 16;
-
-/// How to decompress.
-#[derive(Clone)]
-pub struct DecodeOptions {
-    /// For frames that name one.
-    pub dictionaries: Vec<Dictionary>,
-    /// How many segments to decode at once; 0 is one for each core.
-    pub threads: usize,
-    /// Refuses frames whose model may be larger, and lowers the thread count to fit.
-    pub memory_limit: u64,
-    /// Refuses frames that take longer to decode than this level's.
-    pub max_level: u8,
-}
-
-impl Default for DecodeOptions {
-    fn default() -> Self {
-        Self {
-            dictionaries: Vec::new(),
-            threads: 1,
-            memory_limit: DEFAULT_MEMORY_LIMIT,
-            max_level: MAX_LEVEL,
-        }
-    }
-}
 
 /// Decompresses one or more frames. Their structure and size are checked before any decoding.
 ///
@@ -66,6 +40,7 @@ pub fn decompress_with(
     max_output: u64,
     poll: Poll,
 ) -> Result<Vec<u8>> {
+    let options = DecodeOptions { skip_damaged: false, ..options };
     let mut reader = Decompressor::new(options, FrameCount::Many)?;
     for part in data.chunks(1 << 20) {
         reader.push(part)?;
@@ -133,19 +108,14 @@ impl Decompressor {
 
     /// Takes more input. Faults in it are reported when reading reaches them.
     pub fn push(&mut self, input: &[u8]) -> Result<()> {
-        self.scanner.push(input, |settings| {
-            self.largest_model = self.largest_model.max(settings.memory());
-            let level = u64::from(*settings.profile.levels.start());
-            within_limit("the frame's level", level, "max_level", self.options.max_level.into())?;
-            settings.admit(&self.options.dictionaries, self.options.memory_limit)
-        })?;
+        self.scanner.push(input, admission(&self.options, &mut self.largest_model))?;
         self.skip_segments();
         Ok(())
     }
 
     /// Notes that the input has ended.
     pub fn finish(&mut self) {
-        self.scanner.finish();
+        self.scanner.finish(admission(&self.options, &mut self.largest_model));
         self.skip_segments();
     }
 
@@ -164,6 +134,11 @@ impl Decompressor {
     /// Whether the input ended between two blocks of a frame, as it does after a flush.
     pub fn is_unfinished(&self) -> bool {
         self.scanner.is_unfinished()
+    }
+
+    /// What has been skipped so far, under [`skip_damaged`](DecodeOptions::skip_damaged).
+    pub fn gaps(&self) -> &[Gap] {
+        &self.scanner.gaps
     }
 
     /// The bytes that can be read without decoding.
@@ -209,24 +184,41 @@ impl Decompressor {
     /// Moves to `target`, without decoding the segments before its own. If that needs input other
     /// than what comes next, returns the offset to push it from.
     pub fn seek(&mut self, target: u64) -> Option<u64> {
+        self.seek_with(target, &FrameSurvey::default())
+    }
+
+    /// [`seek`](Self::seek), from a segment that a `survey` of the same input has found if that is
+    /// nearer the target.
+    pub fn seek_with(&mut self, target: u64, survey: &FrameSurvey) -> Option<u64> {
         self.position = target;
-        let ahead = self.scanner.mark_before(target) > self.scanner.content();
+        let known = [&survey.starts, &self.scanner.starts].map(|starts| starts.before(target));
+        let start = known[usize::from(known[1].content >= known[0].content)];
+        let ahead = start.content > self.scanner.content();
         if target >= self.ready_start && !ahead && self.scanner.fault.is_none() {
             self.skip_segments();
             return None;
         }
-        self.discard(self.scanner.mark_before(target));
-        Some(self.scanner.restart(target))
+        self.discard(start.content);
+        self.scanner.restart(start);
+        Some(start.input)
     }
 
     /// Up to `limit` bytes of content. A fault is returned only when no verified byte is before it.
+    /// After skipping damage it may give none, and need more input.
     pub fn read(&mut self, limit: usize, poll: Poll) -> Result<&[u8]> {
         // Blocks short of a seek's target wait: their whole segment may turn out to be skipped.
         let reached = self.scanner.content() >= self.position;
-        while reached && self.ready() == 0 && !self.scanner.blocks.is_empty() {
-            self.ready_start += self.ready.len() as u64;
-            self.ready.clear();
-            self.decode(self.batch(), poll)?;
+        while reached && self.ready() == 0 {
+            if !self.is_idle() {
+                self.ready_start += self.ready.len() as u64;
+                self.ready.clear();
+                self.decode(self.batch(), poll)?;
+            } else if self.options.skip_damaged && self.scanner.is_damaged {
+                self.skip_damage(None);
+                poll()?;
+            } else {
+                break;
+            }
         }
         match (&self.scanner.fault, self.ready()) {
             (Some(fault), 0) => Err(fault.clone()),
@@ -269,9 +261,22 @@ impl Decompressor {
         self.model = None;
     }
 
+    fn skip_damage(&mut self, failed: Option<usize>) {
+        self.scanner.skip_damage(failed, admission(&self.options, &mut self.largest_model));
+        self.model = None;
+    }
+
+    /// The content that one thread takes on at once.
+    fn share(&self) -> u64 {
+        let segments =
+            self.scanner.longest_segment.saturating_mul(parallel::SEGMENTS_PER_THREAD as u64);
+        segments.max(parallel::LEAST_SHARE as u64)
+    }
+
     /// How many threads the limit has room for, with models as large as any so far.
     fn threads(&self) -> usize {
-        let fitting = self.options.memory_limit / (self.largest_model + THREAD_BUFFERS);
+        // Beside its model a thread holds its share, coded and decoded.
+        let fitting = self.options.memory_limit / (self.largest_model + 2 * self.share());
         fitting.clamp(1, self.options.threads as u64) as usize
     }
 
@@ -279,7 +284,7 @@ impl Decompressor {
     fn batch(&self) -> u64 {
         match self.threads() {
             1 => 1,
-            threads => (threads * parallel::SEGMENTS_PER_THREAD * SEGMENT) as u64,
+            threads => threads as u64 * self.share(),
         }
     }
 
@@ -295,7 +300,7 @@ impl Decompressor {
             return;
         }
         let passed = blocks.partition_point(|block| block.start <= self.position);
-        let last_start = blocks.range(..passed).rposition(ScannedBlock::stands_alone);
+        let last_start = blocks.range(..passed).rposition(|block| block.header.stands_alone());
         if let Some(first_kept @ 1..) = last_start {
             blocks.drain(..first_kept);
             let start = blocks[0].start;
@@ -328,8 +333,24 @@ impl Decompressor {
                 self.abandon();
                 return Err(Error::Interrupted);
             }
+            Err(Error::Data(_)) if self.options.skip_damaged => {
+                let verified = self.ready_start + self.ready.len() as u64;
+                let failed = blocks
+                    .partition_point(|block| block.start + block.header.content as u64 <= verified);
+                self.skip_damage(Some(failed));
+            }
             Err(fault) => self.fail(fault),
         }
         Ok(())
+    }
+}
+
+/// Refuses the models that `options` do not allow, and notes the largest.
+fn admission(options: &DecodeOptions, largest_model: &mut u64) -> impl Admission {
+    |settings: ModelSettings| {
+        *largest_model = settings.memory().max(*largest_model);
+        let level = u64::from(*settings.profile.levels.start());
+        within_limit("the frame's level", level, "max_level", options.max_level.into())?;
+        settings.admit(&options.dictionaries, options.memory_limit)
     }
 }

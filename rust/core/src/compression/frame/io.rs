@@ -3,9 +3,10 @@
 use std::collections::VecDeque;
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 
-use super::compressor::{Compressor, EncodeOptions, Flush};
-use super::decompressor::{DecodeOptions, Decompressor};
-use super::scanner::FrameCount;
+use super::compressor::{Compressor, Flush};
+use super::decompressor::Decompressor;
+use super::options::{DecodeOptions, EncodeOptions};
+use super::scanner::{FrameCount, Gap};
 use crate::{Error, Result, no_poll};
 
 /// Keeps the [`Error`] inside, for `io::Error::downcast`.
@@ -140,22 +141,32 @@ impl<R: Read> DecompressReader<R> {
         let decompressor = Decompressor::new(options, FrameCount::Many)?;
         Ok(Self { decompressor, input: BufReader::new(input) })
     }
+
+    /// What has been skipped so far, under [`skip_damaged`](DecodeOptions::skip_damaged).
+    pub fn gaps(&self) -> &[Gap] {
+        self.decompressor.gaps()
+    }
 }
 
 impl<R: Read> Read for DecompressReader<R> {
     fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        while self.decompressor.needs_input() {
-            match self.input.fill_buf()? {
-                [] => self.decompressor.finish(),
-                bytes => {
-                    let count = bytes.len();
-                    self.decompressor.push(bytes).map_err(io_error)?;
-                    self.input.consume(count);
+        loop {
+            while self.decompressor.needs_input() {
+                match self.input.fill_buf()? {
+                    [] => self.decompressor.finish(),
+                    bytes => {
+                        let count = bytes.len();
+                        self.decompressor.push(bytes).map_err(io_error)?;
+                        self.input.consume(count);
+                    }
                 }
             }
+            let content = self.decompressor.read(buffer.len(), &mut no_poll).map_err(io_error)?;
+            let count = content.len();
+            buffer[..count].copy_from_slice(content);
+            if count > 0 || !self.decompressor.needs_input() {
+                return Ok(count);
+            }
         }
-        let content = self.decompressor.read(buffer.len(), &mut no_poll).map_err(io_error)?;
-        buffer[..content.len()].copy_from_slice(content);
-        Ok(content.len())
     }
 }

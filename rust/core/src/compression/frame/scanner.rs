@@ -2,13 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::layout::{BlockHeader, BlockKind, FramePosition};
+use super::cursor::{ScanPosition, StartingPoints, find_mark};
+use super::layout::{BlockHeader, BlockKind, Header};
 use crate::compression::settings::ModelSettings;
 use crate::support::memory::append;
 use crate::{Error, Result};
-
-/// Segment starts are remembered for seeking, but no closer than this many bytes of content.
-const MARK_SPACING: u64 = 1 << 20;
 
 /// How many frames the input of a [`Decompressor`](crate::compression::Decompressor) may hold.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -19,15 +17,15 @@ pub enum FrameCount {
     Many,
 }
 
-/// A point between two headers of the input.
-#[derive(Clone, Copy, Default)]
-pub struct ScanPosition {
-    /// The bytes of input before it.
-    pub input: u64,
-    /// The bytes of content before it, over all frames.
-    pub content: u64,
-    /// Absent between frames.
-    pub place: Option<FramePosition>,
+/// Input that could not be read, and was skipped.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Gap {
+    /// The bytes of content that were read before it.
+    pub position: u64,
+    /// The bytes of content that it held, if the input still tells.
+    pub size: Option<u64>,
+    /// Where it lies in the input.
+    pub input: std::ops::Range<u64>,
 }
 
 /// A block whose payload has all arrived.
@@ -36,16 +34,14 @@ pub struct ScannedBlock {
     pub header: BlockHeader,
     /// The bytes of content before it, over all frames.
     pub start: u64,
-    /// Where its payload ends in the input.
+    /// Where its header begins in the input, and where its payload ends.
+    input_start: u64,
     input_end: u64,
 }
 
-impl ScannedBlock {
-    /// Whether it can be decoded without the blocks before it.
-    pub fn stands_alone(&self) -> bool {
-        self.header.place.starts_segment() || self.header.form.kind == BlockKind::End
-    }
-}
+/// Sees the settings of each model that will be needed, and may refuse them.
+pub trait Admission: FnMut(ModelSettings) -> Result<()> {}
+impl<F: FnMut(ModelSettings) -> Result<()>> Admission for F {}
 
 pub struct Scanner {
     frames: FrameCount,
@@ -53,15 +49,21 @@ pub struct Scanner {
     buffer: Vec<u8>,
     buffer_start: u64,
     cursor: ScanPosition,
-    marks: Vec<ScanPosition>,
-    /// The last point from which decoding could start.
-    pub last_start: ScanPosition,
+    /// While the cursor looks for a mark: where the damage begins.
+    damage: Option<ScanPosition>,
+    pub starts: StartingPoints,
+    /// The content before the last block that stands alone, and the most between two such.
+    last_start: u64,
+    pub longest_segment: u64,
     pub blocks: VecDeque<ScannedBlock>,
-    /// What is wrong with the input after the last block.
+    pub gaps: Vec<Gap>,
+    /// What is wrong with the input after the last block, and whether that is damage to it.
     pub fault: Option<Error>,
+    pub is_damaged: bool,
     /// Whether no more blocks can come.
     pub done: bool,
-    /// Whether that is only because the input ended.
+    /// Whether the input has ended, and whether that alone is why no more can come.
+    has_ended: bool,
     ran_out: bool,
 }
 
@@ -72,12 +74,17 @@ impl Scanner {
             buffer: Vec::new(),
             buffer_start: 0,
             cursor: ScanPosition::default(),
-            marks: vec![ScanPosition::default()],
+            damage: None,
+            starts: StartingPoints::default(),
+            last_start: 0,
+            longest_segment: 0,
             blocks: VecDeque::new(),
+            gaps: Vec::new(),
             fault: None,
+            is_damaged: false,
             done: false,
+            has_ended: false,
             ran_out: false,
-            last_start: ScanPosition::default(),
         }
     }
 
@@ -100,16 +107,9 @@ impl Scanner {
         &self.buffer[(self.cursor.input - self.buffer_start) as usize..]
     }
 
-    /// Takes more input. `admit` sees each frame's settings, and may refuse them.
-    pub fn push(
-        &mut self,
-        input: &[u8],
-        mut admit: impl FnMut(ModelSettings) -> Result<()>,
-    ) -> Result<()> {
-        let first_needed = self
-            .blocks
-            .front()
-            .map_or(self.cursor.input, |block| block.input_end - block.header.payload as u64);
+    /// Takes more input.
+    pub fn push(&mut self, input: &[u8], admit: impl Admission) -> Result<()> {
+        let first_needed = self.blocks.front().map_or(self.cursor.input, |block| block.input_start);
         let spent = (first_needed - self.buffer_start) as usize;
         // Waiting until half is spent keeps the copying linear.
         if spent > self.buffer.len() / 2 {
@@ -117,6 +117,11 @@ impl Scanner {
             self.buffer_start = first_needed;
         }
         append(&mut self.buffer, input)?;
+        self.scan_all(admit);
+        Ok(())
+    }
+
+    fn scan_all(&mut self, mut admit: impl Admission) {
         while !self.done {
             match self.scan(&mut admit) {
                 Ok(true) => {}
@@ -124,64 +129,95 @@ impl Scanner {
                 Err(fault) => (self.fault, self.done) = (Some(fault), true),
             }
         }
-        Ok(())
     }
 
     /// Passes one header, if it and its payload are whole.
-    fn scan(&mut self, admit: impl FnOnce(ModelSettings) -> Result<()>) -> Result<bool> {
-        self.blocks.try_reserve(1)?;
-        self.marks.try_reserve(1)?;
+    fn scan(&mut self, admit: &mut impl Admission) -> Result<bool> {
+        if let Some(damage) = self.damage {
+            return self.search(damage, admit);
+        }
         let (before, bytes) = (self.cursor, self.unscanned());
-        let Some(mut place) = before.place else {
-            let Some((place, rest)) = FramePosition::parse_start(bytes, before.input == 0)? else {
-                return Ok(false);
-            };
-            admit(place.settings)?;
-            let input = before.input + (bytes.len() - rest.len()) as u64;
-            self.cursor = ScanPosition { input, place: Some(place), ..before };
-            self.last_start = self.cursor;
-            return Ok(true);
+        let arrived = before.input + bytes.len() as u64;
+        let next = before.next(bytes).inspect_err(|_| self.is_damaged = true)?;
+        let Some((header, after)) = next.filter(|(_, after)| after.input <= arrived) else {
+            return Ok(false);
         };
-        let Some((header, rest)) = place.parse_block(bytes)? else { return Ok(false) };
-        let ends = header.form.kind == BlockKind::End;
-        self.cursor = ScanPosition {
-            input: before.input + (bytes.len() - rest.len()) as u64,
-            content: before.content + header.content as u64,
-            place: (!ends).then_some(place),
-        };
-        // An empty frame leaves nothing to decode, and so takes no memory.
-        if place.offset > 0 {
-            self.blocks.push_back(ScannedBlock {
-                header,
-                start: before.content,
-                input_end: self.cursor.input,
-            });
+        match header {
+            Header::Mark(mark) => admit(mark.place.settings)?,
+            Header::Block(header) => {
+                if header.stands_alone() {
+                    // A seek may have passed the mark.
+                    admit(header.place.settings)?;
+                    self.starts.note(before)?;
+                    self.last_start = before.content;
+                }
+                self.longest_segment = self.longest_segment.max(after.content - self.last_start);
+                // An empty frame leaves nothing to decode, and so takes no memory.
+                if header.place.offset > 0 || header.content > 0 {
+                    self.blocks.try_reserve(1)?;
+                    let (start, input_start, input_end) =
+                        (before.content, before.input, after.input);
+                    self.blocks.push_back(ScannedBlock { header, start, input_start, input_end });
+                }
+                self.done = header.kind == BlockKind::End && self.frames == FrameCount::One;
+            }
         }
-        let marked = self.marks.last().map_or(0, |mark| mark.content);
-        if header.place.starts_segment() && before.content >= marked + MARK_SPACING {
-            self.marks.push(before);
-        }
-        if ends {
-            self.last_start = self.cursor;
-        } else if header.place.starts_segment() {
-            self.last_start = before;
-        }
-        self.done = ends && self.frames == FrameCount::One;
+        self.cursor = after;
         Ok(true)
     }
 
     /// Notes that the input has ended.
-    pub fn finish(&mut self) {
-        let whole =
-            self.cursor.input > 0 && self.cursor.place.is_none() && self.unscanned().is_empty();
+    pub fn finish(&mut self, admit: impl Admission) {
+        self.has_ended = true;
+        if self.damage.is_some() {
+            self.scan_all(admit);
+        }
         if std::mem::replace(&mut self.done, true) {
             return;
         }
         self.ran_out = true;
-        if !whole {
-            let why = "the data ends before its frame does: it is cut short or still being written";
-            self.fault = Some(Error::Truncated(why.into()));
+        if self.cursor.input == 0 || self.cursor.place.is_some() || !self.unscanned().is_empty() {
+            (self.fault, self.is_damaged) = (Some(ScanPosition::cut_short()), true);
         }
+    }
+
+    /// Gives up the input from the block at index `failed`, or else from the cursor, up to the next
+    /// mark.
+    pub fn skip_damage(&mut self, failed: Option<usize>, mut admit: impl Admission) {
+        if let Some(block) = failed.map(|index| self.blocks[index]) {
+            let place = Some(block.header.place);
+            self.cursor = ScanPosition { input: block.input_start, content: block.start, place };
+        }
+        self.blocks.clear();
+        (self.damage, self.last_start) = (Some(self.cursor), self.cursor.content);
+        (self.fault, self.is_damaged, self.done, self.ran_out) = (None, false, false, false);
+        self.scan_all(&mut admit);
+        if self.has_ended {
+            self.finish(admit);
+        }
+    }
+
+    /// Moves the cursor on from `damage`, and returns whether the gap is over.
+    fn search(&mut self, damage: ScanPosition, admit: &mut impl Admission) -> Result<bool> {
+        let (passed, mark) = find_mark(self.unscanned(), self.has_ended);
+        let end = self.cursor.input + passed as u64;
+        self.cursor = ScanPosition { input: end, place: None, ..damage };
+        match mark {
+            Some(mark) => {
+                admit(mark.place.settings)?;
+                self.cursor = damage.after(end, mark);
+            }
+            None if !self.has_ended => return Ok(false),
+            None if damage.input == 0 => {
+                return Err(Error::Data("not contextree data: it has no whole header".into()));
+            }
+            None => {}
+        }
+        let size = mark.and_then(|mark| damage.content_until(end, mark));
+        self.gaps.try_reserve(1)?;
+        self.gaps.push(Gap { position: damage.content, size, input: damage.input..end });
+        self.damage = None;
+        Ok(true)
     }
 
     /// Whether the input ended between two blocks of a frame, as it does after a flush.
@@ -189,16 +225,11 @@ impl Scanner {
         self.ran_out && self.cursor.place.is_some() && self.unscanned().is_empty()
     }
 
-    /// The bytes of input in whole headers and blocks.
-    pub fn scanned(&self) -> u64 {
-        self.cursor.input
-    }
-
     /// Takes back `finish`, and returns where in the input to go on from. A part of a block is
     /// dropped, as a writer that appends after a crash replaces it.
     pub fn resume(&mut self) -> Option<u64> {
         std::mem::take(&mut self.ran_out).then(|| {
-            (self.done, self.fault) = (false, None);
+            (self.done, self.has_ended, self.fault, self.is_damaged) = (false, false, None, false);
             self.buffer.truncate((self.cursor.input - self.buffer_start) as usize);
             self.cursor.input
         })
@@ -207,23 +238,13 @@ impl Scanner {
     /// Ends the input for good.
     pub fn fail(&mut self, fault: Error) {
         self.blocks.clear();
-        (self.done, self.ran_out, self.fault) = (true, false, Some(fault));
+        (self.done, self.ran_out, self.fault, self.is_damaged) = (true, false, Some(fault), false);
     }
 
-    /// The content offset of the last known segment start at or before `target`.
-    pub fn mark_before(&self, target: u64) -> u64 {
-        self.mark(target).content
-    }
-
-    fn mark(&self, target: u64) -> ScanPosition {
-        self.marks[self.marks.partition_point(|mark| mark.content <= target) - 1]
-    }
-
-    /// Starts again from that segment, and returns where in the input to go on from.
-    pub fn restart(&mut self, target: u64) -> u64 {
-        let cursor = self.mark(target);
-        let marks = std::mem::take(&mut self.marks);
-        *self = Self { cursor, buffer_start: cursor.input, marks, ..Self::new(self.frames) };
-        cursor.input
+    /// Starts again from `cursor`, which is where in the input to go on from.
+    pub fn restart(&mut self, cursor: ScanPosition) {
+        let (starts, buffer_start, last_start) =
+            (std::mem::take(&mut self.starts), cursor.input, cursor.content);
+        *self = Self { cursor, buffer_start, starts, last_start, ..Self::new(self.frames) };
     }
 }

@@ -4,13 +4,15 @@
 //! Anything else is damage, behind which there may be data that must not be dropped.
 
 use super::block;
-use super::decompressor::DecodeOptions;
-use super::layout::{BlockForm, BlockKind, FramePosition, MAGIC};
+use super::cursor::find_mark;
+use super::layout::{BlockHeader, BlockKind, Header};
+use super::options::DecodeOptions;
+use super::place::{FramePosition, Mark};
 use crate::support::memory::{try_copy, try_filled};
 use crate::{Error, Poll, Result};
 
 /// The most bytes that the lengths in a block's header take.
-const LENGTH_BYTES: usize = 6;
+const LENGTH_BYTES: usize = 8;
 
 /// How to make a file end with a whole frame.
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -32,13 +34,13 @@ pub fn repair(
     poll: Poll,
 ) -> Result<Option<TailRepair>> {
     let Some(start) = place else {
-        let is_torn = matches!(FramePosition::parse_start(without_zeros(tail), false), Ok(None));
+        let is_torn = matches!(Mark::parse(without_zeros(tail), false), Ok(None));
         return Ok(is_torn.then_some(TailRepair { keep: 0, content: 0, ending: Vec::new() }));
     };
     start.settings.admit(&options.dictionaries, options.memory_limit)?;
-    let (mut end, keep) = verify(tail, start, options, poll)?;
+    let (end, keep) = verify(tail, start, options, poll)?;
     let torn = without_zeros(&tail[keep..]);
-    if !matches!({ end }.parse_block(torn), Ok(None)) || holds_frame(torn) {
+    if !matches!(parse_whole(&mut { end }, torn), Ok(None)) || find_mark(torn, true).1.is_some() {
         return Ok(None);
     }
     // A damaged length makes whole blocks look like the start of one long block.
@@ -54,7 +56,7 @@ pub fn repair(
         mended[at] = tail[at];
     }
     let (content, mut ending) = (end.offset - start.offset, Vec::new());
-    end.write_block(&mut ending, BlockForm::END, &[], &[])?;
+    end.write_end(&mut ending)?;
     Ok(Some(TailRepair { keep: keep as u64, content, ending }))
 }
 
@@ -72,12 +74,12 @@ fn verify(
     let (mut rest, mut model) = (bytes, None);
     loop {
         let mut next = place;
-        let Ok(Some((header, after))) = next.parse_block(rest) else { break };
-        model.take_if(|_| place.starts_segment());
-        let model = place.settings.model_in(&mut model, &options.dictionaries)?;
+        let Ok(Some((Header::Block(header), after))) = parse_whole(&mut next, rest) else { break };
         let end = rest.len() - after.len();
-        let mut content = try_filled(0, header.content)?;
-        match block::decode(model, &header, &rest[end - header.payload..end], &mut content) {
+        let (payload, mut content) =
+            (&rest[end - header.payload..end], try_filled(0, header.content)?);
+        match block::decode(&mut model, &options.dictionaries, &header, payload, &mut content, poll)
+        {
             Ok(()) => (place, rest) = (next, after),
             Err(Error::Data(_)) => break,
             Err(error) => return Err(error),
@@ -87,19 +89,22 @@ fn verify(
     Ok((place, bytes.len() - rest.len()))
 }
 
-/// Whether a frame starts anywhere in `bytes`.
-fn holds_frame(bytes: &[u8]) -> bool {
-    (0..bytes.len())
-        .filter(|&at| bytes[at..].starts_with(&MAGIC))
-        .any(|at| matches!(FramePosition::parse_start(&bytes[at..], false), Ok(Some(_))))
+/// The next header, and what follows its payload. `None` means that `bytes` end before that does.
+fn parse_whole<'a>(
+    place: &mut FramePosition,
+    bytes: &'a [u8],
+) -> Result<Option<(Header, &'a [u8])>> {
+    Ok(place.parse_next(bytes)?.and_then(|(header, length)| Some((header, bytes.get(length..)?))))
 }
 
 /// Whether `bytes` look like two or more blocks that run to their end, or to their frame's.
 fn holds_blocks(mut bytes: &[u8], mut place: FramePosition) -> bool {
     let mut count = 0;
-    while let Ok(Some((header, after))) = place.parse_block(bytes) {
+    while let Ok(Some((header, after))) = parse_whole(&mut place, bytes) {
         (bytes, count) = (after, count + 1);
-        if bytes.is_empty() || header.form.kind == BlockKind::End {
+        if bytes.is_empty()
+            || matches!(header, Header::Block(BlockHeader { kind: BlockKind::End, .. }))
+        {
             return count >= 2;
         }
     }

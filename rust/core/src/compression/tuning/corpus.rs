@@ -57,9 +57,9 @@ impl Corpus {
         let settings =
             ModelSettings { check: CheckBits::None, ..ModelSettings::for_profile(profile) };
         match self.used_as {
-            CorpusUse::Whole => Ok(Compressor::from_settings(settings, None, 1)?
-                .compress(file, Flush::Frame)?
-                .len()),
+            CorpusUse::Whole => {
+                Ok(Compressor::from_settings(settings)?.compress(file, Flush::Frame)?.len())
+            }
             CorpusUse::Lines { memory } => {
                 let mut encoder = MessageEncoder::from_settings(settings, None, memory, u64::MAX)?;
                 lines(file).map(|line| Ok(encoder.encode(line)?.len())).sum()

@@ -1,0 +1,68 @@
+//! A quick look for noise and long repeats, which the streaming engine passes at next to no cost
+//! and a sort does not. It guides the encoder and is not in the format.
+
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::Result;
+use crate::compression::engine::is_noise;
+use crate::support::memory::try_filled;
+
+const PROBES: usize = 16;
+
+/// One place in this many is indexed, by the `KEY` bytes there. A probe tries twice as many.
+const SPACING: usize = 256;
+const KEY: usize = 16;
+
+const LONG_REPEAT: usize = 2048;
+const NOISE_WINDOW: usize = 4096;
+
+/// Whether more than a quarter of `content` is noise or repeats something long.
+pub fn is_largely_noise_or_repeats(content: &[u8]) -> Result<bool> {
+    let Some(starts) = content.len().checked_sub(NOISE_WINDOW + 2 * SPACING) else {
+        return Ok(false);
+    };
+    let mut first_seen = try_filled(u32::MAX, (2 * content.len() / SPACING).next_power_of_two())?;
+    let mask = first_seen.len() - 1;
+    let slot = |at: usize| xxh3_64(&content[at..at + KEY]) as usize & mask;
+    for at in (0..starts).step_by(SPACING).rev() {
+        first_seen[slot(at)] = at as u32;
+    }
+    let mut count = 0;
+    for probe in 0..PROBES {
+        let start = starts * (2 * probe + 1) / (2 * PROBES);
+        let (mut is_new, mut is_long_repeat) = (true, false);
+        for at in start..start + 2 * SPACING {
+            let earlier = first_seen[slot(at)] as usize;
+            let agree = |length| content[earlier..][..length] == content[at..][..length];
+            if earlier < at && agree(KEY) {
+                is_new = false;
+                is_long_repeat = is_long_repeat || agree(LONG_REPEAT);
+            }
+        }
+        let window = &content[start..start + NOISE_WINDOW];
+        count += usize::from(is_long_repeat || is_new && is_noise(window, std::iter::empty())?);
+    }
+    Ok(4 * count > PROBES)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn noise_and_repeats_are_told_from_words_and_keys() {
+        let mut rng = fastrand::Rng::with_seed(1);
+        let noise = Vec::from_iter((0..1 << 20).map(|_| rng.u8(..)));
+        let letters = Vec::from_iter(noise.iter().map(|byte| b'a' + byte % 26));
+        let keys = (0..1 << 16).flat_map(|_| &noise[16 * rng.usize(..3000)..][..16]).copied();
+        for (content, expected) in [
+            (noise.clone(), true),
+            (vec![0; 1 << 20], true),
+            (letters[..300_001].repeat(2), true),
+            (letters, false),
+            (keys.collect(), false),
+        ] {
+            assert_eq!(is_largely_noise_or_repeats(&content), Ok(expected));
+        }
+    }
+}
