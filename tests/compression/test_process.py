@@ -53,7 +53,7 @@ def test_a_signal_handler_that_uses_a_busy_object_does_not_hang():
         pytest.raises(RuntimeError, match="signal handler"),
         alarm(handler=lambda *_: compressor.flush()),
     ):
-        compressor.compress(SLOW)
+        compressor.compress(SLOW, compressor.FLUSH_FRAME)
 
 
 def test_threads_take_turns_on_one_object():

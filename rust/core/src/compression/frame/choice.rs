@@ -7,7 +7,9 @@ use super::{block, parts};
 use crate::compression::engine::{Profile, has_fields};
 use crate::compression::settings::ModelSettings;
 use crate::compression::sorted::RunProfile;
-use crate::compression::transform::{Chain, Transform, chain_for_numbers, has_x86_calls, is_text};
+use crate::compression::transform::{
+    Chain, Transform, chain_for_numbers, chain_for_records, has_x86_calls, is_text,
+};
 use crate::{Poll, Result};
 
 /// From about these lengths on, sorting makes text smaller than the streaming engine does, and
@@ -27,11 +29,22 @@ const FIRST_THOROUGH_LEVEL: u8 = 6;
 /// The bytes on which planes must beat the streaming engine.
 const TRIED: usize = 32 << 10;
 
-/// The ways in which a stretch is to be coded.
-pub enum Choice {
-    Streaming,
-    Runs(Chain),
-    Both(Chain),
+/// Content for which one choice of method is made.
+#[derive(Clone, Copy)]
+pub struct Stretch<'a> {
+    /// The bytes of its frame's content before it.
+    pub offset: u64,
+    pub content: &'a [u8],
+    /// Whether a flush has cut it short.
+    pub is_flushed: bool,
+}
+
+/// The ways in which a stretch is to be coded. The shortest is kept.
+#[derive(Default)]
+pub struct Choice {
+    /// As runs after each of these. If none makes it smaller, it is streamed.
+    pub chains: Vec<Chain>,
+    pub also_streams: bool,
 }
 
 /// What a compressor's choices depend on.
@@ -62,41 +75,44 @@ impl Chooser {
         self.settings[usize::from(is_log || has_fields(content))]
     }
 
-    pub fn choose(&self, content: &[u8], is_flushed: bool, poll: Poll) -> Result<Choice> {
+    pub fn choose(&self, stretch: Stretch, poll: Poll) -> Result<Choice> {
+        let Stretch { offset, content, is_flushed } = stretch;
         if content.len() > self.longest_stretch() || is_flushed && content.len() < SHORTEST_FLUSHED
         {
-            return Ok(Choice::Streaming);
+            return Ok(Choice::default());
         }
         let is_thorough = self.level >= FIRST_THOROUGH_LEVEL;
-        let runs = if is_thorough { Choice::Both } else { Choice::Runs };
-        let is_cheap_to_stream = || is_largely_noise_or_repeats(content);
-        if let Some(chain) = chain_for_numbers(content, self.item_size)?
-            && self.planes_are_smaller(&chain, content, poll)?
+        if let Some(chain) = chain_for_numbers(content, offset, self.item_size)?
+            && planes_are_smaller(&chain, stretch, poll)?
         {
             // A sample does not see distant repeats, such as those of an array that was tiled.
-            return Ok(if is_cheap_to_stream()? { Choice::Both(chain) } else { runs(chain) });
+            let also_streams = is_thorough || is_largely_noise_or_repeats(content)?;
+            return Ok(Choice { chains: vec![chain], also_streams });
         }
         let shortest = if is_text(content) { SHORTEST_SORTED_TEXT } else { SHORTEST_SORTED };
-        if content.len() < shortest || !is_thorough && has_fields(content) || is_cheap_to_stream()?
-        {
-            return Ok(Choice::Streaming);
+        if content.len() < shortest {
+            return Ok(Choice::default());
         }
-        let is_code = content
-            .chunks(content.len() / 8)
-            .any(|part| has_x86_calls(&part[..part.len().min(TRIED)]));
-        Ok(runs(Chain(Vec::from_iter(is_code.then_some(Transform::X86Calls)))))
+        let mut chains = Vec::from_iter(chain_for_records(content)?);
+        if !is_thorough && has_fields(content) || is_largely_noise_or_repeats(content)? {
+            return Ok(Choice { chains, also_streams: true });
+        }
+        let mut eighths = content.chunks(content.len() / 8);
+        let is_code = eighths.any(|part| has_x86_calls(&part[..part.len().min(TRIED)]));
+        chains.push(Chain(Vec::from_iter(is_code.then_some(Transform::X86Calls))));
+        Ok(Choice { chains, also_streams: is_thorough })
     }
+}
 
-    /// Whether a sample of `content` is smaller as planes than the quickest engine makes it.
-    fn planes_are_smaller(&self, chain: &Chain, content: &[u8], poll: Poll) -> Result<bool> {
-        let length = (content.len() / 16).clamp(8 << 10, TRIED) + 4 * chain.reach();
-        let length = length.min(content.len());
-        let sample =
-            &content[(content.len() - length) / 2 / chain.stride() * chain.stride()..][..length];
-        let planes = parts::encode(chain, &RunProfile::QUICK, sample, 0, poll)?.len();
-        let mut model = ModelSettings::for_profile(Profile::for_segment(1, false)?).model(&[])?;
-        let streamed = block::encode(&mut model, sample, 0)?.size() as usize;
-        // The engine gains more from the rest of the content than planes do.
-        Ok(planes + if length < content.len() { planes / 32 } else { 0 } < streamed)
-    }
+/// Whether a sample of `stretch` is smaller as planes than the quickest engine makes it.
+fn planes_are_smaller(chain: &Chain, stretch: Stretch, poll: Poll) -> Result<bool> {
+    let whole = stretch.content.len();
+    let length = ((whole / 16).clamp(8 << 10, TRIED) + 4 * chain.reach()).min(whole);
+    let start = (whole - length) / 2 / chain.stride() * chain.stride();
+    let (sample, offset) = (&stretch.content[start..][..length], stretch.offset + start as u64);
+    let planes = parts::encode(chain, &RunProfile::QUICK, sample, offset, poll)?.len();
+    let mut model = ModelSettings::for_profile(Profile::for_segment(1, false)?).model(&[])?;
+    let streamed = block::encode(&mut model, sample, offset)?.size() as usize;
+    // The engine gains more from the rest of the content than planes do.
+    Ok(planes + if length < whole { planes / 64 } else { 0 } < streamed)
 }

@@ -1,11 +1,11 @@
 //! Compresses bytes to frames, at once or as a stream.
 
-use super::choice::Chooser;
+use super::choice::{Chooser, Stretch};
 use super::layout::{BLOCK, EncodedBlock, LONG_SEGMENT};
 use super::meter::ProgressMeter;
 use super::options::EncodeOptions;
 use super::place::{FramePosition, Mark};
-use super::segment::{SegmentEncoder, Stretch};
+use super::segment::SegmentEncoder;
 use crate::compression::dictionary::Dictionary;
 use crate::compression::engine::ByteModel;
 use crate::compression::parallel;
@@ -192,6 +192,10 @@ impl Compressor {
                         Some(place) => place.settings,
                         None => self.chooser.settings_for(content, is_flushed),
                     };
+                    // A stream could not tell this of a longer one, and must write the same mark.
+                    let is_one_stretch = begins
+                        && (content.len() == self.segment_size
+                            || content.len() < whole && !is_flushed);
                     let (model, stretches, blocks) = (self.model.take(), Vec::new(), Vec::new());
                     segments.push(SegmentEncoder {
                         settings,
@@ -199,6 +203,7 @@ impl Compressor {
                         stretches,
                         begins,
                         ends: false,
+                        is_one_stretch,
                         blocks,
                     });
                 }
@@ -226,7 +231,7 @@ impl Compressor {
         let version = self.chooser.version;
         for segment in segments {
             let size = segment.blocks.iter().map(EncodedBlock::size).sum();
-            let span = Some(size).filter(|&size| segment.ends && size > LONG_SEGMENT);
+            let span = Some(size).filter(|&size| segment.is_one_stretch && size > LONG_SEGMENT);
             let place = match &mut self.place {
                 Some(place) if segment.begins => {
                     place.write_mark(out, segment.settings, span);

@@ -16,7 +16,7 @@ const KEY: usize = 16;
 const LONG_REPEAT: usize = 2048;
 const NOISE_WINDOW: usize = 4096;
 
-/// Whether more than a quarter of `content` is noise or repeats something long.
+/// Whether about an eighth of `content` is noise, or a quarter repeats something long.
 pub fn is_largely_noise_or_repeats(content: &[u8]) -> Result<bool> {
     let Some(starts) = content.len().checked_sub(NOISE_WINDOW + 2 * SPACING) else {
         return Ok(false);
@@ -40,7 +40,8 @@ pub fn is_largely_noise_or_repeats(content: &[u8]) -> Result<bool> {
             }
         }
         let window = &content[start..start + NOISE_WINDOW];
-        count += usize::from(is_long_repeat || is_new && is_noise(window, std::iter::empty())?);
+        count += usize::from(is_long_repeat)
+            + 2 * usize::from(is_new && is_noise(window, std::iter::empty())?);
     }
     Ok(4 * count > PROBES)
 }

@@ -1,6 +1,6 @@
 //! Codes the part of one segment that a call to a compressor brings.
 
-use super::choice::{Choice, Chooser};
+use super::choice::{Chooser, Stretch};
 use super::layout::{BLOCK, BlockKind, EncodedBlock};
 use super::meter::ProgressMeter;
 use super::{block, parts};
@@ -10,16 +10,6 @@ use crate::compression::settings::ModelSettings;
 use crate::compression::transform::Chain;
 use crate::{Poll, Result};
 
-/// Content for which one choice of method is made.
-#[derive(Clone, Copy)]
-pub struct Stretch<'a> {
-    /// The bytes of its frame's content before it.
-    pub offset: u64,
-    pub content: &'a [u8],
-    /// Whether a flush has cut it short.
-    pub is_flushed: bool,
-}
-
 pub struct SegmentEncoder<'a> {
     pub settings: ModelSettings,
     pub model: Option<ByteModel>,
@@ -27,6 +17,8 @@ pub struct SegmentEncoder<'a> {
     /// Whether the segment begins with these stretches, and whether it ends with them.
     pub begins: bool,
     pub ends: bool,
+    /// Whether it is all one stretch, so that its mark can say how long it is.
+    pub is_one_stretch: bool,
     pub blocks: Vec<EncodedBlock<'a>>,
 }
 
@@ -40,15 +32,14 @@ impl<'a> SegmentEncoder<'a> {
         poll: Poll,
     ) -> Result<()> {
         for stretch in std::mem::take(&mut self.stretches) {
-            let choice = chooser.choose(stretch.content, stretch.is_flushed, poll)?;
-            let as_runs = match &choice {
-                Choice::Streaming => None,
-                Choice::Runs(chain) | Choice::Both(chain) => {
-                    Self::as_runs(chooser, chain, stretch, poll)?
-                }
-            };
+            let choice = chooser.choose(stretch, poll)?;
+            let mut as_runs = None;
+            for chain in &choice.chains {
+                let block = Self::as_runs(chooser, chain, stretch, poll)?;
+                as_runs = as_runs.into_iter().chain(block).min_by_key(EncodedBlock::size);
+            }
             let mut streamed = Vec::new();
-            if as_runs.is_none() || matches!(choice, Choice::Both(_)) {
+            if as_runs.is_none() || choice.also_streams {
                 streamed = self.stream(dictionaries, stretch, meter, poll)?;
             } else {
                 meter.add(stretch.content.len(), stretch.content.len());

@@ -1,8 +1,8 @@
 //! Finds the layout of numbers and images from a sample. It guides the encoder and is not in the
 //! format.
 
-use super::Transform::{self, Channels, Differences, Neighbours, Planes, Residuals};
-use super::{Chain, LONGEST_STRIDE};
+use super::Transform::{self, Channels, Differences, Neighbours, Planes, Residuals, Table, Trend};
+use super::{Chain, LONGEST_STRIDE, table};
 use crate::Result;
 
 /// The longest record that is looked for, and the longest row of an image.
@@ -15,7 +15,11 @@ const JUDGED: usize = 8 << 10;
 
 /// The chain that leaves the least entropy in each plane of `content`, if that is clearly less than
 /// its bytes have. `item_size` is the size of its items, if that is known.
-pub fn chain_for_numbers(content: &[u8], item_size: Option<usize>) -> Result<Option<Chain>> {
+pub fn chain_for_numbers(
+    content: &[u8],
+    offset: u64,
+    item_size: Option<usize>,
+) -> Result<Option<Chain>> {
     let shortest = if item_size.is_some() { 512 } else { 8 << 10 };
     if content.len() < shortest || item_size.is_none() && is_text(content) {
         return Ok(None);
@@ -30,10 +34,10 @@ pub fn chain_for_numbers(content: &[u8], item_size: Option<usize>) -> Result<Opt
     strides.sort_unstable();
     strides.dedup();
 
-    let mut best = Candidate::judge(content, Vec::new())?;
-    best.bits *= 0.93;
+    let mut best = Candidate::judge(content, offset, Vec::new())?;
+    best.bits *= 0.97;
     let mut consider = |transforms| {
-        let candidate = Candidate::judge(content, transforms)?;
+        let candidate = Candidate::judge(content, offset, transforms)?;
         // Those that come first are simpler.
         if candidate.bits < 0.99 * best.bits {
             best = candidate;
@@ -47,17 +51,25 @@ pub fn chain_for_numbers(content: &[u8], item_size: Option<usize>) -> Result<Opt
             let differences = Differences { width, lag };
             consider(vec![planes])?;
             consider(vec![differences, residuals, planes])?;
-            if lag == 1 && width > 1 {
-                consider(vec![residuals, planes])?;
+            if width > 1 {
                 consider(vec![differences, differences, residuals, planes])?;
+            }
+            if width > 1 && lag == 1 {
+                consider(vec![residuals, planes])?;
+                consider(vec![Trend { width, slope: slope(content, width) }, residuals, planes])?;
             }
         }
     }
     if let [Differences { width, lag }, residuals @ Residuals { .. }, planes] = best.transforms[..]
     {
-        best = best.or_image(content, width, lag, [residuals, planes])?;
+        best = best.or_image(content, offset, width, lag, [residuals, planes])?;
     }
     Ok((!best.transforms.is_empty()).then_some(Chain(best.transforms)))
+}
+
+/// The chain for records of which `content` has few distinct ones, if it is made of such.
+pub fn chain_for_records(content: &[u8]) -> Result<Option<Chain>> {
+    Ok(table::detect(content)?.map(|(stride, distinct)| Chain(vec![Table { stride, distinct }])))
 }
 
 /// Whether some bytes from all over `content` are UTF-8 with next to no control characters.
@@ -98,7 +110,7 @@ struct Candidate {
 
 impl Candidate {
     /// Tries `transforms` on a sample, and fits the residuals among them to it.
-    fn judge(content: &[u8], transforms: Vec<Transform>) -> Result<Self> {
+    fn judge(content: &[u8], offset: u64, transforms: Vec<Transform>) -> Result<Self> {
         let chain = Chain(transforms);
         let (stride, history, mut transforms) = (chain.stride(), chain.reach(), chain.0);
         let first_reshaping = transforms.iter().position(|t| matches!(t, Residuals { .. }));
@@ -112,7 +124,7 @@ impl Candidate {
         for quarter in [1, 3] {
             let start = (content.len() - history - length) * quarter / 4 / stride * stride;
             let mut window = content[start..start + history + length].to_vec();
-            predicting.apply(&mut window, 0)?;
+            predicting.apply(&mut window, offset + start as u64)?;
             sample.extend(&window[history..]);
         }
         if let [Residuals { width, centre, step }, Planes { count: 1, .. }] = reshaping {
@@ -129,6 +141,7 @@ impl Candidate {
     fn or_image(
         self,
         content: &[u8],
+        offset: u64,
         width: usize,
         lag: usize,
         ending: [Transform; 2],
@@ -144,7 +157,7 @@ impl Candidate {
         for predictor in predictors {
             for channels in [None, Some(Channels { width, count: lag })].into_iter().take(lag) {
                 let transforms = [predictor].into_iter().chain(channels).chain(ending).collect();
-                let candidate = Self::judge(content, transforms)?;
+                let candidate = Self::judge(content, offset, transforms)?;
                 if candidate.bits < 0.99 * best.bits {
                     best = candidate;
                 }
@@ -154,13 +167,25 @@ impl Candidate {
     }
 }
 
+fn signed(number: &[u8]) -> i64 {
+    let spare = 64 - 8 * number.len();
+    number.iter().rev().fold(0_i64, |value, &byte| value << 8 | i64::from(byte)) << spare >> spare
+}
+
+fn unsigned(value: i64, width: usize) -> u64 {
+    value as u64 & u64::MAX >> (64 - 8 * width)
+}
+
+/// The whole number nearest the mean step between numbers, leaving out a header at either end.
+fn slope(content: &[u8], width: usize) -> u64 {
+    let count = content.len() / width;
+    let (first, last) = (count / 8, count - 1 - count / 8);
+    let [from, to] = [first, last].map(|at| signed(&content[at * width..][..width]));
+    unsigned((to.wrapping_sub(from) as f64 / (last - first) as f64).round() as i64, width)
+}
+
 /// The median of the signed numbers in `sample`, and the greatest step that parts them all.
 fn fit(sample: &[u8], width: usize) -> (u64, u64) {
-    let spare = 64 - 8 * width as u32;
-    let signed = |number: &[u8]| {
-        let value = number.iter().rev().fold(0_i64, |value, &byte| value << 8 | i64::from(byte));
-        value << spare >> spare
-    };
     let mut values = Vec::from_iter(sample.chunks_exact(width).map(signed));
     let half = values.len() / 2;
     let median = *values.select_nth_unstable(half).1;
@@ -171,7 +196,7 @@ fn fit(sample: &[u8], width: usize) -> (u64, u64) {
             (step, rest) = (rest, step % rest);
         }
     }
-    (median as u64 & u64::MAX >> spare, step.max(1))
+    (unsigned(median, width), step.max(1))
 }
 
 /// The bits of `bytes` as independent draws, with Miller and Madow's allowance for a short sample.

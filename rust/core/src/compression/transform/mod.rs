@@ -6,9 +6,10 @@
 mod detection;
 mod numbers;
 mod planes;
+mod table;
 mod x86;
 
-pub use detection::{chain_for_numbers, is_text};
+pub use detection::{chain_for_numbers, chain_for_records, is_text};
 pub use x86::helps as has_x86_calls;
 
 use crate::support::varint;
@@ -36,6 +37,10 @@ pub enum Transform {
     Residuals { width: usize, centre: u64, step: u64 },
     /// Puts like bytes of records together. A record is `count` numbers.
     Planes { width: usize, count: usize },
+    /// Subtracts from each number `slope` times its place in the frame.
+    Trend { width: usize, slope: u64 },
+    /// Lists the `distinct` records of `stride` bytes, and then says which each record is.
+    Table { stride: usize, distinct: usize },
 }
 
 impl Transform {
@@ -68,6 +73,9 @@ impl Transform {
             Self::Channels { width, count } => at_width!(width, channels(count)),
             Self::Residuals { width, centre, step } => at_width!(width, residuals(centre, step)),
             Self::Planes { width, count } => planes::run::<APPLIES>(content, width, count)?,
+            Self::Trend { width, slope } => at_width!(width, trend(slope, offset)),
+            Self::Table { stride, distinct } if APPLIES => table::apply(content, stride, distinct)?,
+            Self::Table { stride, distinct } => table::undo(content, stride, distinct)?,
         }
         Ok(())
     }
@@ -82,6 +90,8 @@ impl Transform {
             Self::Channels { width, count } => all(&[4, width, count]),
             Self::Residuals { width, centre, step } => vec![5, width as u64, centre, step],
             Self::Planes { width, count } => all(&[6, width, count]),
+            Self::Trend { width, slope } => vec![7, width as u64, slope],
+            Self::Table { stride, distinct } => all(&[8, stride, distinct]),
         }
     }
 
@@ -90,7 +100,13 @@ impl Transform {
         if id == 1 {
             return Ok(Self::X86Calls);
         }
-        if !(2..=6).contains(&id) {
+        if id == 8 {
+            let stride = take(bytes, 2..=LONGEST_STRIDE as u64)? as usize;
+            let distinct = take(bytes, 1..=(length / stride) as u64)? as usize;
+            let fits = table::fits(length, stride, distinct);
+            return fits.then_some(Self::Table { stride, distinct }).ok_or_else(false_parameter);
+        }
+        if !(2..=7).contains(&id) {
             return Err(Error::Data(format!(
                 "unknown transform {id}: the data is damaged, or needs a newer contextree"
             )));
@@ -110,7 +126,8 @@ impl Transform {
                 centre: take(bytes, ..=largest)?,
                 step: take(bytes, 1..=largest)?,
             },
-            _ => Self::Planes { width, count: up_to(LONGEST_STRIDE / width)? },
+            6 => Self::Planes { width, count: up_to(LONGEST_STRIDE / width)? },
+            _ => Self::Trend { width, slope: take(bytes, ..=largest)? },
         })
     }
 }
@@ -138,7 +155,7 @@ impl Chain {
     }
 
     pub fn makes_planes(&self) -> bool {
-        matches!(self.0.last(), Some(Transform::Planes { .. }))
+        matches!(self.0.last(), Some(Transform::Planes { .. } | Transform::Table { .. }))
     }
 
     /// The bytes in each record that it cuts into planes, or else 1.
@@ -159,12 +176,17 @@ impl Chain {
         reaches.sum()
     }
 
-    /// Cuts what the chain has made into the parts that are unlike each other. The last may be the
-    /// longest, and the others may be empty.
+    /// Cuts what the chain has made into the parts that are unlike each other. Some may be empty.
     pub fn parts<'a>(&self, mut content: &'a mut [u8]) -> Vec<&'a mut [u8]> {
-        let count = self.stride();
-        let length = content.len() / count;
-        let mut parts = Vec::from_iter((1..count).filter_map(|_| content.split_off_mut(..length)));
+        let lengths = match self.0.last() {
+            Some(&Transform::Table { stride, distinct }) => {
+                let planes = vec![content.len() / stride; table::number_width(distinct)];
+                [vec![distinct * stride], planes].concat()
+            }
+            _ => vec![content.len() / self.stride(); self.stride() - 1],
+        };
+        let mut parts =
+            Vec::from_iter(lengths.into_iter().filter_map(|n| content.split_off_mut(..n)));
         parts.push(content);
         parts
     }
@@ -200,6 +222,7 @@ mod tests {
                 Transform::Residuals { width, centre: number(), step: number() },
                 Transform::Residuals { width, centre: 0, step: 1 << (8 * width - 1) },
                 Transform::Planes { width, count: 3 },
+                Transform::Trend { width, slope: number() },
             ] {
                 let (chain, mut content) = (Chain(vec![transform]), original.clone());
                 chain.apply(&mut content, 1 << 18).unwrap();
@@ -220,8 +243,10 @@ mod tests {
             if let Ok(chain) = Chain::parse(&mut &bytes[..], original.len()) {
                 let mut content = original.clone();
                 chain.undo(&mut content, 0).unwrap();
-                chain.apply(&mut content, 0).unwrap();
-                assert_eq!(content, original, "{chain:?}");
+                if !chain.0.iter().any(|transform| matches!(transform, Transform::Table { .. })) {
+                    chain.apply(&mut content, 0).unwrap();
+                    assert_eq!(content, original, "{chain:?}");
+                }
                 parsed += chain.0.len();
             }
         }

@@ -1,7 +1,7 @@
 //! The transforms for numbers of `W` bytes, each in both directions. All arithmetic wraps.
 
 #[inline(always)]
-pub fn read<const W: usize>(number: [u8; W]) -> u64 {
+fn read<const W: usize>(number: [u8; W]) -> u64 {
     let mut bytes = [0; 8];
     bytes[..W].copy_from_slice(&number);
     u64::from_le_bytes(bytes)
@@ -48,6 +48,14 @@ pub fn neighbours<const W: usize, const APPLIES: bool>(
         let corner = read(numbers[corner]).clamp(left.min(above), left.max(above));
         left.wrapping_add(above).wrapping_sub(corner)
     });
+}
+
+pub fn trend<const W: usize, const APPLIES: bool>(
+    numbers: &mut [[u8; W]],
+    slope: u64,
+    offset: u64,
+) {
+    subtract::<W, APPLIES>(numbers, 0, |_, at| slope.wrapping_mul(offset / W as u64 + at as u64));
 }
 
 pub fn channels<const W: usize, const APPLIES: bool>(numbers: &mut [[u8; W]], count: usize) {
