@@ -52,7 +52,8 @@ def from_the_future(suffix, data, start, wrap=bytes):
         ("version", 0, "unknown format version 9"),
         ("profile", 1, "unknown profile 9"),
     ]:
-        end = start + 2 + data[start] + (4 if data[start + 2] & 0x80 else 0)
+        has_options = not suffix.endswith(".ctw")
+        end = start + 3 + has_options + (4 if data[start + 2] & 0x80 else 0)
         fields = bytearray(data[start:end])
         fields[at] = 9
         fields += xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:2]

@@ -1,4 +1,4 @@
-"""The frames, messages and dictionaries of docs/format.md, written from that page alone."""
+"""The messages and dictionaries of docs/format.md, written from that page alone."""
 
 from typing import NamedTuple
 
@@ -6,9 +6,6 @@ from spec_coder import Decoder, Fields, Learner, check_of, digest, require
 from spec_engine import Model
 from spec_fields import FieldModel
 from spec_profiles import PROFILES, Profile
-
-END, CODED, STORED, LEARNED = range(4)
-BLOCK, SEGMENT = 256 << 10, 16 << 20
 
 
 class Settings(NamedTuple):
@@ -19,8 +16,14 @@ class Settings(NamedTuple):
     digest: int
     version: int
 
+    def knows_fields(self):
+        return self.profile in [PROFILES[number] for number in PROFILES if number > 4]
+
+    def least_memory(self):
+        return 2**16 if self.knows_fields() else 2**18
+
     def new_model(self):
-        kind = Model if self.version == 1 else FieldModel
+        kind = FieldModel if self.knows_fields() else Model
         return kind(self.profile, self.memory, self.dictionary)
 
 
@@ -29,6 +32,15 @@ class Dictionary(NamedTuple):
     model: Model
     digest: int
     samples: list[bytes]
+
+
+def named_model(named, profile, dictionary):
+    if named is None:
+        return None
+    require(dictionary and named == check_of(dictionary.digest, 4), "needs dictionary")
+    is_same = dictionary.model.profile is PROFILES[profile]
+    require(is_same, "damaged: the dictionary has another profile")
+    return dictionary.model
 
 
 def read_settings(fields, dictionary):
@@ -44,95 +56,14 @@ def read_settings(fields, dictionary):
     require(not options, "unknown option")
     log_memory, check_code = flags % 32, flags >> 5 & 3
     require(log_memory >= (18 if version == 1 else 16) and check_code < 3, "damaged settings")
-    model = None
-    if named is not None:
-        require(dictionary and named == check_of(dictionary.digest, 4), "needs dictionary")
-        model = dictionary.model
-        require(model.profile is PROFILES[profile], "damaged: the dictionary has another profile")
+    model = named_model(named, profile, dictionary)
     seed = digest(fields.since(start))
     return Settings(PROFILES[profile], 1 << log_memory, 2 * check_code, model, seed, version)
-
-
-def filter_calls(block, offset, undo):
-    def extend(value):
-        return (value % 2**25 | (0xFE000000 if value >> 24 & 1 else 0)).to_bytes(4, "little")
-
-    def swap(four):
-        return four[2::-1] + four[3:]
-
-    block, at = bytearray(block), 0
-    while at + 5 <= len(block):
-        if block[at] not in (0xE8, 0xE9):
-            at += 1
-            continue
-        at += 5
-        operand, place = block[at - 4 : at], offset + at
-        if operand[3] in (0x00, 0xFF):
-            if undo:
-                block[at - 4 : at] = extend(int.from_bytes(swap(operand), "little") - place)
-            else:
-                block[at - 4 : at] = swap(extend(int.from_bytes(operand, "little") + place))
-    return bytes(block)
 
 
 def begin_message(model):
     if isinstance(model, FieldModel):
         model.begin_message()
-
-
-def code_block(model, coder, length, known=b""):
-    done = bytearray()
-    while left := length - len(done):
-        model.reserve(left)
-        done += model.step(coder, min(left, 256), known[len(done) : len(done) + 256])
-    return bytes(done)
-
-
-def open_block(model, kind, filtered, length, offset, payload):
-    if kind == CODED:
-        coder = Decoder(payload)
-        content = code_block(model, coder, length)
-        coder.finish()
-        return filter_calls(content, offset, undo=True) if filtered else content
-    if kind == STORED:
-        model.remember(payload)
-    elif kind == LEARNED:
-        known = filter_calls(payload, offset, undo=False) if filtered else payload
-        code_block(model, Learner(), length, known)
-    return payload
-
-
-def read_frame(fields, dictionary):
-    require(fields.data.startswith(b"\x89CTW", fields.at), "not a frame, or trailing bytes")
-    fields.take(4)
-    settings = read_settings(fields, dictionary)
-    content, seed, kind = bytearray(), settings.digest, None
-    while kind != END:
-        start, offset = fields.at, len(content)
-        head = fields.varint(4)
-        length, filtered, kind = head >> 3, head >> 2 & 1, head % 4
-        size = fields.varint(4) if kind == CODED else length
-        require((kind == END) == (length == 0) and size <= length, "damaged lengths")
-        require(offset % BLOCK + length <= BLOCK, "damaged: a block crosses a boundary")
-        require(not filtered or kind in (CODED, LEARNED), "damaged: a misplaced filter")
-        check = fields.take(4)
-        header = fields.since(start)
-        if offset % SEGMENT == 0:
-            model = settings.new_model()
-            begin_message(model)
-        block = open_block(model, kind, filtered, length, offset, fields.take(size))
-        require(check == check_of(digest(block, seed), 4), "damaged content")
-        content += block
-        seed = digest(header, seed)
-    return bytes(content)
-
-
-def open_frames(data, dictionary=None):
-    fields = Fields(data)
-    content = read_frame(fields, dictionary)
-    while fields.left():
-        content += read_frame(fields, dictionary)
-    return content
 
 
 def code_message(model, coder, known=b""):

@@ -13,7 +13,8 @@ import spec_symbols as symbols
 from generated import log_lines, machine_code, noise, prose, table
 from sample_files import FOLDER, join, manifest, split
 from spec_coder import Fields, Refused
-from spec_formats import open_dictionary, open_frames, open_packets, open_record
+from spec_formats import open_dictionary, open_packets, open_record
+from spec_frames import open_frames
 from spec_hierarchical import HierarchicalCTW
 from spec_pickles import open_pickle
 

@@ -2,7 +2,7 @@
 //! content alone, so that the output is the same everywhere.
 
 use super::layout::longest_runs;
-use super::probing::is_largely_noise_or_repeats;
+use super::probing::{is_largely_noise_or_repeats, is_local};
 use super::{block, parts};
 use crate::compression::engine::{Profile, has_fields};
 use crate::compression::settings::ModelSettings;
@@ -26,7 +26,7 @@ const LAST_QUICK_LEVEL: u8 = 2;
 /// From this level on, a stretch that suits runs is coded both ways, and the shorter is kept.
 const FIRST_THOROUGH_LEVEL: u8 = 6;
 
-/// The bytes on which planes must beat the streaming engine.
+/// The bytes of a sample.
 const TRIED: usize = 32 << 10;
 
 /// Content for which one choice of method is made.
@@ -72,7 +72,7 @@ impl Chooser {
     pub fn settings_for(&self, content: &[u8], is_flushed: bool) -> ModelSettings {
         // Text that is flushed so soon says little about itself, and is most likely a log.
         let is_log = is_flushed && content.len() < 1024 && is_text(content);
-        self.settings[usize::from(is_log || has_fields(content))]
+        self.settings[usize::from(is_log || has_fields(middle(content)))]
     }
 
     pub fn choose(&self, stretch: Stretch, poll: Poll) -> Result<Choice> {
@@ -94,7 +94,10 @@ impl Chooser {
             return Ok(Choice::default());
         }
         let mut chains = Vec::from_iter(chain_for_records(content)?);
-        if !is_thorough && has_fields(content) || is_largely_noise_or_repeats(content)? {
+        // The quick levels sort whatever they can, since undoing a sort is the quickest decoding.
+        let is_quick = self.level <= LAST_QUICK_LEVEL;
+        let suits_engine = || has_fields(middle(content)) || !is_quick && is_local(content);
+        if !is_thorough && suits_engine() || is_largely_noise_or_repeats(content)? {
             return Ok(Choice { chains, also_streams: true });
         }
         let mut eighths = content.chunks(content.len() / 8);
@@ -102,6 +105,11 @@ impl Chooser {
         chains.push(Chain(Vec::from_iter(is_code.then_some(Transform::X86Calls))));
         Ok(Choice { chains, also_streams: is_thorough })
     }
+}
+
+fn middle(content: &[u8]) -> &[u8] {
+    let length = content.len().min(TRIED);
+    &content[(content.len() - length) / 2..][..length]
 }
 
 /// Whether a sample of `stretch` is smaller as planes than the quickest engine makes it.

@@ -1,5 +1,5 @@
-//! A quick look for noise and long repeats, which the streaming engine passes at next to no cost
-//! and a sort does not. It guides the encoder and is not in the format.
+//! Quick looks for what the streaming engine does better than a sort. They guide the encoder and
+//! are not in the format.
 
 use xxhash_rust::xxh3::xxh3_64;
 
@@ -16,7 +16,8 @@ const KEY: usize = 16;
 const LONG_REPEAT: usize = 2048;
 const NOISE_WINDOW: usize = 4096;
 
-/// Whether about an eighth of `content` is noise, or a quarter repeats something long.
+/// Whether about an eighth of `content` is noise, or a quarter repeats something long. The engine
+/// passes those at next to no cost.
 pub fn is_largely_noise_or_repeats(content: &[u8]) -> Result<bool> {
     let Some(starts) = content.len().checked_sub(NOISE_WINDOW + 2 * SPACING) else {
         return Ok(false);
@@ -46,9 +47,46 @@ pub fn is_largely_noise_or_repeats(content: &[u8]) -> Result<bool> {
     Ok(4 * count > PROBES)
 }
 
+/// Whether what has just been predicts `content` clearly better than what was a little earlier, as in
+/// an archive of many files. A sort forgets which came last, and then loses a tenth or more.
+pub fn is_local(content: &[u8]) -> bool {
+    const WINDOW: usize = 8 << 10;
+    const TESTED: usize = 2 << 10;
+    const DISTANCE: usize = 32 << 10;
+    fn slots(bytes: &[u8]) -> impl Iterator<Item = usize> {
+        let words = bytes.windows(8).filter_map(|word| word.first_chunk().copied());
+        words.map(|word| {
+            (u64::from_le_bytes(word).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 46) as usize
+        })
+    }
+    let Some(starts) = content.len().checked_sub(DISTANCE + WINDOW + TESTED) else { return false };
+    let probes = (content.len() >> 16).clamp(PROBES, 4 * PROBES);
+    let mut misses = [0; 2];
+    for probe in 0..probes {
+        let start = DISTANCE + WINDOW + starts / (2 * probes) * (2 * probe + 1);
+        for (misses, end) in misses.iter_mut().zip([start, start - DISTANCE]) {
+            let mut seen = [0_u8; 1 << 15];
+            slots(&content[end - WINDOW..end]).for_each(|slot| seen[slot / 8] |= 1 << (slot % 8));
+            let tested = slots(&content[start..start + TESTED]);
+            *misses += tested.filter(|slot| seen[slot / 8] >> (slot % 8) & 1 == 0).count();
+        }
+    }
+    100 * misses[1] > 108 * misses[0]
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn words_that_keep_changing_are_local() {
+        let mut rng = fastrand::Rng::with_seed(2);
+        let words = Vec::from_iter((0..40_000).map(|_| rng.u128(..).to_le_bytes()));
+        let mut text = |drift| {
+            Vec::from_iter((0..60_000).flat_map(|at| words[at / 2 * drift + rng.usize(..500)]))
+        };
+        assert!(is_local(&text(1)) && !is_local(&text(0)));
+    }
 
     #[test]
     fn noise_and_repeats_are_told_from_words_and_keys() {

@@ -8,7 +8,7 @@
 //! |---|---|
 //! | [`sorting`] | The Burrows–Wheeler transform and its inverse |
 //! | [`runs`] | Cuts a text into runs, and joins them again |
-//! | [`model`], [`profiles`] | Predict each run's byte and length |
+//! | [`bytes`], [`lengths`], [`profiles`] | Predict each run's byte and length |
 //! | [`spelling`] | Spells bytes in nibbles |
 //! | [`weighting`] | The tree and the mixer |
 //!
@@ -16,7 +16,8 @@
 //! Wheeler transform", 2002, and Vellambi, Cameron and Hutter, "Universal compression of piecewise
 //! i.i.d. sources", 2018.
 
-mod model;
+mod bytes;
+mod lengths;
 mod profiles;
 mod runs;
 mod sorting;

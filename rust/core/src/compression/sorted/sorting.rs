@@ -14,7 +14,7 @@ use crate::{Error, Result};
 pub const LONGEST_SORT: usize = 1 << 24;
 
 /// Each step of undoing waits for memory, and this many waits can overlap.
-const MOST_STARTS: usize = 32;
+const MOST_STARTS: usize = 64;
 
 /// A run is written this many entries at a time, so the table has as many to spare.
 const SPARE: usize = 8;

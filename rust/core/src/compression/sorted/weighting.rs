@@ -62,41 +62,49 @@ impl<V: Vector> Outcome<V> {
     }
 }
 
-/// A root and one of its children, between predicting and learning.
-pub struct Tree<'a, V> {
-    root: &'a mut Lanes,
-    child: &'a mut Child,
+/// The estimates of a root, alone and weighted with one of its children.
+#[derive(Clone, Copy)]
+pub struct Tree<V> {
     pub pe: V,
     pub pw: V,
 }
 
-impl<'a, V: Vector> Tree<'a, V> {
+impl<V: Vector> Tree<V> {
     #[inline(always)]
-    pub fn weigh(root: &'a mut Lanes, child: &'a mut Child) -> Self {
+    pub fn weigh(root: &Lanes, child: &Child) -> Self {
         let pe = V::load(root);
-        let pw = pe.add(V::load(&child.pe).sub(pe).scale(V::load(&child.weight)));
-        Self { root, child, pe, pw }
+        Self { pe, pw: pe.add(V::load(&child.pe).sub(pe).scale(V::load(&child.weight))) }
     }
 
     #[inline(always)]
-    pub fn learn(self, outcome: &Outcome<V>, rates: &TreeRates) {
+    pub fn learn(
+        self,
+        root: &mut Lanes,
+        child: &mut Child,
+        outcome: &Outcome<V>,
+        rates: &TreeRates,
+    ) {
         // Bayes' rule moves w by w(1 − w)(child's Pe − Pe)/p. A constant stands in for 1/p.
-        let weight = V::load(&self.child.weight);
+        let weight = V::load(&child.weight);
         let step = self.pw.sub(self.pe).scale(V::splat(i16::MAX).sub(weight));
         let step = step.scale(V::splat(rates.weight)).signed_as(outcome.target);
         let weight = weight.saturating_add(step).max(V::splat(WEIGHT_MARGIN));
-        weight.min(V::splat(i16::MAX - WEIGHT_MARGIN)).store(&mut self.child.weight);
-        outcome.teach(self.root, rates.root);
-        outcome.teach(&mut self.child.pe, rates.child);
+        weight.min(V::splat(i16::MAX - WEIGHT_MARGIN)).store(&mut child.weight);
+        outcome.teach(root, rates.root);
+        outcome.teach(&mut child.pe, rates.child);
     }
 }
 
 /// The centred probability of the inputs' sum, each under the sum of its weights in the `sets`.
 #[inline(always)]
-pub fn mix<V: Vector, const N: usize>(inputs: &[V; N], sets: &[&mut [Lanes; N]]) -> V {
+pub fn mix<V: Vector, const N: usize, const SETS: usize>(
+    inputs: &[V; N],
+    sets: [&[Lanes; N]; SETS],
+) -> V {
     // Two sums halve the decoder's wait.
     let mut sums = [V::splat(0); 2];
-    for input in 0..N {
+    // The first inputs take longest, so they are added last.
+    for input in (0..N).rev() {
         let mut weight = V::splat(0);
         for set in sets {
             weight = weight.saturating_add(V::load(&set[input]));
