@@ -132,6 +132,51 @@ def compression_samples(profile, level):
     from_the_future(f"{name}.packets", packet, 0, one)
 
 
+def runs_samples():
+    """Each transform and each method of a part, in few enough bytes for a slow decoder."""
+    draws = np.frombuffer(noise(8192), np.uint8).astype("i8")
+    steps, count = draws[:1024] % 7 * (draws[1024:2048] > 200) * 90, np.arange(1024)
+    image = np.cumsum(draws[:192].reshape(1, 64, 3), 1) + draws[:48, None, None] // 16
+    image += draws[: 48 * 64].reshape(48, 64, 1) // 250
+    keys = np.frombuffer(noise(16 * 30), "V16")[np.repeat(draws[:1100] % 30, 60)]
+    contents = {
+        "differences": (10**6 * np.cumsum(steps), "Differences, residuals with a step, and planes"),
+        "trend": (10**9 + 777 * count + steps, "A trend"),
+        "squares": (count**2 + np.cumsum(np.cumsum(steps > 500)), "Second differences"),
+        "image": (image.astype("u1"), "An image's neighbours and channels"),
+    }
+    for level in (1, 5):
+        for name, (array, about) in contents.items():
+            good(f"runs{level}-{name}.ctw", about, ct.compress(array, level), array.tobytes())
+        words = prose(60).split()
+        text = b"".join(words[n * n % 7] * (1 + byte) for n, byte in enumerate(noise(1000)))
+        good(f"runs{level}-sorted.ctw", "Sorted text", ct.compress(text, level), text)
+    good("runs-table.ctw", "A table of records", ct.compress(keys), keys.tobytes())
+    text = prose(100) * 90
+    frame = ct.compress(text, segment_size=4096)
+    good("marks.ctw", "Three segments", frame, text)
+    long = noise(62 << 10)
+    good("span.ctw", "A mark with a span, and an empty last segment", ct.compress(long), long)
+    second, third = (at for at in range(1, len(frame)) if frame.startswith(frame[:4], at))
+    add(
+        "bad-missing.ctw", "A segment is gone", frame[:second] + frame[third:], error="out of order"
+    )
+    add("bad-later.ctw", "The first segment is gone", frame[second:], error="start of a frame")
+    spoil("-runs.ctw", ct.compress(contents["trend"][0]))
+    for name, payload, error in [
+        ("unsupported-transform", [1, 99], "unknown transform 99"),
+        ("unsupported-method", [0, 98, 0], "unknown method 98"),
+        ("bad-parameter", [1, 6, 3, 1], "false parameter"),
+        ("bad-start", [0, 5, 3, 0, 0, 0], "damaged"),
+    ]:
+        block = bytes([300 << 3 & 127 | 128, 300 >> 4, len(payload), 0, 0, 0, 0, *payload])
+        empty = ct.compress(b"")
+        # The end's check covers the block's header.
+        seed = xxhash.xxh3_64_intdigest(block[:7], xxhash.xxh3_64_intdigest(empty[4:9]))
+        end = b"\0" + xxhash.xxh3_64_intdigest(b"", seed).to_bytes(8, "little")[:4]
+        add(f"{name}.ctw", f"A block of runs: {error}", empty[:9] + block + end, error=error)
+
+
 def connection_samples():
     rows = [b"%d,-%d.%d,Z%d\n" % (n, n * n % 71, n % 3, 7 * n) for n in range(60)]
     messages = [*rows, *(noise(40, n) + b"key" for n in range(12)), *log_lines(250, seed=3)]
@@ -287,6 +332,7 @@ if __name__ == "__main__":
     entries.update(manifest() if (FOLDER / "manifest.json").exists() else {})
     for profile, level in LEVELS.items():
         compression_samples(profile, level)
+    runs_samples()
     connection_samples()
     other_compression_samples()
     estimator_samples()

@@ -117,7 +117,7 @@ def read_frame(fields, dictionary):
             if model is None or (mark.version == 1 and offset % SEGMENT == 0):
                 begin_message(model := mark.settings.new_model())
             block = open_block(model, kind, filtered, length, offset, payload)
-        block_seed = digest(payload, seed) if kind == RUNS else seed
+        block_seed = digest(payload, seed) if mark.version == 2 and kind in (CODED, RUNS) else seed
         require(check == check_of(digest(block, block_seed), 4), "damaged content")
         content += block
         seed = digest(header, seed)

@@ -52,7 +52,7 @@ def variants(name):
 CHECKED = [
     name
     for name in GOOD
-    if name.startswith("good-profile") or name.endswith(".symbols")
+    if name.startswith(("good-profile", "good-runs", "good-marks")) or name.endswith(".symbols")
     if name not in ("good-profile1.packets", "good-profile2.packets")
     if (FOLDER / name).stat().st_size < 20_000
 ]
@@ -60,6 +60,8 @@ QUICK = [
     "good-profile3-primed.ctw",
     "good-profile1.dict",
     "good-profile5-primed.ctw",
+    "good-runs5-trend.ctw",
+    "good-marks.ctw",
     "good-ctw.symbols",
 ]
 

@@ -112,15 +112,23 @@ fn middle(content: &[u8]) -> &[u8] {
     &content[(content.len() - length) / 2..][..length]
 }
 
-/// Whether a sample of `stretch` is smaller as planes than the quickest engine makes it.
+/// Whether samples of `stretch` are smaller as planes than the quickest engine makes them.
 fn planes_are_smaller(chain: &Chain, stretch: Stretch, poll: Poll) -> Result<bool> {
     let whole = stretch.content.len();
-    let length = ((whole / 16).clamp(8 << 10, TRIED) + 4 * chain.reach()).min(whole);
-    let start = (whole - length) / 2 / chain.stride() * chain.stride();
-    let (sample, offset) = (&stretch.content[start..][..length], stretch.offset + start as u64);
-    let planes = parts::encode(chain, &RunProfile::QUICK, sample, offset, poll)?.len();
-    let mut model = ModelSettings::for_profile(Profile::for_segment(1, false)?).model(&[])?;
-    let streamed = block::encode(&mut model, sample, offset)?.size() as usize;
-    // The engine gains more from the rest of the content than planes do.
-    Ok(planes + if length < whole { planes / 64 } else { 0 } < streamed)
+    let length = (whole / 16).clamp(8 << 10, TRIED).max(1024 * chain.stride());
+    let length = (length + 4 * chain.reach()).min(whole);
+    // A table in the middle of a long file says nothing of the rest.
+    let places: &[usize] = if whole < SHORTEST_SORTED { &[3] } else { &[1, 3, 5] };
+    for sixth in places {
+        let start = (whole - length) * sixth / 6 / chain.stride() * chain.stride();
+        let (sample, offset) = (&stretch.content[start..][..length], stretch.offset + start as u64);
+        let planes = parts::encode(chain, &RunProfile::QUICK, sample, offset, poll)?.len();
+        let mut model = ModelSettings::for_profile(Profile::for_segment(1, false)?).model(&[])?;
+        let streamed = block::encode(&mut model, sample, offset)?.size() as usize;
+        // The engine gains more from the rest of the content than planes do.
+        if planes + if length < whole { planes / 64 } else { 0 } > streamed {
+            return Ok(false);
+        }
+    }
+    Ok(true)
 }

@@ -127,9 +127,9 @@ pub fn longest_runs(settings: ModelSettings) -> usize {
 
 impl FramePosition {
     fn check(&self, kind: BlockKind, content: &[u8], payload: &[u8]) -> u32 {
-        // Some changes to a transform's parameters would not show in the content.
-        let seed =
-            if kind == BlockKind::Runs { xxh3_64_with_seed(payload, self.seed) } else { self.seed };
+        // Two payloads may give the same content, and a flipped bit should not pass unseen.
+        let covers_payload = self.version > 1 && matches!(kind, BlockKind::Coded | BlockKind::Runs);
+        let seed = if covers_payload { xxh3_64_with_seed(payload, self.seed) } else { self.seed };
         xxh3_64_with_seed(content, seed) as u32
     }
 

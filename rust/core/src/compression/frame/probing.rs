@@ -50,28 +50,28 @@ pub fn is_largely_noise_or_repeats(content: &[u8]) -> Result<bool> {
 /// Whether what has just been predicts `content` clearly better than what was a little earlier, as in
 /// an archive of many files. A sort forgets which came last, and then loses a tenth or more.
 pub fn is_local(content: &[u8]) -> bool {
-    const WINDOW: usize = 8 << 10;
-    const TESTED: usize = 2 << 10;
-    const DISTANCE: usize = 32 << 10;
+    const WINDOW: usize = 1024;
+    const TESTED: usize = 256;
+    const DISTANCE: usize = 4096;
     fn slots(bytes: &[u8]) -> impl Iterator<Item = usize> {
         let words = bytes.windows(8).filter_map(|word| word.first_chunk().copied());
         words.map(|word| {
-            (u64::from_le_bytes(word).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 46) as usize
+            (u64::from_le_bytes(word).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 48) as usize
         })
     }
     let Some(starts) = content.len().checked_sub(DISTANCE + WINDOW + TESTED) else { return false };
-    let probes = (content.len() >> 16).clamp(PROBES, 4 * PROBES);
+    let probes = (content.len() >> 13).clamp(128, 512);
     let mut misses = [0; 2];
     for probe in 0..probes {
         let start = DISTANCE + WINDOW + starts / (2 * probes) * (2 * probe + 1);
         for (misses, end) in misses.iter_mut().zip([start, start - DISTANCE]) {
-            let mut seen = [0_u8; 1 << 15];
+            let mut seen = [0_u8; 1 << 13];
             slots(&content[end - WINDOW..end]).for_each(|slot| seen[slot / 8] |= 1 << (slot % 8));
             let tested = slots(&content[start..start + TESTED]);
             *misses += tested.filter(|slot| seen[slot / 8] >> (slot % 8) & 1 == 0).count();
         }
     }
-    100 * misses[1] > 108 * misses[0]
+    100 * misses[1] > 110 * misses[0]
 }
 
 #[cfg(test)]
@@ -83,7 +83,7 @@ mod tests {
         let mut rng = fastrand::Rng::with_seed(2);
         let words = Vec::from_iter((0..40_000).map(|_| rng.u128(..).to_le_bytes()));
         let mut text = |drift| {
-            Vec::from_iter((0..60_000).flat_map(|at| words[at / 2 * drift + rng.usize(..500)]))
+            Vec::from_iter((0..60_000).flat_map(|at| words[at / 2 * drift + rng.usize(..50)]))
         };
         assert!(is_local(&text(1)) && !is_local(&text(0)));
     }

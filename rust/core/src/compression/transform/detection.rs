@@ -149,14 +149,20 @@ impl Candidate {
         let stride = width * lag;
         let rows = (16 * stride..LONGEST_ROW.min(content.len() / 8)).step_by(stride);
         let row_bytes = if width < 8 && lag <= 4 { nearest_lag(content, rows, 0) } else { 1 };
-        let mut predictors = vec![Differences { width, lag }];
+        let (left, row) = (Differences { width, lag }, row_bytes / width);
+        let mut predictors = vec![vec![left]];
         if row_bytes > 1 {
-            predictors.push(Neighbours { width, lag, row: row_bytes / width });
+            let above = Differences { width, lag: row };
+            predictors.extend([
+                vec![above],
+                vec![Neighbours { width, lag, row }],
+                vec![left, above],
+            ]);
         }
         let mut best = self;
         for predictor in predictors {
             for channels in [None, Some(Channels { width, count: lag })].into_iter().take(lag) {
-                let transforms = [predictor].into_iter().chain(channels).chain(ending).collect();
+                let transforms = predictor.iter().copied().chain(channels).chain(ending).collect();
                 let candidate = Self::judge(content, offset, transforms)?;
                 if candidate.bits < 0.99 * best.bits {
                     best = candidate;
