@@ -41,7 +41,7 @@ pub struct Stretch<'a> {
 
 /// The ways in which a stretch is to be coded. The shortest is kept.
 #[derive(Default)]
-pub struct Choice {
+pub struct MethodChoice {
     /// As runs after each of these. If none makes it smaller, it is streamed.
     pub chains: Vec<Chain>,
     pub also_streams: bool,
@@ -72,14 +72,14 @@ impl Chooser {
     pub fn settings_for(&self, content: &[u8], is_flushed: bool) -> ModelSettings {
         // Text that is flushed so soon says little about itself, and is most likely a log.
         let is_log = is_flushed && content.len() < 1024 && is_text(content);
-        self.settings[usize::from(is_log || has_fields(middle(content)))]
+        self.settings[usize::from(is_log || mostly_has_fields(content))]
     }
 
-    pub fn choose(&self, stretch: Stretch, poll: Poll) -> Result<Choice> {
+    pub fn choose(&self, stretch: Stretch, poll: Poll) -> Result<MethodChoice> {
         let Stretch { offset, content, is_flushed } = stretch;
         if content.len() > self.longest_stretch() || is_flushed && content.len() < SHORTEST_FLUSHED
         {
-            return Ok(Choice::default());
+            return Ok(MethodChoice::default());
         }
         let is_thorough = self.level >= FIRST_THOROUGH_LEVEL;
         if let Some(chain) = chain_for_numbers(content, offset, self.item_size)?
@@ -87,29 +87,34 @@ impl Chooser {
         {
             // A sample does not see distant repeats, such as those of an array that was tiled.
             let also_streams = is_thorough || is_largely_noise_or_repeats(content)?;
-            return Ok(Choice { chains: vec![chain], also_streams });
+            return Ok(MethodChoice { chains: vec![chain], also_streams });
         }
         let shortest = if is_text(content) { SHORTEST_SORTED_TEXT } else { SHORTEST_SORTED };
         if content.len() < shortest {
-            return Ok(Choice::default());
+            return Ok(MethodChoice::default());
         }
         let mut chains = Vec::from_iter(chain_for_records(content)?);
         // The quick levels sort whatever they can, since undoing a sort is the quickest decoding.
         let is_quick = self.level <= LAST_QUICK_LEVEL;
-        let suits_engine = || has_fields(middle(content)) || !is_quick && is_local(content);
+        let suits_engine = || mostly_has_fields(content) || !is_quick && is_local(content);
         if !is_thorough && suits_engine() || is_largely_noise_or_repeats(content)? {
-            return Ok(Choice { chains, also_streams: true });
+            return Ok(MethodChoice { chains, also_streams: true });
         }
         let mut eighths = content.chunks(content.len() / 8);
         let is_code = eighths.any(|part| has_x86_calls(&part[..part.len().min(TRIED)]));
         chains.push(Chain(Vec::from_iter(is_code.then_some(Transform::X86Calls))));
-        Ok(Choice { chains, also_streams: is_thorough })
+        Ok(MethodChoice { chains, also_streams: is_thorough })
     }
 }
 
-fn middle(content: &[u8]) -> &[u8] {
-    let length = content.len().min(TRIED);
-    &content[(content.len() - length) / 2..][..length]
+/// Whether all but one of five samples have fields. Short content is its own sample.
+fn mostly_has_fields(content: &[u8]) -> bool {
+    if content.len() <= 2 * TRIED {
+        return has_fields(content);
+    }
+    let samples =
+        content.chunks_exact(content.len() / 5).map(|part| &part[part.len() / 4..][..TRIED / 4]);
+    samples.filter(|sample| !has_fields(sample)).nth(1).is_none()
 }
 
 /// Whether samples of `stretch` are smaller as planes than the quickest engine makes them.

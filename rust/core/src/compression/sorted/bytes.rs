@@ -3,8 +3,8 @@
 use std::hint::select_unpredictable;
 
 use super::profiles::RunProfile;
-use super::spelling::{BRANCHES, Next, Spelling};
-use super::weighting::{Child, Outcome, Tree, mix, train};
+use super::spelling::{BRANCHES, Next, NibbleCode};
+use super::weighting::{Child, Outcome, RunTree, mix, train};
 use crate::Result;
 use crate::compression::engine::{BitCoder, TARGETS, code_nibble, stretch};
 use crate::support::memory::try_filled;
@@ -25,7 +25,7 @@ pub struct RecentRunBytes {
 }
 
 pub struct RunByteModel {
-    spelling: Spelling,
+    spelling: NibbleCode,
     roots: [Lanes; BRANCHES],
     /// By branch, and then by the last run's byte.
     children: Vec<Child>,
@@ -38,7 +38,7 @@ pub struct RunByteModel {
 }
 
 impl RunByteModel {
-    pub fn new(profile: &RunProfile, spelling: Spelling) -> Result<Self> {
+    pub fn new(profile: &RunProfile, spelling: NibbleCode) -> Result<Self> {
         let (weight, zero) = (Lanes::splat(profile.byte_weight), Lanes::splat(0));
         Ok(Self {
             roots: [zero; BRANCHES],
@@ -68,7 +68,7 @@ impl RunByteModel {
             let nibbles = &self.spelling.nibbles[branch];
             let given = nibbles[usize::from(given)];
             let (root, child) = (&mut self.roots[branch], &mut self.children[branch * 256 + last]);
-            let tree = Tree::<V>::weigh(root, child);
+            let tree = RunTree::<V>::weigh(root, child);
             let (nibble, outcome);
             if MIXES {
                 let fleeting = &mut self.fleeting[branch];

@@ -1,7 +1,7 @@
 //! Predicts how long a run is: its class, from a tree over its byte, and then its place in the class.
 
 use super::profiles::RunProfile;
-use super::weighting::{Child, Outcome, Tree, mix, train};
+use super::weighting::{Child, Outcome, RunTree, mix, train};
 use crate::Result;
 use crate::compression::engine::{AdaptiveBit, BitCoder, CERTAIN, HALF, stretch};
 use crate::support::memory::try_filled;
@@ -66,7 +66,7 @@ pub struct LengthModel {
 pub struct LengthPrediction<V> {
     byte: usize,
     history: usize,
-    tree: Tree<V>,
+    tree: RunTree<V>,
     inputs: [V; INPUTS],
     estimate: V,
 }
@@ -93,7 +93,7 @@ impl LengthModel {
         rank: usize,
     ) -> LengthPrediction<V> {
         let byte = usize::from(byte);
-        let tree = Tree::<V>::weigh(&self.root, &self.children[byte]);
+        let tree = RunTree::<V>::weigh(&self.root, &self.children[byte]);
         if !MIXES {
             return LengthPrediction {
                 byte,

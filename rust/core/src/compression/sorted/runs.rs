@@ -6,7 +6,7 @@
 use super::bytes::{RecentRunBytes, RunByteModel};
 use super::lengths::{LengthModel, RecentLengths};
 use super::profiles::RunProfile;
-use super::spelling::{CodeLengths, Spelling};
+use super::spelling::{CodeLengths, NibbleCode};
 use crate::coder::{Decoder, Encoder};
 use crate::compression::engine::BitCoder;
 use crate::vector::{Backend, Job, Vector};
@@ -22,7 +22,7 @@ const MOST_BYTES_PER_RUN: usize = 170;
 pub fn encode(encoder: &mut Encoder, profile: &RunProfile, text: &[u8], poll: Poll) -> Result<()> {
     let lengths = CodeLengths::of_runs(text).code(encoder);
     let mut model =
-        RunModel::new(profile, Spelling::new(&lengths).expect("a Huffman code exists"))?;
+        RunModel::new(profile, NibbleCode::new(&lengths).expect("a Huffman code exists"))?;
     let mut rest = text;
     while !rest.is_empty() {
         encoder.reserve((BATCH.min(rest.len()) + 1) * MOST_BYTES_PER_RUN)?;
@@ -43,7 +43,7 @@ pub fn decode(
     sink: impl FnMut(usize, u8, usize),
     poll: Poll,
 ) -> Result<bool> {
-    let Some(spelling) = Spelling::new(&CodeLengths::UNKNOWN.code(decoder)) else {
+    let Some(spelling) = NibbleCode::new(&CodeLengths::UNKNOWN.code(decoder)) else {
         return Ok(false);
     };
     let (mut model, mut text) =
@@ -123,7 +123,7 @@ struct RunModel<'a> {
 }
 
 impl<'a> RunModel<'a> {
-    fn new(profile: &'a RunProfile, spelling: Spelling) -> Result<Self> {
+    fn new(profile: &'a RunProfile, spelling: NibbleCode) -> Result<Self> {
         let (bytes, lengths) = (RunByteModel::new(profile, spelling)?, LengthModel::new(profile)?);
         Ok(Self { profile, bytes, lengths, recent: None })
     }

@@ -57,7 +57,7 @@ impl CodeLengths {
 }
 
 /// The code in both directions. Branch 0 is the root.
-pub struct Spelling {
+pub struct NibbleCode {
     /// A byte's nibble at each branch, or `NO_NIBBLE` where it does not pass.
     pub nibbles: [[u8; 256]; BRANCHES],
     next: [[u16; 16]; BRANCHES],
@@ -71,7 +71,7 @@ pub enum Next {
     Branch(usize),
 }
 
-impl Spelling {
+impl NibbleCode {
     /// The canonical code: at each depth the bytes take the first places, in order, and branches
     /// the rest. Places that nothing needs give byte 0. `None` means that there is no such code.
     pub fn new(lengths: &CodeLengths) -> Option<Self> {
@@ -128,7 +128,7 @@ mod tests {
             let (largest, skew) = (rng.u8(..), rng.usize(1..6));
             let draw = |_| (0..skew).fold(largest, |top, _| rng.u8(..=top));
             let text = Vec::from_iter((0..5000).map(draw));
-            let spelling = Spelling::new(&CodeLengths::of_runs(&text)).unwrap();
+            let spelling = NibbleCode::new(&CodeLengths::of_runs(&text)).unwrap();
             for &byte in &text {
                 let mut next = Next::Branch(0);
                 while let Next::Branch(branch) = next {
@@ -141,8 +141,8 @@ mod tests {
 
     #[test]
     fn lengths_that_no_code_has_are_refused() {
-        assert!(Spelling::new(&CodeLengths([1; 256])).is_none());
-        assert!(Spelling::new(&CodeLengths([3; 256])).is_none());
-        assert!(Spelling::new(&CodeLengths([2; 256])).is_some());
+        assert!(NibbleCode::new(&CodeLengths([1; 256])).is_none());
+        assert!(NibbleCode::new(&CodeLengths([3; 256])).is_none());
+        assert!(NibbleCode::new(&CodeLengths([2; 256])).is_some());
     }
 }

@@ -64,12 +64,12 @@ impl<V: Vector> Outcome<V> {
 
 /// The estimates of a root, alone and weighted with one of its children.
 #[derive(Clone, Copy)]
-pub struct Tree<V> {
+pub struct RunTree<V> {
     pub pe: V,
     pub pw: V,
 }
 
-impl<V: Vector> Tree<V> {
+impl<V: Vector> RunTree<V> {
     #[inline(always)]
     pub fn weigh(root: &Lanes, child: &Child) -> Self {
         let pe = V::load(root);

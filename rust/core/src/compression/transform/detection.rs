@@ -34,10 +34,10 @@ pub fn chain_for_numbers(
     strides.sort_unstable();
     strides.dedup();
 
-    let mut best = Candidate::judge(content, offset, Vec::new())?;
+    let mut best = JudgedChain::judge(content, offset, Vec::new())?;
     best.bits *= 0.97;
     let mut consider = |transforms| {
-        let candidate = Candidate::judge(content, offset, transforms)?;
+        let candidate = JudgedChain::judge(content, offset, transforms)?;
         // Those that come first are simpler.
         if candidate.bits < 0.99 * best.bits {
             best = candidate;
@@ -102,13 +102,13 @@ fn nearest_lag(content: &[u8], lags: impl Iterator<Item = usize>, slack: u32) ->
     near.map_or(1, |&(_, lag)| lag)
 }
 
-struct Candidate {
+struct JudgedChain {
     transforms: Vec<Transform>,
     /// The entropy that they leave, for each byte.
     bits: f64,
 }
 
-impl Candidate {
+impl JudgedChain {
     /// Tries `transforms` on a sample, and fits the residuals among them to it.
     fn judge(content: &[u8], offset: u64, transforms: Vec<Transform>) -> Result<Self> {
         let chain = Chain(transforms);
