@@ -110,7 +110,8 @@ def test_text_survives_a_gap_inside_a_character():
 def test_the_command_keeps_the_source_and_says_what_it_skipped(tmp_path):
     (source := tmp_path / "a").write_bytes(CONTENT)
     subprocess.run([*COMMAND, "-1", "-B8K", "--rm", source], check=True)
-    assert (path := tmp_path / "a.ctw").read_bytes() == FRAME
+    path = tmp_path / "a.ctw"
+    assert path.read_bytes() == FRAME
     path.write_bytes(b"\0" + FRAME[1:])
     done = subprocess.run([*COMMAND, "--recover", "--rm", path], capture_output=True, text=True)
     assert done.returncode == 1 and "lost 8,192 bytes of content after byte 0" in done.stderr

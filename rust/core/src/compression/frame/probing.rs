@@ -82,7 +82,7 @@ mod tests {
     fn words_that_keep_changing_are_local() {
         let mut rng = fastrand::Rng::with_seed(2);
         let words = Vec::from_iter((0..40_000).map(|_| rng.u128(..).to_le_bytes()));
-        let mut text = |drift| {
+        let mut text = |drift: usize| {
             Vec::from_iter((0..60_000).flat_map(|at| words[at / 2 * drift + rng.usize(..50)]))
         };
         assert!(is_local(&text(1)) && !is_local(&text(0)));

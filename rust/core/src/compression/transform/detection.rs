@@ -29,7 +29,9 @@ pub fn chain_for_numbers(
     let mut strides = vec![detected, known.unwrap_or(detected)];
     // A counter's bytes may be nearer their neighbours than they are to the last number's.
     strides.extend(
-        [2, 4, 8].into_iter().filter(|&stride| stride % detected == 0 || detected % stride == 0),
+        [2, 4, 8]
+            .into_iter()
+            .filter(|&stride| detected.max(stride).is_multiple_of(detected.min(stride))),
     );
     strides.sort_unstable();
     strides.dedup();
