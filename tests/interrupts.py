@@ -7,6 +7,9 @@ from contextlib import contextmanager
 import pytest
 
 
+DIRECT = ("compress", "read", "encode_into", "decode_into")
+
+
 @contextmanager
 def alarm(seconds=0.02, handler=signal.default_int_handler):
     if not hasattr(signal, "setitimer"):
@@ -26,7 +29,7 @@ def lose_the_result(method, *arguments, error=KeyboardInterrupt):
     def profile(frame, event, function):
         if event == "c_return":
             is_native = "_native" in type(function.__self__).__module__
-            is_direct = is_native and function.__name__ in ("compress", "read")
+            is_direct = is_native and function.__name__ in DIRECT
             if is_direct or (frame.f_code.co_name, function.__name__) == ("guarded", "extend"):
                 raise error
 

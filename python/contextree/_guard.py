@@ -14,6 +14,12 @@ class Stream(Protocol):
     def abandon(self) -> None: ...
 
 
+def abandon_if_lost(stream: Stream, has_returned: bool, error: BaseException) -> None:
+    """Give `stream` up after `error`, unless that only refused an argument."""
+    if has_returned or not isinstance(error, _REFUSALS):
+        stream.abandon()
+
+
 def guarded(stream: Stream, method: Callable[..., _Result], *arguments: object) -> _Result:
     """Call one of `stream`'s methods, and abandon it if the result may be lost.
 
@@ -26,7 +32,6 @@ def guarded(stream: Stream, method: Callable[..., _Result], *arguments: object) 
     try:
         results.extend(starmap(method, [arguments]))
     except BaseException as error:
-        if results or not isinstance(error, _REFUSALS):
-            stream.abandon()
+        abandon_if_lost(stream, bool(results), error)
         raise
     return results[0]

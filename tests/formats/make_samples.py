@@ -17,7 +17,11 @@ from sample_files import FOLDER, FRAME, answers, join, manifest, resumed
 
 import contextree as ct
 
-LEVELS = {5: 1, 6: 5, 7: 9}  # by profile; the samples of 1 to 4 can no longer be made
+LEVELS = {
+    5: 1,
+    8: 5,
+    7: 9,
+}  # by a dictionary's profile; the samples of 1 to 4 can no longer be made
 MESSAGES = [*log_lines(6, seed=2), b"", b"\xff\xff", noise(20), noise(600), noise(600), prose(300)]
 entries = {}
 
@@ -184,6 +188,10 @@ def connection_samples():
     packets = [encoder.encode(one, secret=at == 9) for at, one in enumerate(messages)]
     about = "A table, a secret, binary data and a full model"
     good("fields.packets", about, join(packets), join(messages))
+
+    lines = [*prose(2400).splitlines(), "число слов".encode() * 3]
+    about = "Prose, for which three rows change their contexts"
+    good("prose.packets", about, join(map(ct.MessageEncoder().encode, lines)), join(lines))
 
     dictionary = ct.Dictionary.train(log_lines(90), max_size=64 << 10)
     members = ct.DictionarySet({7: dictionary}, 7)

@@ -1,6 +1,7 @@
 """The section "The field model" of docs/engine.md, in that page's names."""
 
 import copy
+import string
 import struct
 
 from spec_coder import AdaptiveBit, Fields
@@ -10,8 +11,9 @@ from spec_nibbles import Node
 
 WORD, SHARED = 2**32, 2**31
 CURSOR = ["name", "skeleton", "token", "previous_token", "offset", "kinds", "column", "columns"]
-CURSOR += ["is_table", "binary"]
-COPIED = [*CURSOR, "root", "weights", "p_hit", "p_span", "records", "misses", "ending"]
+CURSOR += ["is_table"]
+TRACK = [*CURSOR, "binary", "prose", "at", "misses", "above", "start", "separator"]
+COPIED = [*TRACK, "values", "root", "weights", "p_hit", "p_span", "records", "ending"]
 
 
 def mix(a, b):
@@ -34,6 +36,11 @@ def gained(t):
     return (t & 128) + min(t % 128 + (1 if t >= 128 else 5), 127)
 
 
+def move(x, by, high):
+    level = max(0, min(x % 1024 + by, 1023))
+    return level + 2**15 * (level > (0 if x >= 2**15 else high))
+
+
 def learn(p, hit):
     move = ((0xFFFFF000 if hit else 0x100000) - p) * (65536 // (p % 256 + 3)) >> 16
     return p + 256 * (move >> 8) + (p % 256 < 255)
@@ -49,21 +56,24 @@ class FieldModel:
     def __init__(self, profile, memory, dictionary=None):
         self.profile, self.memory = profile, min(memory, profile.memory)
         self.dictionary, self.window, self.tree_bytes = dictionary, 512, 0
+        self.unlearned, self.is_pruned = 0, False
+        self.names_fields = profile.above_weight is not None
         self.lines, self.runs, self.index = [(0,) * 16] * 64, [0] * 1024, [0] * 256
         self.history, self.trust = bytearray(32), bytearray(32)
-        vars(self).update(dict.fromkeys([*CURSOR, "misses", "at", "above", "start"], 0))
+        vars(self).update(dict.fromkeys(TRACK, 0))
         self.root, self.values, self.records = [[Node()] * 16] * 23, [0] * 512, [0] * 1024
         self.p_hit, self.p_span = list(map(first_p_hit, range(768))), [0xF8000004] * 32
         match, *rows = profile.starting_weights
         sets = [[s // 2 * match * (s < 20), profile.above_weight, *rows] for s in range(24)]
-        sets += [[0] * len(sets[0])] * 16 * (profile.groups - 1)
+        inputs = len(sets[0])
+        sets = (sets + [[0] * inputs] * 33)[: (0, 24, 40, 57)[profile.groups]]
         self.weights = [[list(weights) for _ in range(16)] for weights in sets]
         self.fixed, self.ending = (
-            -(-(7808 + 32 * len(sets) * len(sets[0])) // 64) * 64,
+            -(-(7808 + 32 * len(sets) * inputs) // 64) * 64,
             AdaptiveBit(),
         )
         if dictionary:
-            for part in [*COPIED, "values", "at", "above", "start"]:
+            for part in COPIED:
                 setattr(self, part, copy.deepcopy(getattr(dictionary, part)))
             self.move_places(lambda place: place | SHARED)
 
@@ -75,7 +85,7 @@ class FieldModel:
                 struct.unpack(f"<{count}{code}", fields.take(count * struct.calcsize(code)))
             )
 
-        fixed, lines, runs, index, window = numbers("I", 16)[:5]
+        fixed, groups, lines, runs, index, window, trust = numbers("I", 16)[:7]
         pairs = (zip(numbers("h", 16), numbers("h", 16), strict=True) for _ in range(23))
         self.root = [[Node(pe, x % 16, x >> 4) for pe, x in line] for line in pairs]
         self.values, self.p_hit, self.p_span = (
@@ -84,15 +94,23 @@ class FieldModel:
             numbers("I", 32),
         )
         self.records = numbers("B", 1024)
-        names = [*CURSOR, "at", "misses", "above", "start", "length", "tree_bytes"]
-        vars(self).update(zip(names, numbers("I", 16), strict=True))
+        track = struct.unpack("<6I2HI2H7I", fields.take(64))
+        vars(self).update(zip([*TRACK, "length", "tree_bytes"], track, strict=True))
         for at, nodes in enumerate(self.weights):
             by_input = [numbers("h", 16) for _ in nodes[0]]
             self.weights[at] = list(map(list, zip(*by_input, strict=True)))
         fields.take(64 + fixed - fields.at)
-        self.lines = [numbers("h", 16) for _ in range(lines // 32)]
+        groups = [numbers("I", 2) for _ in range(groups // 8)]
+        kept = [numbers("h", 16) for _ in range(lines // 32)]
+        self.is_pruned = True
+        self.lines = [
+            kept[first + (used % 2**bit).bit_count()] if used >> bit & 1 else None
+            for used, first in groups
+            for bit in range(32)
+        ]
         self.runs, self.index = numbers("H", runs // 2), numbers("I", index // 4)
-        self.history, self.trust = (fields.take(window)[: self.length] for _ in range(2))
+        self.history = fields.take(window)[: self.length]
+        self.trust = fields.take(trust)[: self.length] or bytes(self.length)
 
     def move_places(self, moved):
         self.values = list(map(moved, self.values))
@@ -105,7 +123,8 @@ class FieldModel:
         self.grow(n, n)
 
     def grow(self, t, length):
-        memory, w = self.memory, 8 * t * self.profile.lines_per_4_bytes
+        copies = 7 * min(t, 2048) if self.dictionary else 0
+        memory, w = self.memory, 8 * (t + copies) * self.profile.lines_per_4_bytes
         most = [
             memory // (4 if memory < 2**18 else 2),
             memory // (8 if memory < 2**22 else 4),
@@ -118,7 +137,7 @@ class FieldModel:
         self.index, self.window = grown(self.index, index // 4, 0), max(self.window, window)
 
     def make_room(self, n):
-        self.grow(self.tree_bytes, len(self.history) + n)
+        self.grow(max(self.tree_bytes - self.unlearned, 0), len(self.history) + n)
         if len(self.history) + n > self.window:
             dropped = self.window // 4
             del self.history[:dropped], self.trust[:dropped]
@@ -127,11 +146,15 @@ class FieldModel:
 
     @property
     def past(self):
-        return int.from_bytes(self.history[-16:])
+        return int.from_bytes(self.history[-8:])
 
     @property
     def is_binary(self):
-        return self.binary >= 2**31
+        return self.binary >= 2**15
+
+    @property
+    def is_prose(self):
+        return self.prose >= 2**15
 
     def append(self, byte, trust):
         self.history.append(byte)
@@ -159,12 +182,18 @@ class FieldModel:
         model, span = self.owner(place), slice(place % SHARED, place % SHARED + 128)
         return model.history[span], model.trust[span]
 
-    def push(self, byte):
-        if self.is_binary:
+    def extend(self, part):
+        self.skeleton = (2 * self.skeleton + (mix(0, part) >> 8)) % WORD
+
+    def push(self, byte, as_text=False):
+        if not self.names_fields:
+            return False
+        if self.is_binary and not as_text:
             begins = kind(byte) != 1 and self.kinds >= 2
             self.token, self.offset = mix(self.token, byte), self.offset + 1
             if begins:
-                self.name, self.skeleton = mix(self.previous_token, 1), mix(self.skeleton, 1)
+                self.name = mix(self.previous_token, 1)
+                self.extend(self.name)
                 self.token, self.offset = byte, 0
             longer = self.kinds + 1, mix(self.previous_token, byte)
             self.kinds, self.previous_token = longer if kind(byte) == 1 else (0, 0)
@@ -175,21 +204,24 @@ class FieldModel:
             return False
         mark, is_word = byte if 32 <= byte <= 126 else 1, self.kinds == 1 and self.offset >= 2
         self.name = mix(self.token if is_word else self.name, mark)
-        self.skeleton = mix(self.skeleton, self.name if is_word else mark)
+        self.extend(self.name if is_word else mark)
         if byte in b",\t;|":
-            self.column += 1
+            self.column = (self.column + 1) % 2**16
             self.name = mix(self.column, 0) if self.is_table else self.name
         self.previous_token = self.token if self.offset else self.previous_token
         self.token = self.offset = self.kinds = 0
         return True
 
-    def begin_field(self):
-        self.above, self.values[self.name >> 23] = self.values[self.name >> 23], len(self.history)
+    def begin_field(self, position):
+        self.above, self.values[self.name >> 23] = self.values[self.name >> 23], position
 
-    def begin_message(self, rematch=True):
+    def restart(self):
         self.is_table, self.columns = int(self.column == self.columns >= 2), self.column
         vars(self).update(dict.fromkeys(CURSOR[:7], 0))
-        self.begin_field()
+
+    def begin_message(self, rematch=True):
+        self.restart()
+        self.begin_field(len(self.history))
         if rematch:
             self.at, self.misses = self.start, 0
         self.start = len(self.history)
@@ -206,13 +238,17 @@ class FieldModel:
             source, trusts = self.source(self.at)
             span = source[: min(leading(trusts, lambda t: t % 128 >= profile.span_trust), n - done)]
             span = span[: leading(span, lambda byte: byte != boundary) + 1]
-            if not self.rejected and self.misses % 8 == 0 and len(span) > 1:
+            expected, has_ends = (source or b"\0")[0], not stop and self.at >= SHARED
+            if at_end := has_ends and expected == 0xFF:
+                expected = self.separator
+            span = span.split(b"\xff")[0] if has_ends else span
+            if not self.rejected and self.misses % 4 == 0 and len(span) > 1:
                 self.code_span(coder, span, trusts, known[done:])
             else:
-                self.code_byte(
-                    coder, (source or b"\0")[0], (trusts or b"\0")[0], (known[done:] or b"\0")[0]
-                )
-            if len(self.history) > first + done and self.history[-1] == boundary:
+                t, given = (trusts or b"\0")[0], (known[done:] or b"\0")[0]
+                self.code_byte(coder, expected, t, at_end, given)
+            ends = self.history[-1] == boundary or (at_end and self.history[-1] == expected)
+            if len(self.history) > first + done and ends:
                 if stop:
                     break
                 self.begin_message(self.source(self.start)[0][:1] > b" ")
@@ -231,11 +267,15 @@ class FieldModel:
                     p, not known.startswith(span[: right + 1])
                 ):
                     break
+        if not right:
+            return
+        field = None
         for byte, trust in zip(span[:right], trusts, strict=False):
             self.append(byte, gained(trust))
-            if self.push(byte):
-                self.note()
-                self.begin_field()
+            field = len(self.history) if self.push(byte) else field
+        if field:
+            self.begin_field(field)
+        self.prose = move(self.prose, -(right if self.is_binary else right // 4), 300)
         self.at, self.misses = self.at + right, (self.misses << right) % WORD
 
     def last_value(self):
@@ -244,7 +284,7 @@ class FieldModel:
             self.above % SHARED + self.offset,
             min(self.offset, 8),
         )
-        if q < 8 or q + 4 > len(h):
+        if q < 8 or q + 4 > len(h) or not self.names_fields:
             return 0, 0, 0
         now, then = self.past % 256**k, int.from_bytes(h[q - k : q])
         return h[q], (now > then) + 2 * (now < then), leading(h[q + 1 : q + 4], kind)
@@ -255,6 +295,13 @@ class FieldModel:
             return self.past % 256**row.argument if row.argument else None
         if row.context == "Expected":
             return (self.past & row.argument) << 8 | expected
+        if row.context == "Marks":
+            return int.from_bytes([0 if b & 0x50 else b for b in self.history[-7:]]) << 8 | expected
+        word = self.token if self.offset else self.past % 256
+        word = self.past % 256**6 if self.is_binary else word
+        in_prose = {"Place": 0, "LastValue": self.past % 256**3, "Skeleton": word}
+        if self.is_prose and row.context in in_prose:
+            return 2**63 + in_prose[row.context]
         high, low = {
             "Place": (self.name, min(self.offset, 255)),
             "Shape": (
@@ -269,11 +316,12 @@ class FieldModel:
         }[row.context]
         return high * WORD + low
 
-    def code_byte(self, coder, expected, t, known):
+    def code_byte(self, coder, expected, t, at_end, known):
         (last, order, left), r = self.last_value(), mix(self.name, self.offset) >> 22
         s = 192 * how_many((1, 4, 16), trailing_zeros(self.misses))
         s += 16 * (how_many((1, 4, 9, 18, 40), t % 128) + 6 * (t // 128))
-        s += 4 * how_many((1, 3, 6), self.records[r].bit_count())
+        lately = self.records[r] if self.names_fields else self.misses % 256
+        s += 4 * how_many((1, 3, 6), lately.bit_count())
         s += 2 * (kind(expected) == 2) + (expected == last)
         p, byte = self.p_hit[s], expected
         try_match = not self.rejected and p >= WORD - 1 - (WORD - 1) // self.profile.skip_one_in
@@ -288,13 +336,14 @@ class FieldModel:
             byte = through_trees(
                 self, coder, values, (expected, last), match_state, field_state, known
             )
-            level = self.binary % 1024
-            level = max(level - 1, 0) if is_text(byte) else min(level + 5, 1023)
-            self.binary = level + 2**31 * (level > (0 if self.is_binary else 100))
+            self.weigh_texture(byte, expected)
 
         hit = byte == expected
         self.p_hit[s], self.rejected = p if self.rejected else learn(p, hit), False
-        self.records[r] = (2 * self.records[r] + (not hit)) % 256
+        if at_end and self.misses % 2 == 0 and byte != 0xFF:
+            self.separator = byte
+        if self.names_fields:
+            self.records[r] = (2 * self.records[r] + (not hit)) % 256
         new_trust = gained(t) if hit else 128 * (self.misses % 16 == 0)
         if not hit and self.misses % 4 == 0 and self.at < len(self.history):
             self.trust[self.at] = 128
@@ -305,18 +354,31 @@ class FieldModel:
         self.misses = (2 * self.misses + (not hit)) % WORD
         self.append(byte, new_trust)
         if self.push(byte):
-            self.begin_field()
-        if trailing_zeros(self.misses) < 16:
+            self.begin_field(len(self.history))
+        if self.misses % (16 if self.names_fields else 2):
             if self.dictionary:
                 self.consider(self.dictionary, len(self.dictionary.history), SHARED)
             self.consider(self, len(self.history) - 1, 0)
         self.note()
+        if self.names_fields and self.history.endswith((b"[{", b"},{", b"}, {")):
+            self.trust[-1] = 0
+            self.restart()
+            self.push(byte, as_text=True)
+            self.begin_field(len(self.history))
+            self.at, self.misses = self.above, 0
+
+    def weigh_texture(self, byte, expected):
+        self.binary = move(self.binary, -1 if is_text(byte) else 5, 1000 if self.is_prose else 100)
+        if byte != expected and self.names_fields:
+            rises = bytes([byte]).islower() or (0x80 <= byte < 0xC0 and self.history[-1] >= 0x80)
+            stays = chr(byte) in " " + string.punctuation
+            self.prose = move(self.prose, 1 if rises else stays - 1, 300)
 
     def consider(self, model, length, base):
         slot, mark = slot_and_mark(self.past, model.index)
-        if 16 <= (end := model.index[slot] ^ mark) <= length:
+        if 8 <= (end := model.index[slot] ^ mark) <= length:
             agree = leading(
-                range(1, 17), lambda back: model.history[end - back] == self.history[-back]
+                range(1, 9), lambda back: model.history[end - back] == self.history[-back]
             )
-            if agree > max(3, trailing_zeros(self.misses), 6 - self.misses.bit_count()):
+            if agree > max(3, trailing_zeros(self.misses), 8 - self.misses.bit_count()):
                 self.at, self.misses = base + end, (WORD - 1 << agree) % WORD

@@ -107,6 +107,7 @@ def open_packets(packets, dictionary=None):
 
 def open_record(record, dictionary):
     model = dictionary.settings._replace(memory=2**24, dictionary=dictionary.model).new_model()
+    model.unlearned = 256
     return open_message(model, Fields(record), dictionary.settings.check_size, dictionary.digest)[0]
 
 
@@ -137,7 +138,7 @@ def open_dictionary(data):
     require(settings.memory == settings.profile.memory, "damaged: not the profile's memory")
     require(1 <= level <= 9 and 1 <= size <= 2**24, "damaged level or size")
     model, samples = settings.new_model(), []
-    model.reserve_in_full(size if settings.version == 1 else size // 2)
+    model.reserve_in_full(size)
     while size > 0:
         samples.append(code_message(model, coder))
         size -= len(samples[-1]) + 1

@@ -115,7 +115,7 @@ def decide_node(model, coder, nodes, hints, weights, known):
         for group in weights:
             weight = sat(weight + group[at])
         odds = sat(odds + scale(weight, value))
-    estimate = squash(odds)
+    estimate = squash(odds) if weights else pw[0]
     bit = coder.decide((estimate + 16384) << 17, known)
 
     target = 16383 if bit else -16383

@@ -70,7 +70,7 @@ def read_profiles():
     profiles = {}
     for number, _, memory, *numbers in table("| Id | Levels |") + table("| Profile | Levels |"):
         memory = int(memory.removesuffix(" MiB")) << 20
-        profiles[int(number)] = Profile(memory, *map(int, numbers))
+        profiles[int(number)] = Profile(memory, *(int(cell) if cell else None for cell in numbers))
     for number, _, context, *numbers in table("| Id | Row |") + table("| Profile | Row |"):
         rows = profiles[int(number)].rows
         name, _, argument = context.partition(" ")

@@ -129,6 +129,25 @@ def test_fresh_dictionaries_and_packets_open(level):
     assert list(open_packets(packets, open_dictionary(dictionary.to_bytes()))) == messages
 
 
+@pytest.mark.parametrize("level", [1, 5])
+def test_fresh_bodies_of_records_open(level):
+    records = [b'{"n": %d, "square": %d, "kind": "plain"}' % (n, n * n) for n in range(30)]
+    dictionary = ct.Dictionary.train(records[:22], level=level)
+    body = b"[" + b",".join(records[22:26]) + b";" + b";".join(records[26:]) + b"]"
+    frame = ct.compress(body, dictionary=dictionary)
+    assert open_frames(frame, open_dictionary(dictionary.to_bytes())) == body
+
+
+@pytest.mark.slow
+def test_a_dictionary_of_prose_is_specified():
+    lines = [prose(100, seed) for seed in range(30)]
+    dictionary = ct.Dictionary.train(lines)
+    specified = open_dictionary(dictionary.to_bytes())
+    assert specified.model.is_prose and not any(specified.model.trust)
+    for record in (lines[3], prose(500, 99)):
+        assert open_record(dictionary.compress(record), specified) == record
+
+
 @pytest.mark.parametrize("alphabet", [2, 3, 4, 11, 256])
 def test_fresh_streams_of_several_blocks_open(alphabet):
     content, encoder = [byte % alphabet for byte in prose(200)], ct.Encoder(ct.KT(alphabet))

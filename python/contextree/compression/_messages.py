@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import TYPE_CHECKING, Any, Self
 
 from contextree._arguments import amount, checked_level, whole
-from contextree._guard import guarded
+from contextree._guard import abandon_if_lost
 from contextree._native import compression as native
 from contextree._pickles import reduced
 from contextree.compression._dictionary import Dictionary
@@ -81,7 +81,14 @@ class MessageEncoder:
         A `secret` is sent as it is, and neither end learns it, so the sizes of other packets
         say nothing about it. It is not encrypted.
         """
-        return guarded(self._native, self._native.encode, message, bool(secret))
+        # This is `guarded`, whose calls would take a sixth of a short message's time.
+        results: list[bytes] = []
+        try:
+            self._native.encode_into(results, message, bool(secret))
+        except BaseException as error:
+            abandon_if_lost(self._native, bool(results), error)
+            raise
+        return results[0]
 
     def __reduce__(self) -> tuple[Any, ...]:
         return reduced(self, (self._max_message,), self._dictionary, self._native.save())
@@ -152,7 +159,13 @@ class MessageDecoder:
 
     def decode(self, packet: Buffer) -> bytes:
         """The message in the next packet."""
-        return guarded(self._native, self._native.decode, packet)
+        results: list[bytes] = []
+        try:
+            self._native.decode_into(results, packet)
+        except BaseException as error:
+            abandon_if_lost(self._native, bool(results), error)
+            raise
+        return results[0]
 
     @property
     def nbytes(self) -> int:

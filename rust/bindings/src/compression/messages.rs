@@ -2,7 +2,7 @@
 
 use contextree::compression::{self as core, CheckBits};
 use pyo3::prelude::*;
-use pyo3::types::PyBytes;
+use pyo3::types::{PyBytes, PyList};
 
 use super::arguments::Data;
 use super::dictionaries::{Dictionary, all_shared, shared};
@@ -49,6 +49,16 @@ impl MessageEncoder {
         to_bytes(py, &detached(py, |poll| encoder.encode_with(&message, secret, poll))?)
     }
 
+    /// Appends the packet to `results`, where no signal's handler can lose it.
+    fn encode_into(
+        &self,
+        results: &Bound<'_, PyList>,
+        message: Data,
+        secret: bool,
+    ) -> PyResult<()> {
+        results.append(self.encode(results.py(), message, secret)?)
+    }
+
     fn save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {
         to_bytes(py, &lock(py, &self.0)?.save().map_err(raise)?)
     }
@@ -83,6 +93,10 @@ impl MessageDecoder {
     fn decode<'py>(&self, py: Python<'py>, packet: Data) -> PyResult<Bound<'py, PyBytes>> {
         let decoder = &mut *lock(py, &self.0)?;
         to_bytes(py, &detached(py, |poll| decoder.decode_with(&packet, poll))?)
+    }
+
+    fn decode_into(&self, results: &Bound<'_, PyList>, packet: Data) -> PyResult<()> {
+        results.append(self.decode(results.py(), packet)?)
     }
 
     fn save<'py>(&self, py: Python<'py>) -> PyResult<Bound<'py, PyBytes>> {

@@ -6,14 +6,11 @@
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 use super::check::CheckBits;
-use super::engine::{AdaptiveBit, ByteModel, MOST_BYTES_PER_BYTE, STEP};
+use super::engine::{AdaptiveBit, ByteModel, END, MOST_BYTES_PER_BYTE, STEP};
 use crate::coder::{Decoder, Encoder};
 use crate::support::error::within_limit;
 use crate::support::memory::append;
 use crate::{Error, Poll, Result};
-
-/// UTF-8 never uses this byte.
-const END: u8 = 0xff;
 
 /// The first byte of a packet that holds its message as it is.
 const STORED: u8 = 0xff;

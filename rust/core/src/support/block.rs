@@ -75,6 +75,15 @@ impl AlignedBlock {
         *self = grown;
         Ok(())
     }
+
+    /// Says that `bytes` are about to be written. One call for all their pages costs less than a
+    /// fault for each.
+    pub fn populate(&self, _bytes: std::ops::Range<usize>) {
+        #[cfg(target_os = "linux")]
+        if let Self::Mapped(map) = self {
+            let _ = map.advise_range(memmap2::Advice::PopulateWrite, _bytes.start, _bytes.len());
+        }
+    }
 }
 
 fn map_zeros(size: usize) -> Result<MmapMut> {

@@ -63,8 +63,7 @@ impl DictionaryHeader {
 
     fn untrained(self) -> Result<MessageModel> {
         let mut model = ByteModel::new(self.settings.profile, self.settings.memory_log, None)?;
-        // In version 2, most bytes never reach the trees.
-        model.reserve_in_full(if self.budget.is_some() { self.size / 2 } else { self.size })?;
+        model.reserve_in_full(self.size)?;
         Ok(MessageModel { model, ending: AdaptiveBit::LIKELY })
     }
 

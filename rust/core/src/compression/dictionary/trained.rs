@@ -155,7 +155,11 @@ impl Dictionary {
 
     /// A new model that reads this one and writes only to itself.
     fn overlay(&self) -> Result<MessageModel> {
-        let model = ByteModel::new(self.settings.profile, RECORD_MEMORY_LOG, Some(self.model()))?;
+        let mut model =
+            ByteModel::new(self.settings.profile, RECORD_MEMORY_LOG, Some(self.model()))?;
+        if let ByteModel::Fields(model) = &mut model {
+            model.expect_record();
+        }
         Ok(MessageModel { model, ending: self.ending })
     }
 

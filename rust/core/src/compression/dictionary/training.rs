@@ -51,6 +51,10 @@ pub struct Trainer {
     size: usize,
 }
 
+fn lot_of(number: u64) -> u64 {
+    xxh3_64(&number.to_le_bytes())
+}
+
 impl Trainer {
     /// For a dictionary at `level` that takes at most `max_size` bytes, saved or loaded.
     pub fn new(level: u8, check: CheckBits, max_size: u64) -> Result<Self> {
@@ -60,7 +64,7 @@ impl Trainer {
             )));
         }
         let settings =
-            ModelSettings { check, ..ModelSettings::for_profile(Profile::for_level(level, 2)?) };
+            ModelSettings { check, ..ModelSettings::for_profile(Profile::for_dictionary(level)?) };
         Ok(Self::from_settings(settings, level, max_size))
     }
 
@@ -80,7 +84,7 @@ impl Trainer {
         self.size += sample.len() + 1;
         self.count += 1;
         self.kept.try_reserve(1)?;
-        self.kept.push((xxh3_64(&self.count.to_le_bytes()), sample));
+        self.kept.push((lot_of(self.count), sample));
         while self.size > room || self.kept.len() > MOST_SAMPLES {
             let Some((_, dropped)) = self.kept.pop() else { break };
             self.size -= dropped.len() + 1;
@@ -96,7 +100,11 @@ impl Trainer {
         }
         // In the order of their lots, the model cannot lean on a sample's neighbours, which a
         // record will not have.
-        let kept = self.kept.into_sorted_vec();
+        let mut kept = self.kept.into_sorted_vec();
+        // A record starts from the last one learned, and is likely to be nearest to the latest.
+        if let Some(latest) = kept.iter().position(|&(lot, _)| lot == lot_of(self.count)) {
+            kept[latest..].rotate_left(1);
+        }
         let samples = kept.iter().map(|(_, sample)| &sample[..]);
         let budget = (SIZE_PER_BYTE * (size - kept.len()))
             .max(MIN_DICTIONARY_SIZE as usize)

@@ -9,6 +9,9 @@ use crate::vector::{Lanes, Vector};
 /// The most bytes coded between two looks at the window and the mixer's rate.
 pub const STEP: usize = 256;
 
+/// The byte that ends a message. UTF-8 never uses it.
+pub const END: u8 = 0xff;
+
 /// A byte is at most twelve decisions of 15 bits, and 40 bits about the match.
 pub const MOST_BYTES_PER_BYTE: usize = 28;
 

@@ -33,7 +33,7 @@ mod plain;
 mod profiles;
 mod tree;
 
-pub use bits::{AdaptiveBit, BitCoder, MOST_BYTES_PER_BYTE, STEP, code_nibble};
+pub use bits::{AdaptiveBit, BitCoder, END, MOST_BYTES_PER_BYTE, STEP, code_nibble};
 pub use fields::has_fields;
 pub use fields::{FieldModel, FrozenModel};
 pub use logistic::{CERTAIN, HALF, squash, stretch};

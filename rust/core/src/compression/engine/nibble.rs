@@ -4,7 +4,9 @@ use super::bits::{BitCoder, code_nibble};
 use super::logistic::stretch;
 use super::mixing::{MAX_INPUTS, MixerPass};
 use super::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
-use super::tree::{Feedback, LineKey, NO_NIBBLE, NodeLine, NodeStore, NodeVector, TARGETS};
+use super::tree::{
+    Feedback, LineKey, NO_NIBBLE, NodeLine, NodeSource, NodeStore, NodeVector, TARGETS,
+};
 use crate::vector::{Lanes, Vector};
 
 /// What is known about a nibble beside its contexts.
@@ -31,7 +33,7 @@ impl NibbleHint {
 }
 
 /// The probabilities of a nibble's 15 possible decisions, and what is needed to learn from it.
-pub struct NibblePrediction<V, T: NodeStore> {
+pub struct NibblePrediction<V, T: NodeSource> {
     prefix: usize,
     nodes: [NodeVector<V>; MAX_ROWS],
     found: [T::Found; MAX_ROWS],
@@ -39,7 +41,7 @@ pub struct NibblePrediction<V, T: NodeStore> {
     estimate: V,
 }
 
-impl<V: Vector, T: NodeStore> NibblePrediction<V, T> {
+impl<V: Vector, T: NodeSource> NibblePrediction<V, T> {
     #[inline(always)]
     pub fn predict<S: CompiledProfile>(
         store: &T,
@@ -61,7 +63,7 @@ impl<V: Vector, T: NodeStore> NibblePrediction<V, T> {
         });
 
         let mut inputs = [V::load(&TARGETS[hint.expected]); MAX_INPUTS];
-        if S::KNOWS_FIELDS {
+        if S::NAMES_FIELDS {
             inputs[1] = V::load(&TARGETS[hint.above]);
             depth = 2 * hint.field_state + usize::from(T::was_seen(found[S::ROWS.len() - 1]));
         }
@@ -87,7 +89,7 @@ impl<V: Vector, T: NodeStore> NibblePrediction<V, T> {
         });
 
         let mix = MixerPass::new(inputs, hint.match_state, depth, hint.prefix);
-        let estimate = mix.estimate(S::MIXER, weights);
+        let estimate = if S::MIXER.groups == 0 { pw } else { mix.estimate(S::MIXER, weights) };
         Self { prefix: hint.prefix, nodes, found, mix, estimate }
     }
 
@@ -106,7 +108,9 @@ impl<V: Vector, T: NodeStore> NibblePrediction<V, T> {
         weights: &mut [Lanes],
         mixer_rate: V,
         tables: &ProfileTables,
-    ) {
+    ) where
+        T: NodeStore,
+    {
         let feedback = Feedback::new(nibble, self.estimate, &tables.feedback);
         self.mix.learn(S::MIXER, weights, feedback.error.scale(mixer_rate));
         each_row!(row in S, {

@@ -29,12 +29,15 @@ fn constants<'a>(profile: &'a mut Profile, rows: &'a mut [TreeRow]) -> Vec<Const
     let mut add = |value, range, neutral| all.push(Constant { value, range, neutral });
     add(&mut profile.min_rate_share, 0..=255, 128);
     add(&mut profile.weight_rate, 1..=1024, 64);
-    add(&mut profile.mixer.match_weight, 0..=3600, 500);
-    add(&mut profile.mixer.rate, 1..=16_000, 200);
-    add(&mut profile.mixer.boost, 0..=16_000, 500);
-    add(&mut profile.mixer.boost_bytes, 1..=1 << 20, 4000);
-    if let Some(fields) = &mut profile.fields {
-        add(&mut fields.above_weight, 0..=16_000, 500);
+    let mixes = profile.mixer.groups > 0;
+    if mixes {
+        add(&mut profile.mixer.match_weight, 0..=3600, 500);
+        add(&mut profile.mixer.rate, 1..=16_000, 200);
+        add(&mut profile.mixer.boost, 0..=16_000, 500);
+        add(&mut profile.mixer.boost_bytes, 1..=1 << 20, 4000);
+    }
+    if let Some(weight) = profile.fields.as_mut().and_then(|fields| fields.above_weight.as_mut()) {
+        add(weight, 0..=16_000, 500);
     }
     let roots = rows.iter().filter(|row| !row.is_child()).count() as i32;
     for (number, row) in rows.iter_mut().enumerate() {
@@ -42,7 +45,9 @@ fn constants<'a>(profile: &'a mut Profile, rows: &'a mut [TreeRow]) -> Vec<Const
         if number > 0 || row.pe_weight.is_some() {
             add(&mut row.escape, 0..=4096, 128);
         }
-        if let RowRole::Root { pw_weight } = &mut row.role {
+        if let RowRole::Root { pw_weight } = &mut row.role
+            && mixes
+        {
             add(pw_weight, 0..=16_000, 8192 / roots);
         }
         if let Some(pe_weight) = &mut row.pe_weight {

@@ -6,6 +6,7 @@ pub fn entry(profile: &Profile) -> String {
     let Profile {
         id,
         levels,
+        serves,
         memory_log,
         lines_per_4_bytes,
         skip_one_in,
@@ -20,7 +21,7 @@ pub fn entry(profile: &Profile) -> String {
     let rows: String = rows.iter().map(row).collect();
     format!(
         "    Profile {{
-        id: {id}, levels: {levels:?}, memory_log: {memory_log}, lines_per_4_bytes: {lines_per_4_bytes},
+        id: {id}, levels: {levels:?}, serves: {serves:?}, memory_log: {memory_log}, lines_per_4_bytes: {lines_per_4_bytes},
         skip_one_in: {skip_one_in}, min_rate_share: {min_rate_share}, weight_rate: {weight_rate},
         mixer: MixerSettings {{
             groups: {groups}, match_weight: {match_weight}, rate: {rate}, boost: {boost}, boost_bytes: {boost_bytes},

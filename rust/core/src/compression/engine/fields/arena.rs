@@ -6,10 +6,12 @@ use bytemuck::{cast_slice, cast_slice_mut, from_bytes, from_bytes_mut};
 
 use super::state::FieldState;
 use crate::compression::engine::matching::{HistoryView, MAX_WINDOW};
-use crate::compression::engine::tree::CompactTables;
+use crate::compression::engine::tree::{CompactTables, LineGroup};
 use crate::vector::Lanes;
 
 const _: () = assert!(cfg!(target_endian = "little"), "saved models are read in place");
+
+const HOLDS: &str = "the arena holds its layout";
 
 /// The sizes of a model's parts in bytes, in their order. All are multiples of 64.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, bytemuck::Pod, bytemuck::Zeroable)]
@@ -17,18 +19,22 @@ const _: () = assert!(cfg!(target_endian = "little"), "saved models are read in 
 pub struct ArenaLayout {
     /// The [`FieldState`], and then the mixer's weights.
     pub fixed: u32,
+    /// Only in a dictionary: which slots have the lines that it has kept.
+    pub groups: u32,
     /// These three are hash tables, and powers of two, but for a dictionary's lines.
     pub lines: u32,
     pub runs: u32,
     pub index: u32,
-    /// The history, and then as much again for its trust.
+    /// The history, and then as much again for its trust, which a dictionary may leave out.
     pub window: u32,
+    pub trust: u32,
 }
 
 /// A model's parts, to code with.
 pub struct ArenaParts<'a> {
     pub state: &'a mut FieldState,
     pub weights: &'a mut [Lanes],
+    pub groups: &'a mut [LineGroup],
     pub lines: &'a mut [Lanes],
     pub runs: &'a mut [u16],
     pub index: &'a mut [u32],
@@ -49,7 +55,15 @@ impl ArenaLayout {
     /// The smallest model whose mixer has so many `weights`.
     pub fn least(weights: usize) -> Self {
         let fixed = (size_of::<FieldState>() + weights * size_of::<Lanes>()).next_multiple_of(64);
-        Self { fixed: fixed as u32, lines: 2048, runs: 2048, index: 1024, window: 512 }
+        Self {
+            fixed: fixed as u32,
+            groups: 0,
+            lines: 2048,
+            runs: 2048,
+            index: 1024,
+            window: 512,
+            trust: 512,
+        }
     }
 
     /// The largest model within `memory`, a power of two.
@@ -60,7 +74,7 @@ impl ArenaLayout {
         let window = ((memory - self.fixed as usize - lines - runs - index) / 2).min(MAX_WINDOW);
         let [lines, runs, index, window] =
             [lines, runs, index, window & !63].map(|size| size as u32);
-        Self { fixed: self.fixed, lines, runs, index, window }
+        Self { fixed: self.fixed, groups: 0, lines, runs, index, window, trust: window }
     }
 
     /// Whether a model that starts as `least` could have this layout.
@@ -68,20 +82,23 @@ impl ArenaLayout {
         let tables = [(self.runs, least.runs), (self.index, least.index)];
         self.fixed == least.fixed
             && tables.iter().all(|&(size, least)| size.is_power_of_two() && size >= least)
-            && self.lines >= least.lines
             && self.lines.is_multiple_of(64)
+            && match self.groups {
+                0 => self.lines.is_power_of_two() && self.lines >= least.lines,
+                groups => groups.is_power_of_two() && groups >= 64 && self.lines > 0,
+            }
+            && (self.trust == self.window || self.trust == 0 && self.groups > 0)
             && self.window.is_multiple_of(64)
             && (least.window..=MAX_WINDOW as u32).contains(&self.window)
     }
 
-    /// Whether it can learn, and has no part larger than in `most`.
+    /// Whether it has no part larger than in `most`.
     pub fn fits(self, most: Self) -> bool {
-        self.lines.is_power_of_two()
-            && self.sizes().into_iter().zip(most.sizes()).all(|(size, most)| size <= most)
+        self.sizes().into_iter().zip(most.sizes()).all(|(size, most)| size <= most)
     }
 
-    fn sizes(self) -> [usize; 6] {
-        [self.fixed, self.lines, self.runs, self.index, self.window, self.window]
+    fn sizes(self) -> [usize; 7] {
+        [self.fixed, self.groups, self.lines, self.runs, self.index, self.window, self.trust]
             .map(|size| size as usize)
     }
 
@@ -91,32 +108,37 @@ impl ArenaLayout {
 
     #[inline(always)]
     pub fn parts(self, mut arena: &mut [u8]) -> ArenaParts<'_> {
-        let [fixed, lines, runs, index, bytes, trust] = self
-            .sizes()
-            .map(|size| arena.split_off_mut(..size).expect("the arena holds its layout"));
-        let (state, weights) = fixed.split_at_mut(size_of::<FieldState>());
+        let mut next = |size| arena.split_off_mut(..size as usize).expect(HOLDS);
+        let (state, weights) = next(self.fixed).split_at_mut(size_of::<FieldState>());
         ArenaParts {
             state: from_bytes_mut(state),
             weights: cast_slice_mut(weights),
-            lines: cast_slice_mut(lines),
-            runs: cast_slice_mut(runs),
-            index: cast_slice_mut(index),
-            bytes,
-            trust,
+            groups: cast_slice_mut(next(self.groups)),
+            lines: cast_slice_mut(next(self.lines)),
+            runs: cast_slice_mut(next(self.runs)),
+            index: cast_slice_mut(next(self.index)),
+            bytes: next(self.window),
+            trust: next(self.trust),
         }
     }
 
     #[inline(always)]
     pub fn view(self, mut arena: &[u8]) -> ArenaView<'_> {
-        let [fixed, lines, runs, index, bytes, trust] =
-            self.sizes().map(|size| arena.split_off(..size).expect("the arena holds its layout"));
-        let state: &FieldState = from_bytes(&fixed[..size_of::<FieldState>()]);
-        let end = bytes.len().min(state.track.end as usize);
+        let mut next = |size| arena.split_off(..size as usize).expect(HOLDS);
+        let state: &FieldState = from_bytes(&next(self.fixed)[..size_of::<FieldState>()]);
+        let end = self.window.min(state.track.end) as usize;
         ArenaView {
             state,
-            tables: CompactTables { lines: cast_slice(lines), runs: cast_slice(runs) },
-            history: HistoryView { bytes: &bytes[..end], index: cast_slice(index) },
-            trust: &trust[..end],
+            tables: CompactTables {
+                groups: cast_slice(next(self.groups)),
+                lines: cast_slice(next(self.lines)),
+                runs: cast_slice(next(self.runs)),
+            },
+            history: HistoryView {
+                index: cast_slice(next(self.index)),
+                bytes: &next(self.window)[..end],
+            },
+            trust: next(self.trust).get(..end).unwrap_or_default(),
         }
     }
 
@@ -124,7 +146,7 @@ impl ArenaLayout {
     /// every key's low bits still lead to its entry.
     pub fn grow(self, grown: Self, arena: &mut [u8]) {
         let (mut from, mut to) = (self.total(), grown.total());
-        for (old, new) in self.sizes().into_iter().zip(grown.sizes()).skip(1).rev() {
+        for (old, new) in self.sizes().into_iter().zip(grown.sizes()).skip(2).rev() {
             (from, to) = (from - old, to - new);
             for done in (0..new).step_by(old) {
                 let source = if done == 0 { from } else { to };

@@ -18,10 +18,18 @@ pub fn context_value(
     let offset = cursor.offset.min(255);
     let shape = offset | last.order << 8;
     let above = u32::from(last.byte);
+    // Prose has no fields, so three rows turn to other contexts. The top bit keeps theirs apart.
+    let in_prose =
+        |prose: u64, fields: u64| if track.texture.is_prose() { prose | 1 << 63 } else { fields };
     match context {
+        ContextKind::Marks => {
+            // Every letter has bit 6, and every digit bit 4.
+            let tokens = ((recent >> 4 | recent >> 6) & (u64::MAX / 255)) * 255;
+            (recent & !tokens) << 8 | u64::from(expected)
+        }
         ContextKind::Order(bytes) => RecentBytes::last_bytes(recent, bytes),
         ContextKind::Expected(mask) => (recent & mask) << 8 | u64::from(expected),
-        ContextKind::Field(FieldContext::Place) => pair(cursor.name, offset),
+        ContextKind::Field(FieldContext::Place) => in_prose(0, pair(cursor.name, offset)),
         ContextKind::Field(FieldContext::Shape) => pair(
             cursor.name,
             shape
@@ -29,10 +37,20 @@ pub fn context_value(
                 | u32::from(expected == last.byte) << 11,
         ),
         ContextKind::Field(FieldContext::LastValue) => {
-            pair(cursor.name, shape | if last.order == 0 { above << 16 } else { 0 })
+            let value = shape | if last.order == 0 { above << 16 } else { 0 };
+            in_prose(RecentBytes::last_bytes(recent, 3), pair(cursor.name, value))
         }
         ContextKind::Field(FieldContext::Values) => pair(cursor.name, cursor.token),
-        ContextKind::Field(FieldContext::Skeleton) => pair(cursor.skeleton, cursor.token),
+        ContextKind::Field(FieldContext::Skeleton) => {
+            let word = if track.texture.is_binary() {
+                RecentBytes::last_bytes(recent, 6)
+            } else if cursor.offset == 0 {
+                recent & 0xff
+            } else {
+                cursor.token.into()
+            };
+            in_prose(word, pair(cursor.skeleton, cursor.token))
+        }
         ContextKind::Field(FieldContext::TokenPair) => {
             pair(cursor.previous_token, mix(cursor.token, recent as u8 as u32))
         }

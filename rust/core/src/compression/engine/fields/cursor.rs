@@ -24,7 +24,7 @@ pub static KINDS: [u8; 256] = {
 #[repr(C)]
 pub struct FieldCursor {
     pub name: u32,
-    /// All words and marks of the message so far.
+    /// The message's last 32 words and marks, the older ones in ever fewer bits.
     pub skeleton: u32,
     pub token: u32,
     pub previous_token: u32,
@@ -32,13 +32,10 @@ pub struct FieldCursor {
     pub offset: u32,
     pub kinds: u32,
     /// How many separators this message has had, and the last one had.
-    column: u32,
-    columns: u32,
+    column: u16,
+    columns: u16,
     /// 1 if the last two messages had as many, and two or more.
     is_table: u32,
-    /// Rises with each byte that is not plain text, and falls with the others. The top bit is set
-    /// once it is high, until it is low.
-    binary: u32,
 }
 
 #[inline(always)]
@@ -47,25 +44,11 @@ pub fn mix(hash: u32, value: u32) -> u32 {
 }
 
 impl FieldCursor {
-    /// Whether the bytes that are hard to predict have of late been far from plain text.
-    #[inline(always)]
-    pub fn is_binary(&self) -> bool {
-        self.binary >> 31 != 0
-    }
-
-    /// Counts a byte that went through the trees.
-    #[inline(always)]
-    pub fn weigh_text(&mut self, is_text: bool) {
-        let level = self.binary % 1024;
-        let level = if is_text { level.saturating_sub(1) } else { (level + 5).min(1023) };
-        self.binary = level | u32::from(level > if self.is_binary() { 0 } else { 100 }) << 31;
-    }
-
     /// Takes the next byte, and says whether a field begins after it.
     #[inline(always)]
-    pub fn push(&mut self, byte: u8) -> bool {
+    pub fn push(&mut self, byte: u8, is_binary: bool) -> bool {
         let kind = KINDS[usize::from(byte)];
-        if self.is_binary() {
+        if is_binary {
             return self.push_binary(byte, kind == LETTER);
         }
         // A number's sign must not rename the fields after it.
@@ -78,11 +61,11 @@ impl FieldCursor {
         let mark = if (b' '..=b'~').contains(&byte) { byte.into() } else { 1 };
         let is_word = (self.kinds == u32::from(LETTER)) & (self.offset >= 2);
         self.name = mix(if is_word { self.token } else { self.name }, mark);
-        self.skeleton = mix(self.skeleton, if is_word { self.name } else { mark });
+        self.extend_skeleton(if is_word { self.name } else { mark });
         if matches!(byte, b',' | b'\t' | b';' | b'|') {
             self.column = self.column.wrapping_add(1);
             if self.is_table != 0 {
-                self.name = mix(self.column, 0);
+                self.name = mix(self.column.into(), 0);
             }
         }
         if self.offset != 0 {
@@ -98,7 +81,8 @@ impl FieldCursor {
     fn push_binary(&mut self, byte: u8, is_letter: bool) -> bool {
         let begins_field = !is_letter && self.kinds >= 2;
         if begins_field {
-            (self.name, self.skeleton) = (mix(self.previous_token, 1), mix(self.skeleton, 1));
+            self.name = mix(self.previous_token, 1);
+            self.extend_skeleton(self.name);
             (self.token, self.offset) = (byte.into(), 0);
         } else {
             (self.token, self.offset) = (mix(self.token, byte.into()), self.offset.wrapping_add(1));
@@ -108,15 +92,15 @@ impl FieldCursor {
         begins_field
     }
 
+    #[inline(always)]
+    fn extend_skeleton(&mut self, part: u32) {
+        self.skeleton = (self.skeleton << 1).wrapping_add(mix(0, part) >> 8);
+    }
+
     /// Begins the next message.
     #[inline(always)]
     pub fn restart(&mut self) {
         let is_table = u32::from(self.column == self.columns && self.column >= 2);
-        *self = Self {
-            columns: self.column,
-            is_table,
-            binary: self.binary,
-            ..bytemuck::Zeroable::zeroed()
-        };
+        *self = Self { columns: self.column, is_table, ..bytemuck::Zeroable::zeroed() };
     }
 }

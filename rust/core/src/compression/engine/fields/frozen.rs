@@ -34,7 +34,7 @@ impl FrozenModel {
         span: std::ops::Range<usize>,
     ) -> Option<Self> {
         let start = span.start + LAYOUT_BYTES;
-        let layout = saved_layout(profile, bytes.get(span)?)?;
+        let layout = saved_layout(profile, bytes.get(span)?).filter(|layout| layout.groups > 0)?;
         let trial_tables = profile.is_trial().then(|| Arc::new(ProfileTables::new(profile)));
         Some(Self { bytes, start, layout, trial_tables })
     }

@@ -2,7 +2,8 @@
 //!
 //! It has the plain model's trees and mixer. Around them, [`cursor`] names the present field,
 //! [`following`] keeps the match in step with it, [`trust`] says which bytes a [`span`] can cover,
-//! and [`spelling`] lets a digit take one pass through the trees in place of two.
+//! and [`spelling`] lets a digit take one pass through the trees in place of two. The data's
+//! [`texture`] switches the spelling for binary data, and some contexts for prose.
 
 mod arena;
 mod byte;
@@ -17,6 +18,7 @@ mod pruning;
 mod span;
 mod spelling;
 mod state;
+mod texture;
 mod trust;
 
 pub use detection::has_fields;

@@ -22,6 +22,9 @@ use crate::vector::Backend;
 /// A dictionary's bytes slow the mixer's learning only so far, as new data will differ from them.
 const MOST_INHERITED: u32 = 16 << 10;
 
+/// A record's trees learn once this many of its bytes have gone through them.
+const UNLEARNED: u32 = 256;
+
 /// Predicts bytes from their fields. Both ends must make the same calls in the same order.
 pub struct FieldModel {
     profile: &'static Profile,
@@ -32,6 +35,8 @@ pub struct FieldModel {
     arena: AlignedBlock,
     layout: ArenaLayout,
     most: ArenaLayout,
+    /// So many of the first bytes through the trees are coded by the dictionary's alone.
+    unlearned: u32,
     backend: Backend,
 }
 
@@ -63,11 +68,25 @@ impl FieldModel {
             trial_tables = profile.is_trial().then(|| Arc::new(ProfileTables::new(profile)));
         }
         let most = layout.most(memory);
-        let mut model =
-            Self { profile, trial_tables, shared, arena, layout, most, backend: Backend::chosen() };
+        let mut model = Self {
+            profile,
+            trial_tables,
+            shared,
+            arena,
+            layout,
+            most,
+            unlearned: 0,
+            backend: Backend::chosen(),
+        };
         let track = &mut model.state().track;
         (track.end, track.tree_bytes) = (PADDING as u32, 0);
         Ok(model)
+    }
+
+    /// Says that one record is all that will come. A short one has little to teach the trees, so they
+    /// learn only from a long one, which halves the work.
+    pub fn expect_record(&mut self) {
+        self.unlearned = UNLEARNED;
     }
 
     pub fn profile(&self) -> &'static Profile {
@@ -100,16 +119,21 @@ impl FieldModel {
             true => now,
             false => wanted.min(most as usize).next_power_of_two().min(most as usize) as u32,
         };
-        let lines = tree_bytes * self.profile.lines_per_4_bytes * 8;
+        // A model over a dictionary copies every line that it uses, which fills its table far sooner.
+        let copies = if self.shared.is_some() { 7 * tree_bytes.min(2048) } else { 0 };
+        let lines = (tree_bytes + copies) * self.profile.lines_per_4_bytes * 8;
+        let window = size(length, now.window, most.window);
         let grown = ArenaLayout {
-            fixed: now.fixed,
             lines: size(lines, now.lines, most.lines),
             runs: size(lines / 2, now.runs, most.runs),
             index: size((2 * length).min(32 * tree_bytes).max(length / 4), now.index, most.index),
-            window: size(length, now.window, most.window),
+            window,
+            trust: window,
+            ..now
         };
         if grown != now {
             self.arena.reserve(grown.total(), most.total())?;
+            self.arena.populate(now.total()..grown.total());
             now.grow(grown, &mut self.arena);
             self.layout = grown;
         }
@@ -121,11 +145,11 @@ impl FieldModel {
     fn make_room(&mut self, count: usize) -> Result<usize> {
         let Track { end, tree_bytes, .. } = self.state().track;
         let end = end as usize;
-        self.grow(tree_bytes as usize, end + count)?;
-        let ArenaParts { state, index, bytes, trust, .. } = self.parts();
-        if end + count <= bytes.len() {
+        self.grow(tree_bytes.saturating_sub(self.unlearned) as usize, end + count)?;
+        if end + count <= self.layout.window as usize {
             return Ok(end);
         }
+        let ArenaParts { state, index, bytes, trust, .. } = self.parts();
         let dropped = bytes.len() / 4;
         bytes.copy_within(dropped..end, 0);
         trust.copy_within(dropped..end, 0);
@@ -152,7 +176,8 @@ impl FieldModel {
         } else {
             with_compiled!(self.profile, FIELD_PROFILES, trial: false, S => self.run::<S, C>(coder, given, count, stop));
         }
-        Ok(&self.layout.view(&self.arena).history.bytes[start..])
+        let end = self.state().track.end as usize;
+        Ok(&self.arena[self.layout.total() - 2 * self.layout.window as usize..][start..end])
     }
 
     fn run<S: CompiledProfile, C: BitCoder>(
@@ -171,6 +196,7 @@ impl FieldModel {
             parts,
             shared,
             mixer_rate: self.profile.mixer.rate_after(u64::from(tree_bytes) + u64::from(learned)),
+            unlearned: self.unlearned,
             coder,
             limit: end as usize + count,
             stop,

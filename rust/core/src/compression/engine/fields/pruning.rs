@@ -1,15 +1,24 @@
 //! Cuts a model down for a dictionary. A table is made smaller by folding it onto itself, and where two
-//! entries meet, the one that was used more stays. A dictionary's pickle repeats this, so it is in
-//! the format.
+//! entries meet, the one that was used more stays. Of the lines, only the most used are then stored.
+//! A dictionary's pickle repeats this, so it is in the format.
+
+use std::cmp::Reverse;
 
 use super::arena::ArenaLayout;
 use crate::Result;
-use crate::compression::engine::tree::{folded_slot, line_visits, run_visits};
+use crate::compression::engine::tree::{LineGroup, run_visits};
 use crate::support::block::AlignedBlock;
+use crate::support::memory::try_filled;
+use crate::vector::Lanes;
 
 /// An index entry's worth is its position, so that the latest stays.
 fn position(entry: &u32) -> u32 {
     entry % (1 << 25)
+}
+
+/// The visits of all a line's nodes. A line of weights has none, and is not missed.
+fn visits(line: &Lanes) -> u32 {
+    line.0[1..].iter().map(|&node| node as u32 & 15).sum()
 }
 
 /// The model in `budget` bytes, or with its smallest tables if they do not fit.
@@ -21,28 +30,60 @@ pub fn pruned(
     let (model, least) = (layout.view(arena), ArenaLayout::least(0));
     let length = model.history.bytes.len();
     let window = (length.next_multiple_of(64) as u32).max(least.window);
-    let room = budget.saturating_sub(layout.fixed as usize + 2 * window as usize);
-    let share =
-        |most: usize, least: u32, now: u32| (1 << most.max(1).ilog2().min(31)).clamp(least, now);
-    let runs = share(room * 5 / 16, least.runs, layout.runs);
-    let index = share(room / 4, least.index, layout.index);
-    let lines = (room.saturating_sub((runs + index) as usize) & !63)
-        .clamp(least.lines as usize, layout.lines as usize) as u32;
-    let small = ArenaLayout { fixed: layout.fixed, lines, runs, index, window };
+    // Prose seldom repeats, and has more use for lines than for trust.
+    let trust = if model.state.track.texture.is_prose() { 0 } else { window };
+    let room = budget.saturating_sub((layout.fixed + window + trust) as usize);
+    let most = [(layout.lines / 128).max(64), layout.runs, layout.index];
+    let mut sizes = [(16, 64), (4, least.runs), (4, least.index)]
+        .map(|(share, least)| (1_u32 << (room / share).max(1).ilog2().min(31)).max(least));
+    sizes = std::array::from_fn(|table| sizes[table].min(most[table]));
+    // Room that only the least used lines need spares the other tables some folding.
+    let used = model.tables.lines.iter().filter(|line| visits(line) > 0).count();
+    for table in [0, 1, 2, 0] {
+        let taken = sizes.iter().sum::<u32>() + sizes[table];
+        if sizes[table] < most[table] && taken as usize + used * size_of::<Lanes>() * 3 / 4 <= room
+        {
+            sizes[table] *= 2;
+        }
+    }
+    let [groups, runs, index] = sizes;
+
+    let mut folded = try_filled(Lanes::splat(0), groups as usize / size_of::<LineGroup>() * 32)?;
+    fold(model.tables.lines, &mut folded, visits);
+    let kept = most_used(&folded, room.saturating_sub((runs + index + groups) as usize) / 64 * 2)?;
+    let lines = (size_of::<Lanes>() * kept.len().max(1).next_multiple_of(2)) as u32;
+    let small = ArenaLayout { fixed: layout.fixed, groups, lines, runs, index, window, trust };
     let mut block =
         AlignedBlock::starting_with(&arena[..layout.fixed as usize], small.total(), small.total())?;
     let parts = small.parts(&mut block);
-    fold(model.tables.lines, parts.lines, line_visits);
+    for (rank, &slot) in kept.iter().enumerate() {
+        parts.groups[slot / 32].add(slot, rank);
+        parts.lines[rank] = folded[slot];
+    }
     fold(model.tables.runs, parts.runs, run_visits);
     fold(model.history.index, parts.index, position);
     parts.bytes[..length].copy_from_slice(model.history.bytes);
-    parts.trust[..length].copy_from_slice(model.trust);
+    parts.trust.iter_mut().zip(model.trust).for_each(|(to, from)| *to = *from);
     Ok((small, block))
+}
+
+/// In order, the slots of the `most` lines that have the most visits.
+fn most_used(lines: &[Lanes], most: usize) -> Result<Vec<usize>> {
+    let mut ranked = Vec::new();
+    ranked.try_reserve_exact(lines.len())?;
+    ranked.extend(lines.iter().map(visits).map(Reverse).zip(0..).filter(|line| line.0.0 > 0));
+    if most < ranked.len() {
+        ranked.select_nth_unstable(most);
+        ranked.truncate(most);
+    }
+    let mut slots = Vec::from_iter(ranked.into_iter().map(|(_, slot)| slot));
+    slots.sort_unstable();
+    Ok(slots)
 }
 
 fn fold<T: Copy>(table: &[T], folded: &mut [T], worth: fn(&T) -> u32) {
     for (address, entry) in table.iter().enumerate() {
-        let kept = &mut folded[folded_slot(address, folded.len())];
+        let kept = &mut folded[address & (folded.len() - 1)];
         if worth(entry) > worth(kept) {
             *kept = *entry;
         }

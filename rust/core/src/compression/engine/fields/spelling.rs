@@ -20,14 +20,16 @@ const LAST_NIBBLE: usize = 7;
 #[derive(Clone, Copy)]
 pub struct ByteSpelling(u32);
 
-static SPELLINGS: [u32; 256] = {
-    let mut spellings = [0; 256];
+/// Those in text, and then those in binary data.
+static SPELLINGS: [u32; 512] = {
+    let mut spellings = [0; 512];
     let mut byte = 0;
     while byte < 256 {
         spellings[byte] = match byte as u8 {
             b'0'..=b'9' => byte & 15,
             _ => ESCAPE | byte >> 4 << 8 | (byte & 15) << 16,
         } as u32;
+        spellings[256 + byte] = (byte >> 4 | (byte & 15) << 8) as u32;
         byte += 1;
     }
     let mut place = 0;
@@ -43,8 +45,7 @@ impl ByteSpelling {
 
     #[inline(always)]
     pub fn of(byte: u8, is_binary: bool) -> Self {
-        let plain = u32::from(byte >> 4) | u32::from(byte & 15) << 8;
-        Self(if is_binary { plain } else { SPELLINGS[usize::from(byte)] })
+        Self(SPELLINGS[256 * usize::from(is_binary) + usize::from(byte)])
     }
 
     #[inline(always)]
@@ -55,13 +56,18 @@ impl ByteSpelling {
     /// The next nibble, or [`NO_NIBBLE`].
     #[inline(always)]
     pub fn next(self) -> usize {
-        (self.0 as usize & 31).min(NO_NIBBLE)
+        self.0 as usize % 32
+    }
+
+    #[inline(always)]
+    pub fn rest(self) -> Self {
+        Self(self.0 >> 8)
     }
 
     /// What is left if `nibble` was the next one, and otherwise no nibbles.
     #[inline(always)]
     pub fn after(self, nibble: usize) -> Self {
-        std::hint::select_unpredictable(self.next() == nibble, Self(self.0 >> 8), Self::NONE)
+        std::hint::select_unpredictable(self.next() == nibble, self.rest(), Self::NONE)
     }
 }
 

@@ -3,6 +3,7 @@
 use bytemuck::{Pod, Zeroable};
 
 use super::cursor::FieldCursor;
+use super::texture::Texture;
 use super::trust::HitTables;
 use crate::compression::engine::tree::{NodeLine, PREFIXES};
 
@@ -28,6 +29,7 @@ pub struct FieldState {
 #[repr(C)]
 pub struct Track {
     pub cursor: FieldCursor,
+    pub texture: Texture,
     /// Where the match's next byte is.
     pub at: u32,
     /// One bit for each recent byte, the latest lowest, set if the match missed it.
@@ -36,6 +38,8 @@ pub struct Track {
     pub above: u32,
     /// Where the present message begins.
     pub start: u32,
+    /// In a frame, the byte that last stood where a sample of the dictionary ends.
+    pub separator: u32,
     /// The length of the history.
     pub end: u32,
     /// How many bytes have gone through the trees, up to 2³² − 1.
@@ -59,6 +63,14 @@ impl Track {
             (self.at, self.misses) = (self.start, 0);
         }
         self.start = position as u32;
+    }
+
+    /// Takes the object whose brace ends at `position` for a message, and moves the match to the last.
+    pub fn begin_item(&mut self, values: &mut ValuePlaces, position: usize) {
+        self.cursor.restart();
+        self.cursor.push(b'{', false);
+        self.above = swap_value(values, self.cursor.name, position);
+        (self.at, self.misses) = (self.above, 0);
     }
 }
 

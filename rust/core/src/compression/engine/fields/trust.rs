@@ -6,7 +6,6 @@
 
 use bytemuck::{Pod, Zeroable};
 
-use super::cursor::{DIGIT, KINDS};
 use crate::compression::engine::matching::steps_reached;
 
 /// The trust of a byte where a sound match failed. The bit stays set in those that repeat it.
@@ -54,14 +53,14 @@ impl HitTables {
 
     #[inline(always)]
     pub fn byte_slot(misses: u32, trust: u8, record: u8, expected: u8, above: u8) -> usize {
-        const BY_LENGTH: [u8; 33] = steps_reached(&[1, 4, 16], 1);
-        const BY_TRUST: [u8; 128] = steps_reached(&[1, 4, 9, 18, 40], 1);
-        const BY_RECORD: [u8; 9] = steps_reached(&[1, 3, 6], 1);
-        let length = usize::from(BY_LENGTH[misses.trailing_zeros() as usize]);
-        let grade = usize::from(BY_TRUST[usize::from(trust % 128)] + trust / 128 * 6);
-        let record = usize::from(BY_RECORD[record.count_ones() as usize]);
-        ((length * GRADES + grade) * RECORDS + record) * 4
-            + 2 * usize::from(KINDS[usize::from(expected)] == DIGIT)
+        const BY_LENGTH: [u8; 33] = steps_reached(&[1, 4, 16], GRADES as u8);
+        const BY_RECORD: [u8; 9] = steps_reached(&[1, 3, 6], 4);
+        const BY_TRUST: [u8; 256] =
+            steps_reached(&[1, 4, 9, 18, 40, 128, 129, 132, 137, 146, 168], 1);
+        let class = BY_LENGTH[misses.trailing_zeros() as usize] + BY_TRUST[usize::from(trust)];
+        usize::from(class) * RECORDS * 4
+            + usize::from(BY_RECORD[record.count_ones() as usize])
+            + 2 * usize::from(expected.is_ascii_digit())
             + usize::from(expected == above)
     }
 

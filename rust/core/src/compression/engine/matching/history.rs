@@ -106,7 +106,7 @@ pub fn last_16(bytes: &[u8], end: usize) -> Option<u128> {
 
 /// How many bytes of `last`, the latest in its lowest bits, come just before `bytes[end]`.
 #[inline(always)]
-pub fn shared_suffix(bytes: &[u8], end: usize, last: u128) -> u32 {
+pub(super) fn shared_suffix(bytes: &[u8], end: usize, last: u128) -> u32 {
     match last_16(bytes, end) {
         Some(earlier) => (earlier ^ last).trailing_zeros() / 8,
         None => 0,

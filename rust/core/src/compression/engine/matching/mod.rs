@@ -11,8 +11,7 @@ mod match_model;
 mod noise;
 
 pub use history::{
-    ByteHistory, HistoryView, IndexKey, MAX_WINDOW, PADDING, anchors, last_16, shared_suffix,
-    slide_index,
+    ByteHistory, HistoryView, IndexKey, MAX_WINDOW, PADDING, anchors, last_16, slide_index,
 };
 pub use hit_model::{HitModel, LEVELS, hit_level, learn_hit};
 pub use match_model::{MatchModel, steps_reached};

@@ -14,7 +14,8 @@ pub fn is_noise<'a>(
     bytes: &[u8],
     histories: impl Iterator<Item = HistoryView<'a>>,
 ) -> Result<bool> {
-    if bytes.len() < SHORTEST {
+    // Text fails here, at a fraction of the cost.
+    if bytes.len() < SHORTEST || bytes.is_ascii() {
         return Ok(false);
     }
     let differences = bytes[LAG..].iter().zip(bytes).map(|(a, b)| a.wrapping_sub(*b).into());

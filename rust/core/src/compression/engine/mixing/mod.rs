@@ -25,8 +25,9 @@ const GROUPS: [usize; 3] = [2 * (REJECTED + 1), 2 * 8, 17];
 /// A profile's settings for the mixer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MixerSettings {
-    /// How many groups of weight sets are added up, from 1 to 3. They are chosen by the match
-    /// state, by the depth that the first tree reached, and by the high nibble.
+    /// How many groups of weight sets are added up, up to 3. They are chosen by the match state, by
+    /// the depth that the first tree reached, and by the high nibble. With none there is no mixer,
+    /// and the first tree's Pw is the prediction.
     pub groups: usize,
     /// The match's starting weight for each level of its probability, in units of 2⁻¹³.
     pub match_weight: i32,
@@ -86,8 +87,11 @@ impl<V: Vector> MixerPass<V> {
     #[inline(always)]
     pub fn new(inputs: [V; MAX_INPUTS], match_state: usize, depth: usize, prefix: usize) -> Self {
         let low = usize::from(prefix != 0);
-        let sets =
-            [2 * match_state + low, GROUPS[0] + 2 * depth + low, GROUPS[0] + GROUPS[1] + prefix];
+        let sets = [
+            2 * match_state + low,
+            GROUPS[0] + 2 * depth + low,
+            GROUPS[0] + GROUPS[1] + prefix.min(16),
+        ];
         Self { inputs, sets }
     }
 

@@ -1,7 +1,7 @@
 //! Turns each profile into a type, so that the kernel is compiled for its rows and constants.
 
 use super::entries::{FIELD_PROFILES, PLAIN_PROFILES};
-use super::profile::Profile;
+use super::profile::{FieldSettings, Profile};
 use crate::compression::engine::mixing::{MAX_INPUTS, MixerSize};
 use crate::compression::engine::tree::{
     ContextKind, ContextNeeds, FeedbackTables, RowTables, TreeRow,
@@ -51,11 +51,12 @@ pub trait CompiledProfile {
 
     const ROWS: &[TreeRow] = Self::PROFILE.rows;
 
-    const KNOWS_FIELDS: bool = Self::PROFILE.fields.is_some();
+    const NAMES_FIELDS: bool =
+        matches!(Self::PROFILE.fields, Some(FieldSettings { above_weight: Some(_), .. }));
 
     /// The mixer's inputs are the match, any field's last value, each tree's Pw, and each Pe that has a weight.
     const MIXER: MixerSize = {
-        let (mut inputs, mut row) = (1 + Self::KNOWS_FIELDS as usize, 0);
+        let (mut inputs, mut row) = (1 + Self::NAMES_FIELDS as usize, 0);
         while row < Self::ROWS.len() {
             inputs += !Self::ROWS[row].is_child() as usize;
             inputs += Self::ROWS[row].pe_weight.is_some() as usize;

@@ -3,6 +3,7 @@
 //! Coded data names its profile by id, so a released entry never changes. The program `tune`
 //! searches an entry's constants and prints it in this layout.
 
+use super::profile::Purpose::*;
 use super::profile::{FieldSettings, Profile};
 use crate::compression::engine::mixing::MixerSettings;
 use crate::compression::engine::tree::ContextKind::*;
@@ -14,7 +15,7 @@ use crate::compression::engine::tree::TreeRow;
 #[rustfmt::skip]
 pub const PLAIN_PROFILES: &[Profile] = &[
     Profile {
-        id: 1, levels: 1..=2, memory_log: 24, lines_per_4_bytes: 4,
+        id: 1, levels: 1..=2, serves: Anything, memory_log: 24, lines_per_4_bytes: 4,
         skip_one_in: 4, min_rate_share: 93, weight_rate: 76,
         mixer: MixerSettings {
             groups: 1, match_weight: 993, rate: 60, boost: 1430, boost_bytes: 2483,
@@ -28,7 +29,7 @@ pub const PLAIN_PROFILES: &[Profile] = &[
         ],
     },
     Profile {
-        id: 2, levels: 3..=4, memory_log: 26, lines_per_4_bytes: 6,
+        id: 2, levels: 3..=4, serves: Anything, memory_log: 26, lines_per_4_bytes: 6,
         skip_one_in: 5, min_rate_share: 55, weight_rate: 83,
         mixer: MixerSettings {
             groups: 1, match_weight: 960, rate: 104, boost: 745, boost_bytes: 3973,
@@ -46,7 +47,7 @@ pub const PLAIN_PROFILES: &[Profile] = &[
         ],
     },
     Profile {
-        id: 3, levels: 5..=6, memory_log: 27, lines_per_4_bytes: 8,
+        id: 3, levels: 5..=6, serves: Anything, memory_log: 27, lines_per_4_bytes: 8,
         skip_one_in: 16, min_rate_share: 46, weight_rate: 29,
         mixer: MixerSettings {
             groups: 2, match_weight: 806, rate: 104, boost: 525, boost_bytes: 3973,
@@ -66,7 +67,7 @@ pub const PLAIN_PROFILES: &[Profile] = &[
         ],
     },
     Profile {
-        id: 4, levels: 7..=9, memory_log: 29, lines_per_4_bytes: 20,
+        id: 4, levels: 7..=9, serves: Anything, memory_log: 29, lines_per_4_bytes: 20,
         skip_one_in: 200, min_rate_share: 78, weight_rate: 90,
         mixer: MixerSettings {
             groups: 3, match_weight: 600, rate: 60, boost: 250, boost_bytes: 5000,
@@ -107,57 +108,57 @@ pub const PLAIN_PROFILES: &[Profile] = &[
 #[rustfmt::skip]
 pub const FIELD_PROFILES: &[Profile] = &[
     Profile {
-        id: 5, levels: 1..=2, memory_log: 24, lines_per_4_bytes: 4,
-        skip_one_in: 2, min_rate_share: 7, weight_rate: 39,
+        id: 5, levels: 1..=2, serves: Anything, memory_log: 24, lines_per_4_bytes: 4,
+        skip_one_in: 1, min_rate_share: 152, weight_rate: 122,
         mixer: MixerSettings {
-            groups: 1, match_weight: 394, rate: 141, boost: 700, boost_bytes: 6567,
+            groups: 0, match_weight: 0, rate: 0, boost: 0, boost_bytes: 1,
         },
-        fields: Some(FieldSettings { above_weight: 500, span_trust: 4 }),
+        fields: Some(FieldSettings { above_weight: None, span_trust: 4 }),
         rows: &[
-            TreeRow { context: Field(Place), role: Root { pw_weight: 14770 }, pe_weight: None,
-                      first_rate: 110, prior: 393, last_rate: 1, escape: 200, split: 105 },
-            TreeRow { context: Order(2), role: Child, pe_weight: None,
-                      first_rate: 255, prior: 210, last_rate: 38, escape: 141, split: 0 },
+            TreeRow { context: Order(1), role: Root { pw_weight: 0 }, pe_weight: None,
+                      first_rate: 149, prior: 502, last_rate: 21, escape: 200, split: 156 },
+            TreeRow { context: Marks, role: Child, pe_weight: None,
+                      first_rate: 255, prior: 210, last_rate: 14, escape: 164, split: 0 },
         ],
     },
     Profile {
-        id: 6, levels: 3..=6, memory_log: 26, lines_per_4_bytes: 8,
-        skip_one_in: 20, min_rate_share: 28, weight_rate: 81,
+        id: 6, levels: 3..=6, serves: Anything, memory_log: 26, lines_per_4_bytes: 8,
+        skip_one_in: 4, min_rate_share: 112, weight_rate: 154,
         mixer: MixerSettings {
-            groups: 2, match_weight: 946, rate: 34, boost: 700, boost_bytes: 5402,
+            groups: 2, match_weight: 946, rate: 25, boost: 700, boost_bytes: 5402,
         },
-        fields: Some(FieldSettings { above_weight: 398, span_trust: 20 }),
+        fields: Some(FieldSettings { above_weight: Some(398), span_trust: 15 }),
         rows: &[
-            TreeRow { context: Order(1), role: Root { pw_weight: 4052 }, pe_weight: None,
-                      first_rate: 219, prior: 220, last_rate: 14, escape: 200, split: 232 },
-            TreeRow { context: Order(2), role: Child, pe_weight: Some(946),
-                      first_rate: 255, prior: 302, last_rate: 31, escape: 582, split: 146 },
+            TreeRow { context: Order(1), role: Root { pw_weight: 2220 }, pe_weight: None,
+                      first_rate: 219, prior: 118, last_rate: 14, escape: 200, split: 233 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(358),
+                      first_rate: 255, prior: 302, last_rate: 30, escape: 456, split: 252 },
             TreeRow { context: Order(4), role: Child, pe_weight: None,
-                      first_rate: 255, prior: 553, last_rate: 107, escape: 106, split: 0 },
+                      first_rate: 255, prior: 553, last_rate: 55, escape: 446, split: 0 },
             TreeRow { context: Field(Place), role: Root { pw_weight: 3460 }, pe_weight: None,
-                      first_rate: 177, prior: 220, last_rate: 6, escape: 137, split: 170 },
+                      first_rate: 177, prior: 117, last_rate: 8, escape: 106, split: 252 },
             TreeRow { context: Field(LastValue), role: Child, pe_weight: None,
-                      first_rate: 255, prior: 176, last_rate: 14, escape: 318, split: 0 },
+                      first_rate: 255, prior: 327, last_rate: 14, escape: 171, split: 0 },
             TreeRow { context: Field(Skeleton), role: Root { pw_weight: 1910 }, pe_weight: None,
-                      first_rate: 255, prior: 188, last_rate: 6, escape: 241, split: 0 },
+                      first_rate: 255, prior: 100, last_rate: 6, escape: 129, split: 0 },
         ],
     },
     Profile {
-        id: 7, levels: 7..=9, memory_log: 27, lines_per_4_bytes: 64,
-        skip_one_in: 600, min_rate_share: 21, weight_rate: 171,
+        id: 7, levels: 7..=9, serves: Anything, memory_log: 27, lines_per_4_bytes: 64,
+        skip_one_in: 100, min_rate_share: 21, weight_rate: 90,
         mixer: MixerSettings {
             groups: 2, match_weight: 442, rate: 99, boost: 516, boost_bytes: 5402,
         },
-        fields: Some(FieldSettings { above_weight: 368, span_trust: 100 }),
+        fields: Some(FieldSettings { above_weight: Some(368), span_trust: 60 }),
         rows: &[
             TreeRow { context: Order(0), role: Root { pw_weight: 2348 }, pe_weight: None,
                       first_rate: 224, prior: 309, last_rate: 74, escape: 200, split: 170 },
-            TreeRow { context: Order(1), role: Child, pe_weight: Some(946),
-                      first_rate: 255, prior: 87, last_rate: 121, escape: 226, split: 252 },
-            TreeRow { context: Order(2), role: Child, pe_weight: Some(380),
-                      first_rate: 255, prior: 188, last_rate: 74, escape: 125, split: 124 },
+            TreeRow { context: Order(1), role: Child, pe_weight: Some(516),
+                      first_rate: 255, prior: 87, last_rate: 63, escape: 418, split: 135 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(699),
+                      first_rate: 255, prior: 188, last_rate: 37, escape: 234, split: 124 },
             TreeRow { context: Order(3), role: Child, pe_weight: Some(1100),
-                      first_rate: 140, prior: 350, last_rate: 194, escape: 226, split: 158 },
+                      first_rate: 140, prior: 350, last_rate: 103, escape: 226, split: 252 },
             TreeRow { context: Order(6), role: Child, pe_weight: None,
                       first_rate: 255, prior: 188, last_rate: 14, escape: 234, split: 0 },
             TreeRow { context: Expected(0xff), role: Root { pw_weight: 1494 }, pe_weight: None,
@@ -176,6 +177,28 @@ pub const FIELD_PROFILES: &[Profile] = &[
                       first_rate: 255, prior: 644, last_rate: 14, escape: 200, split: 0 },
             TreeRow { context: Field(Skeleton), role: Root { pw_weight: 2348 }, pe_weight: None,
                       first_rate: 255, prior: 188, last_rate: 6, escape: 160, split: 0 },
+        ],
+    },
+    Profile {
+        id: 8, levels: 3..=6, serves: Dictionaries, memory_log: 26, lines_per_4_bytes: 8,
+        skip_one_in: 12, min_rate_share: 28, weight_rate: 287,
+        mixer: MixerSettings {
+            groups: 3, match_weight: 946, rate: 10, boost: 771, boost_bytes: 2500,
+        },
+        fields: Some(FieldSettings { above_weight: Some(732), span_trust: 15 }),
+        rows: &[
+            TreeRow { context: Order(1), role: Root { pw_weight: 4052 }, pe_weight: None,
+                      first_rate: 133, prior: 117, last_rate: 4, escape: 200, split: 233 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(150),
+                      first_rate: 255, prior: 274, last_rate: 13, escape: 456, split: 146 },
+            TreeRow { context: Order(4), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 553, last_rate: 49, escape: 241, split: 0 },
+            TreeRow { context: Field(Place), role: Root { pw_weight: 3459 }, pe_weight: None,
+                      first_rate: 138, prior: 117, last_rate: 1, escape: 106, split: 170 },
+            TreeRow { context: Field(LastValue), role: Child, pe_weight: None,
+                      first_rate: 231, prior: 176, last_rate: 14, escape: 318, split: 0 },
+            TreeRow { context: Field(Skeleton), role: Root { pw_weight: 1910 }, pe_weight: None,
+                      first_rate: 199, prior: 241, last_rate: 3, escape: 241, split: 0 },
         ],
     },
 ];

@@ -14,6 +14,7 @@ pub struct Profile {
     /// The levels that write it, unless a later entry has them too. A reader's `max_level` must
     /// reach the first.
     pub levels: RangeInclusive<u8>,
+    pub serves: Purpose,
     /// The binary logarithm of the most memory that a model takes.
     pub memory_log: u8,
     /// How many lines of nodes the model keeps for every four bytes that go through the trees.
@@ -31,11 +32,22 @@ pub struct Profile {
     pub fields: Option<FieldSettings>,
 }
 
+/// What a profile's levels write with it.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Purpose {
+    /// Everything that no later entry serves.
+    Anything,
+    Dictionaries,
+    /// The segments of frames in version 2.
+    Segments,
+}
+
 /// What a profile that knows fields has beside the rest.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct FieldSettings {
-    /// The mixer's starting weight for the field's last value, in units of 2⁻¹³.
-    pub above_weight: i32,
+    /// The mixer's starting weight for the field's last value, in units of 2⁻¹³. A profile with none
+    /// does not follow fields by name, and has no row that needs them.
+    pub above_weight: Option<i32>,
     /// From this trust on, bytes that the match predicts join a span with one decision.
     pub span_trust: u8,
 }
@@ -43,13 +55,13 @@ pub struct FieldSettings {
 impl Profile {
     /// The weights of a new model's mixer.
     pub fn starting_weights(&self) -> Vec<Lanes> {
-        let above = self.fields.map(|fields| fields.above_weight).into_iter();
+        let above = self.fields.and_then(|fields| fields.above_weight).into_iter();
         self.mixer.starting_weights(above.chain(self.rows.iter().flat_map(TreeRow::input_weights)))
     }
 
     /// The first version of the format that has this profile.
     pub fn version(&self) -> u8 {
-        1 + u8::from(self.fields.is_some())
+        if self.id <= 4 { 1 } else { 2 }
     }
 
     /// The binary logarithm of the smallest memory cap.

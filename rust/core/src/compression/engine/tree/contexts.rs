@@ -19,6 +19,9 @@ pub enum ContextKind {
     Column,
     /// The bytes one and two records back, and parts of their neighbours.
     Above,
+    /// The byte that the match predicts, and the last 7 without their letters and digits. Only the
+    /// field model has it.
+    Marks,
     /// Something about the present field, which only version 2's profiles follow.
     Field(FieldContext),
 }
@@ -129,7 +132,9 @@ impl RecentBytes {
                 let neighbours = back(history, length.wrapping_sub(1)) >> 6 | (recent & 15) << 2;
                 back(history, length) | back(history, 2 * length) << 8 | neighbours << 16
             }
-            ContextKind::Field(_) => unreachable!("only the field model follows fields"),
+            ContextKind::Marks | ContextKind::Field(_) => {
+                unreachable!("only the field model has these")
+            }
         }
     }
 }

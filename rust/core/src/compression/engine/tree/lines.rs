@@ -50,8 +50,8 @@ impl LineKey {
     }
 }
 
-/// Where a model keeps its contexts' nodes.
-pub trait NodeStore {
+/// Where a model reads its contexts' nodes.
+pub trait NodeSource {
     /// What a read tells the write that follows it.
     type Found: Copy;
     /// That of the empty context, which is always there.
@@ -61,14 +61,17 @@ pub trait NodeStore {
 
     fn root(&self, prefix: usize) -> &NodeLine;
 
-    fn root_mut(&mut self, prefix: usize) -> &mut NodeLine;
-
     fn read<V: Vector>(
         &self,
         key: LineKey,
         tables: &RowTables,
         has_child: bool,
     ) -> (NodeVector<V>, Self::Found);
+}
+
+/// Where it keeps them.
+pub trait NodeStore: NodeSource {
+    fn root_mut(&mut self, prefix: usize) -> &mut NodeLine;
 
     /// Stores nodes that have `learned` a `nibble`, if the context is one to `keep`.
     fn write<V: Vector>(
@@ -102,7 +105,7 @@ impl LineStore<'_> {
     }
 }
 
-impl NodeStore for LineStore<'_> {
+impl NodeSource for LineStore<'_> {
     type Found = bool;
     const ROOT: bool = true;
 
@@ -117,11 +120,6 @@ impl NodeStore for LineStore<'_> {
     }
 
     #[inline(always)]
-    fn root_mut(&mut self, prefix: usize) -> &mut NodeLine {
-        &mut self.root[prefix]
-    }
-
-    #[inline(always)]
     fn read<V: Vector>(&self, key: LineKey, _: &RowTables, _: bool) -> (NodeVector<V>, bool) {
         let mut line = &self.lines[key.slot(self.lines)];
         if let Some(shared) = self.shared {
@@ -129,6 +127,13 @@ impl NodeStore for LineStore<'_> {
         }
         let seen = key.matches(line);
         (NodeVector::load(select_unpredictable(seen, line, &NodeLine::NEW)), seen)
+    }
+}
+
+impl NodeStore for LineStore<'_> {
+    #[inline(always)]
+    fn root_mut(&mut self, prefix: usize) -> &mut NodeLine {
+        &mut self.root[prefix]
     }
 
     /// A line that is not to be kept goes to slot 0, which spares a branch that the CPU could not

@@ -52,8 +52,8 @@ mod lines;
 mod node;
 mod row;
 
-pub use compact::{CompactStore, CompactTables, PREFIXES, folded_slot, line_visits, run_visits};
+pub use compact::{CompactStore, CompactTables, FrozenStore, LineGroup, PREFIXES, run_visits};
 pub use contexts::{ContextKind, ContextNeeds, FieldContext, RecentBytes, StrideDetector};
-pub use lines::{LineKey, LineStore, NodeStore};
+pub use lines::{LineKey, LineStore, NodeSource, NodeStore};
 pub use node::{Feedback, FeedbackTables, NO_NIBBLE, NodeLine, NodeVector, RowTables, TARGETS};
 pub use row::{RowRole, TreeRow};

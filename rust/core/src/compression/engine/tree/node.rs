@@ -113,9 +113,10 @@ pub struct Feedback<V> {
 /// The entry of [`TARGETS`] that is zero everywhere.
 pub const NO_NIBBLE: usize = 16;
 
-/// For each nibble, `CERTAIN` or `-CERTAIN` at its four decisions.
-pub static TARGETS: [Lanes; 17] = {
-    let mut targets = [Lanes::splat(0); 17];
+/// For each nibble, `CERTAIN` or `-CERTAIN` at its four decisions. Its length lets a mask stand in
+/// for a bounds check.
+pub static TARGETS: [Lanes; 32] = {
+    let mut targets = [Lanes::splat(0); 32];
     let mut nibble = 0;
     while nibble < 16 {
         let mut lane = 16 + nibble;
