@@ -2,9 +2,11 @@
 
 import argparse
 import io
+import os
 import random
 import subprocess
 import sys
+import tempfile
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -114,6 +116,33 @@ def interfaces(text: bytes, repeats: int) -> Rows:
         yield row(f"{name}, × the one-shot speed", speedup(work, base, repeats))
 
 
+def long_files(text: bytes, repeats: int) -> Rows:
+    size = 1 << 20
+    segment = checked(text[:size])
+    # Each copy of the text falls differently among the segments.
+    content = (text * (200_000_000 // len(text) + 1))[:200_000_000]
+    with tempfile.TemporaryDirectory() as folder:
+        short, long = Path(folder, "short.ctw"), Path(folder, "long.ctw")
+        short.write_bytes(ct.compress(content[: len(content) // 10], segment_size=size))
+        long.write_bytes(ct.compress(content, segment_size=size, threads=0))
+
+        def read_near_the_end() -> None:
+            with ct.open(long) as file:
+                file.seek(at := len(content) - 3_000_000)
+                assert file.read(200) == content[at : at + 200]
+
+        def open_to_append(path: Path) -> None:
+            length = path.stat().st_size
+            for _ in range(100):
+                ct.open(path, "a").close()
+                os.truncate(path, length)
+
+        ratio = speedup(partial(ct.decompress, segment), read_near_the_end, repeats)
+        yield row("A first read from 200 MB in 1 MiB segments, × the time of one segment", ratio)
+        ratio = speedup(partial(open_to_append, short), partial(open_to_append, long), repeats)
+        yield row("Opening 200 MB to append, × the time for 20 MB", ratio)
+
+
 def threads(corpus: Path, text: bytes, repeats: int) -> Rows:
     large = b"".join(path.read_bytes() for path in sorted((corpus / "large").iterdir()))
     data = (large * (8 * SEGMENT // len(large) + 1))[: 8 * SEGMENT]
@@ -144,6 +173,7 @@ def rows(corpus: Path, repeats: int) -> Rows:
     yield from easy_inputs(text, repeats)
     yield from small_calls(text, repeats)
     yield from interfaces(text, repeats)
+    yield from long_files(text, repeats)
     yield from threads(corpus, text, repeats)
 
 

@@ -3,6 +3,7 @@
 import bz2
 import importlib.util
 import lzma
+import os
 import shutil
 import subprocess
 import tempfile
@@ -50,10 +51,19 @@ def _zpaq(data: bytes, source: str, command: list[str], result: str) -> bytes:
         return Path(folder, result).read_bytes()
 
 
+def _bsc(data: bytes, mode: str, *options: str) -> bytes:
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "in").write_bytes(data)
+        command = ["bsc", mode, "in", "out", *options]
+        one_thread = {**os.environ, "OMP_NUM_THREADS": "1"}
+        subprocess.run(command, cwd=folder, check=True, capture_output=True, env=one_thread)
+        return Path(folder, "out").read_bytes()
+
+
 def installed() -> dict[str, Codec]:
     codecs = {
         f"contextree {level}": _codec(partial(ct.compress, level=level), ct.decompress)
-        for level in (1, 3, 5, 9)
+        for level in (1, 5, 9)
     }
     codecs["xz -9"] = _codec(partial(lzma.compress, preset=9), lzma.decompress)
     codecs["bzip2 -9"] = _codec(bz2.compress, bz2.decompress)
@@ -73,8 +83,19 @@ def installed() -> dict[str, Codec]:
         import bz3
 
         codecs["bzip3"] = _codec(partial(bz3.compress, block_size=16 << 20), bz3.decompress)
+    if importlib.util.find_spec("kanzi"):
+        import kanzi
+
+        for level in (5, 7, 9):
+            pack = partial(kanzi.compress, level=level, block_size=16 << 20)
+            codecs[f"kanzi -l {level}"] = _codec(pack, kanzi.decompress, slow=level == 9)
+    if shutil.which("bsc"):
+        for coder in ("-e1", "-e2"):
+            codecs[f"bsc {coder}"] = _codec(
+                lambda data, coder=coder: _bsc(data, "e", coder), lambda data: _bsc(data, "d")
+            )
     if importlib.util.find_spec("pyppmd"):
-        codecs |= {f"PPMd order {order}": _ppmd(order) for order in (6, 16)}
+        codecs |= {"PPMd order 16": _ppmd(16)}
     if shutil.which("zpaq"):
         add = partial(_zpaq, source="f", command=["add", "a.zpaq", "f", "-m5"], result="a.zpaq")
         extract = partial(_zpaq, source="a.zpaq", command=["extract", "a.zpaq"], result="f")

@@ -1,6 +1,6 @@
 """Size, speed and memory on files, beside every installed peer.
 
-A corpus folder with calgary/, large/ and novels/ gives the two standard sets. The files of any
+A corpus folder with calgary/, large/, novels/ and tables/ gives the standard sets. The files of any
 other folder are taken as one set.
 """
 
@@ -35,7 +35,8 @@ def load_sets(corpus: Path) -> dict[str, list[bytes]]:
     if not (corpus / "calgary").is_dir():
         return {corpus.name: read_folder(corpus)}
     large = [*read_folder(corpus / "large"), b"".join(read_folder(corpus / "novels"))]
-    return {"Calgary": read_folder(corpus / "calgary"), "Large": large}
+    small, tables = read_folder(corpus / "calgary"), read_folder(corpus / "tables")
+    return {"Large": large, "Calgary": small, "Tables": tables}
 
 
 def measure(codecs: dict[str, Codec], files: list[bytes], repeats: int) -> dict[str, Figures]:
@@ -69,7 +70,7 @@ def draw(results: dict[str, dict[str, Figures]], path: Path) -> None:
     import matplotlib.pyplot as plt
 
     figure, panels = plt.subplots(
-        1, len(results), figsize=(10, 4), squeeze=False, layout="constrained"
+        1, len(results), figsize=(3 + 4 * len(results), 4), squeeze=False, layout="constrained"
     )
     for axes, (label, figures) in zip(panels[0], results.items(), strict=True):
         for name, found in figures.items():

@@ -15,16 +15,27 @@ fn varint(value: usize) -> impl Iterator<Item = u8> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut choices = Choices(input);
-    let (settings, dictionary) = choices.settings();
+    let (mut settings, dictionary) = choices.settings();
+    let is_masked = settings[0] == 2;
+    if is_masked {
+        // A mark has no options and no width of check. Blocks of runs need 4 MiB.
+        settings.truncate(settings.len() - 2);
+        settings.remove(3);
+        settings[2] = (settings[2] & 0x9f) + 6 * choices.below(2) as u8;
+        settings.extend((xxh3_64(&settings) as u16).to_le_bytes());
+    }
     let (mut frame, mut seed) = ([b"\x89CTW", &settings[..]].concat(), xxh3_64(&settings));
     for left in (0..=choices.below(6)).rev() {
-        let (form, payload) =
+        let (form, mut payload) =
             if left == 0 { (0, Vec::new()) } else { (choices.below(8), choices.content()) };
-        let is_coded = form & 3 == 1;
+        let is_coded = form & 2 == 0 && left > 0;
         let length = payload.len() + if is_coded { choices.below(3000) } else { 0 };
         let mut header: Vec<u8> = varint(length << 3 | form).collect();
         header.extend(varint(payload.len()).filter(|_| is_coded));
-        header.extend((xxh3_64_with_seed(&payload, seed) as u32).to_le_bytes());
+        let check = (xxh3_64_with_seed(&payload, seed) as u32).to_le_bytes();
+        header.extend(check);
+        let masks = check.iter().cycle().take(if is_masked { payload.len() } else { 0 });
+        payload.iter_mut().zip(masks).for_each(|(byte, mask)| *byte ^= mask);
         seed = xxh3_64_with_seed(&header, seed);
         frame.extend([header, payload].concat());
     }

@@ -3,7 +3,6 @@
 import os
 import stat
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO
@@ -43,6 +42,8 @@ def create(
     folder = os.path.dirname(name) or os.curdir
     try:
         # Readable by its owner alone until it is complete.
+        import tempfile  # here, as it takes a sixth of the time to start
+
         descriptor, partial = tempfile.mkstemp(prefix=".contextree-", dir=folder)
     except OSError as error:
         raise OSError(error.errno, error.strerror, name) from None

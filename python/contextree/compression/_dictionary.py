@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 import stat
-import tempfile
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
@@ -110,6 +109,8 @@ class Dictionary(RecordCoder):
         as it reveals the samples.
         """
         target = os.path.realpath(path)
+        import tempfile  # here, as it takes a sixth of the time to start
+
         descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".dictionary-")
         try:
             with open(descriptor, "wb") as file:

@@ -230,6 +230,14 @@ class CompressedFile(io.BufferedIOBase):
         with self._lock:
             return self._reading().readline(size) or self._report()
 
+    def __next__(self) -> bytes:
+        # This is `readline` again, since two calls more for each line cost a tenth of the speed.
+        with self._lock:
+            if self._content is not None and (line := self._content.readline()):
+                return line
+            self._report()
+        raise StopIteration
+
     def peek(self, size: int = -1) -> bytes:
         """Some of the next bytes, without moving past them."""
         with self._lock:

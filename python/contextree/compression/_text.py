@@ -10,6 +10,9 @@ from contextree.compression import _lifetime
 from contextree.compression._file import CompressedFile
 from contextree.compression._streams import Gap
 
+# `super()` would take as long as the rest of reading a line.
+_read_line = io.TextIOWrapper.readline
+
 
 class MarkedFile(CompressedFile):
     """`TextIOWrapper` puts a byte order mark in the right place only if it can ask where it is."""
@@ -81,18 +84,22 @@ class TextReader(io.TextIOWrapper):
         return self.buffer.gaps
 
     def read(self, size: int | None = -1) -> str:
-        return self._checked(super().read, size)
+        try:
+            return super().read(size) or self.buffer._report().decode()
+        except UnicodeDecodeError:
+            self._blame_fault()
+            raise
 
     def readline(self, size: int = -1) -> str:  # type: ignore[override]
-        return self._checked(super().readline, size)
-
-    def _checked(self, read: Callable[[Any], str], size: int | None) -> str:
         try:
-            text = read(size)
+            return _read_line(self, size) or self.buffer._report().decode()
         except UnicodeDecodeError:
-            content = self.buffer._reading().raw
-            if content.has_fault:  # which cut a character in two
-                content.abandon()
-                content.report()
+            self._blame_fault()
             raise
-        return text or self.buffer._report().decode()
+
+    def _blame_fault(self) -> None:
+        """Raise the fault, if one has cut a character in two."""
+        content = self.buffer._reading().raw
+        if content.has_fault:
+            content.abandon()
+            content.report()

@@ -1,6 +1,7 @@
 //! Decompresses frames, at once or as a stream.
 
 use super::batch::BlockBatch;
+use super::layout::BLOCK;
 use super::meter::ProgressMeter;
 use super::options::DecodeOptions;
 use super::scanner::{Admission, FrameCount, Gap, Scanner};
@@ -235,10 +236,18 @@ impl Decompressor {
     pub fn read_all(&mut self, limit: usize, poll: Poll) -> Result<Vec<u8>> {
         let mut out = Vec::new();
         let mut gather = || loop {
-            let part = self.read(limit - out.len(), poll)?;
-            append(&mut out, part)?;
+            let count = self.read(limit - out.len(), poll)?.len();
+            if out.is_empty() && count == self.ready.len() && count > BLOCK {
+                // A long block is handed over, which spares a copy and frees its memory.
+                (out, self.ready_start) = (std::mem::take(&mut self.ready), self.position);
+            } else if count > 0 {
+                append(
+                    &mut out,
+                    &self.ready[(self.position - self.ready_start) as usize - count..][..count],
+                )?;
+            }
             // At the limit, one more read would decode a block that nobody has asked for yet.
-            if part.is_empty() || out.len() == limit {
+            if count == 0 || out.len() == limit {
                 return Ok(());
             }
             poll()?;
