@@ -78,6 +78,8 @@ class Content(io.RawIOBase):
     gathered. `report` then raises it. The end is never final, since the file may grow.
     """
 
+    # It owns nothing to close, and the buffer above asks this for every line.
+    closed = False
     _fault: Error | None = None
     _position = 0
     # Whether a failed seek has left the reader away from `_position`.
