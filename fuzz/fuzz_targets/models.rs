@@ -2,8 +2,12 @@
 
 #![no_main]
 
-use contextree::distributions::{BinarizedCtw, Density, Frequency, Network, Space};
-use contextree::rl::{CompressAndControl, Step, image_density};
+use contextree::distributions::{
+    BinarizedCtw, ConditionalCtw, Density, Forgetting, Frequency, Network, Space, field_density,
+};
+use contextree::rl::{
+    CompressAndControl, Ending, Step, TransitionModel, Transitions, image_density,
+};
 use contextree::sequences::{Symbols, encode};
 use contextree::{Load, ModelState, Result, TryClone};
 use contextree_fuzz::{CAP, Choices, go};
@@ -34,11 +38,15 @@ fn distributions(choices: &mut Choices) -> Result<()> {
         rows.iter().flat_map(|&[a, b, c]| [a % 3, b % 2, c % 5]).map(u64::from).collect();
     let states = space.pack(&values)?;
     let network = || Network::new(3, vec![(2, vec![]), (0, vec![2]), (1, vec![0, 2])]);
-    let mut density: Box<dyn Density> = match choices.below(3) {
+    let mut density: Box<dyn Density> = match choices.below(4) {
+        3 => field_density(space, vec![network()?], CAP)?,
         0 => Box::new(BinarizedCtw::new(space, vec![network()?, network()?], CAP)?),
         1 => Box::new(Frequency::new(space, Some(network()?), CAP)?),
         _ => Box::new(Frequency::new(space, None, CAP)?),
     };
+    if choices.below(3) == 0 {
+        density = Box::new(Forgetting::new(density, 5.0, choices.below(2) == 0)?);
+    }
     if choices.below(2) == 0 {
         density.update(&states)?;
         let mut loaded = forged(choices, &density)?;
@@ -63,6 +71,36 @@ fn distributions(choices: &mut Choices) -> Result<()> {
     loaded.values(&states, &mut go).map(drop)
 }
 
+fn conditionals(choices: &mut Choices) -> Result<()> {
+    let inputs = [1, 3, 12][choices.below(3)];
+    let (space, count) = (Space::new(&vec![2; inputs])?, 1 + choices.below(8));
+    let rows = space.pack(&Vec::from_iter((0..inputs * count).map(|_| choices.below(3) as u64)))?;
+    let outputs = Vec::from_iter((0..count).map(|_| choices.below(3) as _));
+    let mut model = ConditionalCtw::new(space, 3, CAP)?;
+    model.update_with(&rows, &outputs, Some(&vec![9.5; count]), &mut go)?;
+    let mut loaded = forged(choices, &model)?;
+    let rows = loaded.space().adopt(vec![0, 1])?;
+    loaded.prob(&rows, &[0, 1], &mut go)?;
+    loaded.relevance(&mut go)?;
+    loaded.update(&rows, &[1, 1]).map(drop)
+}
+
+fn transitions(choices: &mut Choices) -> Result<()> {
+    let mut model = TransitionModel::new(Space::new(&[2, 3])?, 2, CAP)?;
+    let mut pair = || model.space().pack(&[(); 4].map(|()| choices.below(3) as u64));
+    let (states, next_states) = (&pair()?, &pair()?);
+    let (actions, rewards) = (&[0, 1], &[0.5, 2.0]);
+    let endings = &[Ending::Continued, Ending::Terminated];
+    model.update(
+        Transitions { states, actions, rewards, next_states, endings, weights: None },
+        &mut go,
+    )?;
+    model.update_starts(states, None)?;
+    let mut loaded = forged(choices, &model)?;
+    loaded.graph(1 << 20, &mut go)?;
+    loaded.draw(&loaded.space().adopt(vec![0])?, &[0], true, 0, &mut go).map(drop)
+}
+
 fn images(choices: &mut Choices) -> Result<()> {
     let levels = [2, 8, 20][choices.below(3)];
     let pixels: Vec<u8> = (0..12).map(|_| choices.byte() % levels).collect();
@@ -74,5 +112,6 @@ fn images(choices: &mut Choices) -> Result<()> {
 
 libfuzzer_sys::fuzz_target!(|input: &[u8]| {
     let mut choices = Choices(input);
-    drop([sequences, sequences, distributions, images][choices.below(4)](&mut choices));
+    let kinds = [sequences, sequences, distributions, conditionals, transitions, images];
+    drop(kinds[choices.below(kinds.len())](&mut choices));
 });

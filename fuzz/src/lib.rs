@@ -69,9 +69,10 @@ impl<'a> Choices<'a> {
             Recipe::Weighting(tree),
             Recipe::Switching(tree),
             Recipe::Decomposed(tree),
+            Recipe::Hierarchical { depth: depth.min(3), split: 0.5 },
             Recipe::Piecewise { prior: ChangePrior::ShamirMerhav { epsilon: 0.1 }, max_starts: 4 },
         ];
-        let model = SequenceModel::new(recipes[self.below(5)], alphabet, CAP)?;
+        let model = SequenceModel::new(recipes[self.below(recipes.len())], alphabet, CAP)?;
         if self.below(4) == 0 {
             SequenceModel::partitioned_with(&model, None, CAP, &mut go)
         } else {

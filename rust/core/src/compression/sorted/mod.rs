@@ -116,6 +116,15 @@ mod tests {
     }
 
     #[test]
+    fn every_cpu_writes_the_same_bytes() {
+        let text =
+            Vec::from_iter((0..100_000_u32).map(|at| (at * at.isqrt() / 7 % (1 + at % 251)) as u8));
+        let coded =
+            methods().flat_map(|method| method.encode(&mut text.clone(), &mut no_poll).unwrap());
+        assert_eq!(xxhash_rust::xxh3::xxh3_64(&Vec::from_iter(coded)), 7006862634201003076);
+    }
+
+    #[test]
     fn any_bytes_decode_without_a_panic_and_few_are_well_formed() {
         let (mut rng, mut accepted) = (fastrand::Rng::with_seed(4), 0);
         for method in methods() {
