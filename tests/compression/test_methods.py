@@ -39,6 +39,12 @@ def test_long_text_is_sorted_and_the_rest_is_streamed(level):
     assert not is_runs(flushed([TEXT], level=level)[0])
 
 
+def test_a_text_file_has_the_bytes_of_one_call():
+    with ct.open(disk := io.BytesIO(), "wt", encoding="ascii", newline="") as file:
+        file.write(TEXT.decode())
+    assert disk.getvalue() == ct.compress(TEXT)
+
+
 def test_text_that_keeps_changing_is_streamed():
     assert not is_runs(ct.compress(b"".join(prose(600, seed) * 5 for seed in range(200))))
 

@@ -114,5 +114,5 @@ def test_the_command_keeps_the_source_and_says_what_it_skipped(tmp_path):
     assert path.read_bytes() == FRAME
     path.write_bytes(b"\0" + FRAME[1:])
     done = subprocess.run([*COMMAND, "--recover", "--rm", path], capture_output=True, text=True)
-    assert done.returncode == 1 and "lost 8,192 bytes of content after byte 0" in done.stderr
+    assert done.returncode == 1 and "lacks 8,192 bytes after byte 0" in done.stderr
     assert source.read_bytes() == CONTENT[SIZE:] and path.exists()

@@ -115,10 +115,10 @@ def _transfer(
 
 def _lack(options: Options, name: str, reader: native.Reader) -> str | None:
     for gap in map(Gap._make, gaps := reader.gaps()):
-        lost = "any content" if gap.size is None else f"{gap.size:,} bytes of content"
+        lost = "an unknown amount" if gap.size is None else f"{gap.size:,} bytes"
         say(
-            f"{printable(name)}: skipped bytes {gap.start:,} to {gap.end:,}, "
-            f"which lost {lost} after byte {gap.position:,} of the output"
+            f"{printable(name)}: skipped bytes {gap.start:,} to {gap.end:,}; "
+            f"the output lacks {lost} after byte {gap.position:,}"
         )
     if gaps:
         return "damaged" + ("" if options.test else "; all that could be verified was written")

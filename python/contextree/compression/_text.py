@@ -29,6 +29,11 @@ class UnderText(MarkedFile):
 
     _text: Callable[[], Any] | None = None
     _is_utf8 = False
+    _is_closing = False
+
+    def flush(self, mode: int = CompressedFile.FLUSH_BLOCK) -> None:
+        if not self._is_closing:
+            super().flush(mode)
 
     def read1(self, size: int = -1) -> bytes:
         # An exception would cost the layer above the part of a line that it has gathered.
@@ -61,10 +66,21 @@ def _cut_character(content: bytes) -> bytes:
     return end[codecs.utf_8_decode(end, "ignore", False)[1] :]
 
 
+class TextWriter(io.TextIOWrapper):
+    """Leaves out the flush before closing, which would keep the last text from being sorted."""
+
+    buffer: UnderText
+
+    def close(self) -> None:
+        if not self.closed:
+            self.buffer._is_closing = True
+        super().close()
+
+
 def text_writer(
     binary: UnderText, encoding: str | None, errors: str | None, newline: str | None
 ) -> io.TextIOWrapper:
-    text = io.TextIOWrapper(binary, encoding, errors, newline)
+    text = TextWriter(binary, encoding, errors, newline)
     binary._text = weakref.ref(text)
     _lifetime.watch(binary, keep=binary)  # the text layer must be collected first
     return text
