@@ -38,7 +38,7 @@ def checked_threads(threads: int) -> int:
 
 def real(name: str, value: object) -> float:
     """`value` as a float, if it is a number."""
-    if not isinstance(value, numbers.Real):
+    if not isinstance(value, (float, numbers.Real)):  # the first is far quicker to check
         raise TypeError(f"{name} must be a number, not {value!r}")
     return float(value)
 

@@ -1,20 +1,22 @@
-from typing import Self, TypeAlias, final
+from typing import Any, Self, TypeAlias, final
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contextree._native.model import Model
 
-__all__ = ["MAX_BITS", "MAX_FIELDS", "MAX_OUTPUTS", "Conditional", "Density"]
+__all__ = ["MAX_BITS", "MAX_FIELDS", "MAX_OUTPUTS", "Conditional", "Density", "look_up"]
 
 _Codes: TypeAlias = NDArray[np.uint64]
 _Floats: TypeAlias = NDArray[np.float64]
-_States: TypeAlias = int | list[int] | _Codes
+_States: TypeAlias = int | tuple[int, ...] | _Codes
 _Network: TypeAlias = list[tuple[int, list[int]]]
 
 MAX_BITS: int
 MAX_FIELDS: int
 MAX_OUTPUTS: int
+
+def look_up(tables: tuple[dict[Any, int], ...], row: object) -> tuple[int, ...] | None: ...
 
 @final
 class Density(Model):

@@ -15,6 +15,7 @@ __all__ = [
     "Agent",
     "Dynamics",
     "ImageModel",
+    "shrink",
 ]
 
 _Bucket: TypeAlias = Callable[[float], float] | float | None
@@ -23,6 +24,10 @@ DEFAULT_IMAGE_MAX_BYTES: int
 MAX_ACTIONS: int
 MAX_LEVELS: int
 MAX_PIXELS: int
+
+def shrink(
+    screen: NDArray[Any], white: float, shape: tuple[int, ...], levels: int
+) -> NDArray[np.uint8]: ...
 
 @final
 class Agent(Model):

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import whole
 from contextree._model import Model
-from contextree._native.distributions import Density
+from contextree._native.distributions import Density, look_up
 from contextree._random import Seed, native_seed
 from contextree.distributions._batches import Floats, codes, shaped, weights
 from contextree.distributions._saving import load_space, save_space
@@ -32,6 +32,8 @@ class DistributionEstimator(Model[Density]):
         >>> ct.BinarizedCTW(bits=2).prob([0, 3])
         array([0.25, 0.25])
         """
+        if row := look_up(self._space.tables, x):
+            return self._native.prob(row)
         states, shape = self._space.encode(x)
         return shaped(self._native.prob(states), shape)
 
@@ -42,6 +44,8 @@ class DistributionEstimator(Model[Density]):
         >>> ct.BinarizedCTW(bits=256).log2_prob([0] * 256)
         -256.0
         """
+        if row := look_up(self._space.tables, x):
+            return self._native.log2_prob(row)
         states, shape = self._space.encode(x)
         return shaped(self._native.log2_prob(states), shape)
 
@@ -55,6 +59,8 @@ class DistributionEstimator(Model[Density]):
         >>> round(p.pseudo_count(3), 3)
         2.135
         """
+        if row := look_up(self._space.tables, x):
+            return self._native.pseudo_count(row)
         states, shape = self._space.encode(x)
         return shaped(self._native.pseudo_count(states), shape)
 

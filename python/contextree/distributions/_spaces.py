@@ -3,20 +3,21 @@
 import math
 from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contextree._arguments import whole
-from contextree._native.distributions import MAX_BITS, MAX_FIELDS
+from contextree._native.distributions import MAX_BITS, MAX_FIELDS, look_up
 from contextree.distributions._columns import columns_named
 from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
 
 FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
 
-# What the extension takes: a state as one integer or a list of codes, or an array of either.
-Encoded = int | list[int] | Codes
+# What the extension takes: a state as one integer or a tuple of codes, or an array of either.
+Encoded = int | tuple[int, ...] | Codes
 # The leading axes of a batch; a single state has none.
 Shape = tuple[int, ...]
 
@@ -52,7 +53,7 @@ class Space:
 
     def encode(self, x: Any) -> tuple[Encoded, Shape]:
         """The codes of one state or a batch, and the batch's shape."""
-        if (row := self._look_up(x)) is not None:
+        if row := look_up(self.tables, x) or self._look_up(x):
             return row, ()
         codes = self._encode_batch(x)
         return np.ascontiguousarray(codes).reshape(-1, len(self.fields)), codes.shape[:-1]
@@ -63,20 +64,17 @@ class Space:
             columns = [column.astype(object) for column in columns]
         return np.stack(columns, axis=-1).reshape((len(codes), *self.shape))
 
-    def _look_up(self, x: Any) -> list[int] | None:
-        """One plain state's codes, at a fraction of the cost of going through numpy."""
+    @cached_property
+    def tables(self) -> tuple[dict[Hashable, int], ...]:
+        """Each field's codes, if a state is a row. They spare one state the cost of numpy."""
+        return tuple(field.table for field in self.fields) if len(self.shape) == 1 else ()
+
+    def _look_up(self, x: Any) -> tuple[int, ...] | None:
+        """The codes of one state that is a bare value, or a row in an array."""
         if not self.shape:
-            x = (x,)
-        elif len(self.shape) > 1:
-            return None
-        elif type(x) is np.ndarray and x.shape == self.shape:
-            x = x.tolist()
-        elif type(x) not in (tuple, list):
-            return None
-        try:
-            return [field.table[value] for field, value in zip(self.fields, x, strict=True)]
-        except (KeyError, TypeError, ValueError):
-            return None
+            return look_up((self.fields[0].table,), (x,))
+        is_row = type(x) is np.ndarray and x.shape == self.shape
+        return look_up(self.tables, x.tolist()) if is_row else None
 
     def _encode_batch(self, x: Any) -> Codes:
         # numpy takes labels that are tuples for an axis only if a whole row is made of them.

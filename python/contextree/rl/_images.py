@@ -1,7 +1,6 @@
 """A density model of images."""
 
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import Any, Self
 
 import numpy as np
@@ -9,12 +8,10 @@ from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import amount, real, whole
 from contextree._model import Model
-from contextree._native.rl import DEFAULT_IMAGE_MAX_BYTES, MAX_LEVELS, MAX_PIXELS, ImageModel
+from contextree._native.rl import DEFAULT_IMAGE_MAX_BYTES, MAX_LEVELS, MAX_PIXELS, ImageModel, shrink
 from contextree.distributions._batches import shaped
 from contextree.distributions._fields import as_array, make_field
 from contextree.distributions._spaces import Shape, flatten_tail
-
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)  # ITU-R BT.601
 
 
 class FrameDensity(Model[ImageModel]):
@@ -76,6 +73,11 @@ class FrameDensity(Model[ImageModel]):
         >>> f.update([[0, 1]]) < f.update([[0, 1]])
         True
         """
+        if type(frames) is np.ndarray and frames.dtype == np.uint8 and frames.shape == self._shape:
+            try:
+                return self._native.update(frames.ravel()).item()
+            except ValueError:
+                pass  # the general path says which pixel is wrong
         pixels, shape = self._encode(frames)
         return shaped(self._native.update(pixels), shape)
 
@@ -115,18 +117,16 @@ class FrameDensity(Model[ImageModel]):
             screen = screen[..., None]
         if screen.ndim != 3 or screen.shape[2] not in (1, 3, 4) or screen.size == 0:
             raise ValueError(f"expected a grey, RGB or RGBA image, not shape {np.shape(image)}")
-        darkest, brightest = screen.min(), screen.max()
         if white is None:
-            white = 1 if screen.dtype.kind in "bf" and brightest <= 1 else 255
+            white = 1 if screen.dtype.kind in "bf" and screen.max() <= 1 else 255
         elif not 0 < real("white", white) < np.inf:
             raise ValueError(f"white must be positive and finite, not {white}")
-        if not 0 <= darkest <= brightest <= white:
-            raise ValueError(f"an image runs from 0 to {white}, not {darkest} to {brightest}")
-        shrunk = _resize(_resize(screen, self._shape[0]).swapaxes(0, 1), self._shape[1]).T
-        grey = shrunk[0] if len(shrunk) == 1 else (shrunk[:3] * _LUMA[:, None, None]).sum(0)
-        grey *= 255 / white
-        frame: NDArray[np.uint8] = (grey.round() * (self.levels / 256)).astype(np.uint8)
-        return frame
+        is_bytes = screen.dtype == np.uint8
+        if not (is_bytes and white >= 255) and not 0 <= screen.min() <= screen.max() <= white:
+            raise ValueError(f"an image runs from 0 to {white}, not {screen.min()} to {screen.max()}")
+        if not (is_bytes and screen.flags.c_contiguous):
+            screen = np.require(screen, np.uint8 if is_bytes else np.float32, "CA")
+        return shrink(screen, white, self._shape, self.levels).reshape(self._shape)
 
     @property
     def shape(self) -> Shape:
@@ -168,18 +168,3 @@ class FrameDensity(Model[ImageModel]):
         if rows.dtype != np.uint8 or rows.max(initial=0) >= self.levels:
             rows = self._pixel.encode(rows)
         return np.ascontiguousarray(rows, np.uint8).ravel(), rows.shape[:-1]
-
-
-def _resize(array: NDArray[Any], cells: int) -> Any:
-    # A matrix product would wake BLAS's threads, which on a busy machine takes milliseconds.
-    lines, shares = _coverage(cells, len(array))
-    return np.einsum("cl,cl...->c...", shares, array[lines].astype(np.float32))
-
-
-@lru_cache(maxsize=8)
-def _coverage(cells: int, pixels: int) -> tuple[NDArray[np.intp], NDArray[np.float32]]:
-    """For each cell along an axis, the pixels under it and their shares of it."""
-    edges = np.linspace(0, pixels, cells + 1)[:, None]
-    lines = edges[:-1].astype(np.intp) + np.arange(pixels // cells + 2)
-    covered = (edges[1:] - lines).clip(0, 1) - (edges[:-1] - lines).clip(0, 1)
-    return lines.clip(0, pixels - 1), (covered * (cells / pixels)).astype(np.float32)

@@ -46,7 +46,7 @@ class Screen:
         self._last: tuple[NDArray[Any], NDArray[Any]] | None = None
 
     def __call__(self, observation: Any) -> NDArray[np.uint8]:
-        image = np.transpose(observation, self._axes).reshape(self._shape)
+        image = np.asanyarray(observation).transpose(self._axes).reshape(self._shape)
         frame = self.density.quantize(image, white=self._white)
         if self._unseen_changes is not None:
             self._watch(image, frame, self._unseen_changes)

@@ -79,6 +79,14 @@ class Alphabet:
         return _label_array(tuple(self.index or ()))
 
     @cached_property
+    def _sorted_labels(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        return np.unique(self._labels, return_index=True)
+
+    @cached_property
+    def _sorted_letters(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        return np.unique(list(map(ord, str(self.given))), return_index=True)
+
+    @cached_property
     def salt(self) -> bytes:
         """The labels as coded data depends on them, so that it opens under no others."""
         if self.index is None:
@@ -175,7 +183,7 @@ class Alphabet:
         """The indices of a piece of a sequence. Those of strangers are outside the alphabet."""
         if isinstance(piece, str):
             codes = np.frombuffer(piece.encode("utf-32-le", "surrogatepass"), "<u4")
-            return self._look_up(codes, np.array(list(map(ord, str(self.given)))))
+            return _look_up(codes, *self._sorted_letters)
         if self.index is None and isinstance(piece, list | range) and _are_numbers(piece):
             piece = np.array(piece)
         if isinstance(piece, np.ndarray):
@@ -185,15 +193,9 @@ class Alphabet:
             if self.index is None and kind == "f":
                 return np.where(piece == np.floor(piece), piece.astype(np.float64), -1)
             if self.index is not None and _compare_exactly(piece.dtype, self._labels.dtype):
-                return self._look_up(piece, self._labels)
+                return _look_up(piece, *self._sorted_labels)
             piece = piece.tolist() if kind in "biufUSO" else piece
         return np.fromiter(map(self._find, piece), np.int64, len(piece))
-
-    @staticmethod
-    def _look_up(values: NDArray[Any], labels: NDArray[Any]) -> NDArray[Any]:
-        order = np.argsort(labels)
-        nearest = order[np.searchsorted(labels[order[:-1]], values)]
-        return np.where(labels[nearest] == values, nearest, -1)
 
     def _refuse(self, symbol: object, position: int) -> NoReturn:
         symbols = f"0 to {self.size - 1}" if self.index is None else reprlib.repr(self.given)
@@ -208,6 +210,12 @@ class Alphabet:
         elif is_missing(symbol):
             message += "; `update_many` and `score` take missing values as gaps"
         raise ValueError(message)
+
+
+def _look_up(values: NDArray[Any], labels: NDArray[Any], indices: NDArray[np.intp]) -> NDArray[Any]:
+    """The index of each value, or −1, from the sorted labels and the index of each."""
+    nearest = np.searchsorted(labels[:-1], values)
+    return np.where(labels[nearest] == values, indices[nearest], -1)
 
 
 def _are_numbers(values: Iterable[object]) -> bool:

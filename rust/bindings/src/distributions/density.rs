@@ -7,7 +7,7 @@ use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
 
 use super::convert::{self, owned};
-use crate::calls::{Shared, lock, raise};
+use crate::calls::{Shared, detached, lock, raise};
 use crate::model::{self, Holder, Model, detached_unless};
 
 type AnyDensity = Box<dyn distributions::Density>;
@@ -42,8 +42,10 @@ impl Density {
         let py = states.py();
         let model = &mut **lock(py, &self.0)?;
         let (states, single) = convert::states(model.space(), states)?;
-        let answers = detached_unless(py, single, |poll| model.each(&states, query, poll))?;
-        if single { answers[0].into_py_any(py) } else { answers.into_pyarray(py).into_py_any(py) }
+        if let Some(state) = states.iter().next().filter(|_| single) {
+            return query(model, state).into_py_any(py);
+        }
+        detached(py, |poll| model.each(&states, query, poll))?.into_pyarray(py).into_py_any(py)
     }
 }
 

@@ -3,7 +3,8 @@
 
 use contextree::sequences::{SymbolVec, Symbols};
 use numpy::{
-    IntoPyArray, PyArray1, PyArrayMethods, PyReadonlyArray1, PyUntypedArray, PyUntypedArrayMethods,
+    IntoPyArray, PyArray1, PyArrayDescrMethods, PyArrayMethods, PyReadonlyArray1, PyUntypedArray,
+    PyUntypedArrayMethods,
 };
 use pyo3::intern;
 use pyo3::prelude::*;
@@ -127,6 +128,14 @@ impl Alphabet {
                 value.try_iter().ok().filter(|_| value.len().is_ok_and(|len| len <= SHORT))?;
             let symbols = items.map(|item| self.lone(&item.ok()?));
             return symbols.collect::<Option<_>>().map(Input::Owned);
+        }
+        if self.index.is_some() && value.is_exact_instance_of::<PyUntypedArray>() {
+            // Text, numbers and objects are their labels as a list has them. Dates may not be.
+            let array = value.cast::<PyUntypedArray>().ok()?;
+            let is_short = array.ndim() == 1 && array.len() <= SHORT;
+            return (is_short && b"biufUO".contains(&array.dtype().kind())).then(|| {
+                self.common_form(&array.call_method0(intern!(value.py(), "tolist")).ok()?)
+            })?;
         }
         if let Some(symbol) = self.lone(value) {
             return Some(Input::Owned(vec![symbol]));

@@ -45,9 +45,7 @@ pub trait Density: ModelState + Undo + Any {
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding);
     /// ρ(1−ρ′)/(ρ′−ρ), where ρ′ is the state's probability after one more occurrence of it.
     fn pseudo_count(&mut self, state: &[u64]) -> f64 {
-        let (_, recoding) = self.recoding(state);
-        // Only a space of one state has no gain.
-        if recoding.gain > 0.0 { recoding.pseudo_count() } else { self.total() }
+        self.recoding(state).1.pseudo_count_or(self.total())
     }
     /// The joint distribution of distinct `fields`, the last varying fastest.
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>>;
@@ -59,6 +57,16 @@ pub trait Density: ModelState + Undo + Any {
     /// Learns states inside the caller's transaction, and returns the bits that they cost.
     #[doc(hidden)]
     fn learn(&mut self, states: &States, weights: Option<&[f64]>, poll: Poll<'_>) -> Result<f64>;
+    /// Does [`learn`](Self::learn) outside any transaction. A failure changes nothing.
+    #[doc(hidden)]
+    fn learn_atomically(
+        &mut self,
+        states: &States,
+        weights: Option<&[f64]>,
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        atomically(self, |density| density.learn(states, weights, poll))
+    }
     /// Learns what `other` has, inside the caller's transaction.
     #[doc(hidden)]
     fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()>;
@@ -84,7 +92,7 @@ impl dyn Density {
         if states.iter().len() == 0 {
             return Ok(0.0);
         }
-        atomically(self, |density| density.learn(states, weights, poll))
+        self.learn_atomically(states, weights, poll)
     }
 
     /// Learns all that `other` has learned. A failure changes nothing.

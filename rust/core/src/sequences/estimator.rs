@@ -4,12 +4,20 @@ use std::any::Any;
 use std::fmt::Debug;
 use std::ops::Range;
 
-use super::channel::{Channel, bisect};
+use super::channel::{Channel, Transcript, bisect};
 use super::symbols::Symbols;
 use crate::support::memory::{over_cap, try_filled};
 use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::Undo;
 use crate::{Poll, Result};
+
+/// What a model did to its estimator.
+#[derive(Debug, Clone, Copy)]
+pub enum Event {
+    Learn(u32),
+    Observe(u32),
+    Restart,
+}
 
 /// A sequential distribution over the symbols `0..alphabet`. Callers pass no others.
 ///
@@ -66,7 +74,13 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
     /// Takes notice that these symbols, some perhaps gaps, will soon be learned.
     fn fetch_ahead(&self, _symbols: &[u32]) {}
 
-    /// Learns symbols, and writes the probability that each had.
+    /// Finishes the work that [`learn_each`](Self::learn_each) has put off.
+    fn settle(&mut self, _poll: Poll<'_>) -> Result<()> {
+        Ok(())
+    }
+
+    /// Learns symbols, and writes the probability that each had. Until [`settle`](Self::settle),
+    /// the estimator may only learn in this way, restart, or be undone.
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
         for (&symbol, probability) in symbols.iter().zip(probabilities) {
             *probability = self.learn(symbol)?;
@@ -91,6 +105,28 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
         transmit_by_steps(self, channel, scratch)
     }
 
+    /// Does [`transmit`](Self::transmit) for each place in `symbols`.
+    fn receive(
+        &mut self,
+        channel: &mut dyn Channel,
+        scratch: &mut [f64],
+        symbols: &mut [u32],
+    ) -> Result<()> {
+        symbols
+            .iter_mut()
+            .try_for_each(|place| self.transmit(channel, scratch).map(|it| *place = it))
+    }
+
+    /// Learns known symbols, and writes down what [`transmit`](Self::transmit) would ask.
+    fn transcribe(
+        &mut self,
+        symbols: &[u32],
+        scratch: &mut [f64],
+        transcript: &mut Transcript,
+    ) -> Result<()> {
+        transcribe_by_steps(self, symbols, scratch, transcript)
+    }
+
     /// Whether the state is the same, bit for bit, as after any other way of learning the data.
     fn is_canonical(&self) -> bool {
         true
@@ -99,6 +135,12 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
     /// Makes the state canonical, which changes predictions only in their rounding.
     fn make_canonical(&mut self, _poll: Poll<'_>) -> Result<()> {
         Ok(())
+    }
+
+    /// Takes a canonical state through `events`, and makes it canonical again. Between two such
+    /// calls, all other changes must have been undone.
+    fn replay(&mut self, _events: &[Event], _poll: Poll<'_>) -> Result<()> {
+        unreachable!("an estimator that is always canonical has no canonical copy")
     }
 }
 
@@ -121,6 +163,17 @@ pub(super) fn trace_by_steps(
         estimator.learn(symbol)?;
     }
     Ok(())
+}
+
+pub(super) fn transcribe_by_steps(
+    estimator: &mut (impl Estimator + ?Sized),
+    symbols: &[u32],
+    scratch: &mut [f64],
+    transcript: &mut Transcript,
+) -> Result<()> {
+    let mut symbols = symbols.iter().enumerate();
+    symbols
+        .try_for_each(|(at, &it)| estimator.transmit(transcript.about(at, it), scratch).map(drop))
 }
 
 pub(super) fn transmit_by_steps(

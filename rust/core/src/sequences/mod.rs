@@ -15,6 +15,7 @@
 //! # Ok::<(), contextree::Error>(())
 //! ```
 
+mod canonical;
 mod channel;
 mod coding;
 mod cost;

@@ -2,9 +2,10 @@
 
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::canonical::CanonicalCopy;
 use super::channel::Sampler;
 use super::cost::{CodeLength, KahanSum, cost};
-use super::estimator::{Estimator, distribution_space};
+use super::estimator::{Estimator, Event, distribution_space};
 use super::many::{GAP, SHORT, Sequences, stretches};
 use super::recipe::{Recipe, partition};
 use super::symbols::{SymbolVec, Symbols, not_in_alphabet};
@@ -40,9 +41,9 @@ pub struct SequenceModel {
     /// A hash of the settings that shape predictions.
     identity: u64,
     totals: Totals,
-    savepoints: Vec<Totals>,
-    /// A canonical copy for coding, kept until the next change.
-    canonical: Option<Box<dyn Estimator>>,
+    /// For each open transaction, the totals and the canonical copy's mark, while that holds.
+    savepoints: Vec<(Totals, Option<usize>)>,
+    canonical: CanonicalCopy,
 }
 
 impl SequenceModel {
@@ -88,7 +89,7 @@ impl SequenceModel {
             identity,
             totals,
             savepoints: Vec::new(),
-            canonical: None,
+            canonical: CanonicalCopy::default(),
         })
     }
 
@@ -127,12 +128,12 @@ impl SequenceModel {
     #[inline]
     pub fn update_one(&mut self, symbol: u32) -> Result<f64> {
         self.check(symbol)?;
-        self.canonical = None;
         let bits = cost(if self.estimator.learns_atomically() {
             self.estimator.learn(symbol)?
         } else {
             self.transact(|estimator| estimator.learn(symbol))?
         });
+        self.canonical.note([Event::Learn(symbol)].into_iter());
         Ok(self.account(1, bits))
     }
 
@@ -140,7 +141,8 @@ impl SequenceModel {
     pub fn update_with(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<f64> {
         let alphabet = self.alphabet;
         self.learn_atomically(symbols, |estimator| {
-            cost_of_learning(estimator, symbols, alphabet, poll)
+            let bits = cost_of_learning(estimator, symbols, alphabet, poll)?;
+            estimator.settle(poll).map(|()| bits)
         })
     }
 
@@ -166,10 +168,10 @@ impl SequenceModel {
                 let costs = &mut costs[span];
                 estimator.learn_each(chunk, costs)?;
                 length.add(costs.iter().copied());
-                costs.iter_mut().for_each(|place| *place = cost(*place));
+                costs.iter_mut().for_each(|place| *place = 0.0 - place.log2());
                 Ok(())
             })?;
-            Ok(length.bits())
+            estimator.settle(poll).map(|()| length.bits())
         })
     }
 
@@ -202,12 +204,16 @@ impl SequenceModel {
             symbols.in_chunks(alphabet, poll, |_, chunk| {
                 chunk.iter().try_for_each(|&symbol| estimator.observe(symbol))
             })
-        })
+        })?;
+        self.note(symbols, Event::Observe);
+        Ok(())
     }
 
     /// Makes the context that of a sequence's start. What was learned stays.
     pub fn restart(&mut self) -> Result<()> {
-        self.transact(|estimator| estimator.restart())
+        self.transact(|estimator| estimator.restart())?;
+        self.canonical.note([Event::Restart].into_iter());
+        Ok(())
     }
 
     /// Learns each sequence after a [`restart`](Self::restart), and returns each one's cost.
@@ -238,8 +244,9 @@ impl SequenceModel {
                     estimator.restart()?;
                 }
             }
-            Ok(())
+            estimator.settle(pacer.poll)
         })?;
+        self.canonical = CanonicalCopy::default();
         self.account(many.iter().flat_map(stretches).map(<[u32]>::len).sum(), costs.iter().sum());
         Ok(costs)
     }
@@ -267,11 +274,13 @@ impl SequenceModel {
         let mut drawn = SymbolVec::with_capacity(self.alphabet, len)?;
         let mut scratch = self.scratch()?;
         let sampler = &mut Sampler(fastrand::Rng::with_seed(seed));
+        let mut piece = Vec::new();
         try_out(&mut *self.estimator, |estimator| {
-            in_pieces(len, poll, |mut steps| {
-                steps.try_for_each(|_| {
-                    estimator.transmit(sampler, &mut scratch).map(|symbol| drawn.push(symbol))
-                })
+            in_pieces(len, poll, |steps| {
+                piece.resize(steps.len(), 0);
+                estimator.receive(sampler, &mut scratch, &mut piece)?;
+                piece.iter().for_each(|&symbol| drawn.push(symbol));
+                Ok(())
             })
         })?;
         Ok(drawn)
@@ -289,7 +298,8 @@ impl SequenceModel {
         let mut estimator = self.estimator.try_clone()?;
         estimator.load(&mut input, poll)?;
         input.finish()?;
-        (self.estimator, self.totals, self.canonical) = (estimator, Totals { bits, count }, None);
+        (self.estimator, self.totals) = (estimator, Totals { bits, count });
+        self.canonical = CanonicalCopy::default();
         self.savepoints.clear();
         Ok(())
     }
@@ -305,23 +315,31 @@ impl SequenceModel {
     }
 
     pub(super) fn canonical_copy(&self, poll: Poll<'_>) -> Result<Box<dyn Estimator>> {
-        let mut copy = self.canonical.as_ref().unwrap_or(&self.estimator).try_clone()?;
+        let mut copy = self.canonical.current().unwrap_or(&*self.estimator).try_clone()?;
         copy.make_canonical(poll).map(|()| copy)
     }
 
     /// This estimator in its canonical form, which the caller must leave as it is.
     pub(super) fn canonical(&mut self, poll: Poll<'_>) -> Result<&mut dyn Estimator> {
-        if self.canonical.is_none() && !self.estimator.is_canonical() {
-            self.canonical = Some(self.canonical_copy(poll)?);
+        if self.estimator.is_canonical() {
+            return Ok(&mut *self.estimator);
         }
-        Ok(&mut **self.canonical.as_mut().unwrap_or(&mut self.estimator))
+        if self.canonical.current().is_none() {
+            self.savepoints.iter_mut().for_each(|(_, mark)| *mark = None);
+        }
+        self.canonical.of(&*self.estimator, poll)
+    }
+
+    fn note(&mut self, symbols: Symbols<'_>, event: fn(u32) -> Event) {
+        // The memory may be a caller's array, which another thread can overwrite after the check.
+        let last = self.alphabet - 1;
+        self.canonical.note((0..symbols.len()).map(|at| event(symbols.get(at).min(last))));
     }
 
     fn transact<T>(
         &mut self,
         work: impl FnOnce(&mut (dyn Estimator + 'static)) -> Result<T>,
     ) -> Result<T> {
-        self.canonical = None;
         atomically(&mut *self.estimator, work)
     }
 
@@ -335,6 +353,7 @@ impl SequenceModel {
             return Ok(0.0);
         }
         let bits = self.transact(work)?;
+        self.note(symbols, Event::Learn);
         Ok(self.account(symbols.len(), bits))
     }
 
@@ -380,7 +399,7 @@ impl ModelState for SequenceModel {
     }
 
     fn apply_cap(&mut self, max_bytes: usize) {
-        (self.max_bytes, self.canonical) = (max_bytes, None);
+        (self.max_bytes, self.canonical) = (max_bytes, CanonicalCopy::default());
         self.estimator.set_max_bytes(max_bytes);
     }
 
@@ -396,13 +415,13 @@ impl ModelState for SequenceModel {
 impl TryClone for SequenceModel {
     fn try_clone(&self) -> Result<Self> {
         let estimator = self.estimator.try_clone()?;
-        Ok(Self { estimator, savepoints: Vec::new(), canonical: None, ..*self })
+        Ok(Self { estimator, savepoints: Vec::new(), canonical: CanonicalCopy::default(), ..*self })
     }
 }
 
 impl Undo for SequenceModel {
     fn begin(&mut self) {
-        self.savepoints.push(self.totals);
+        self.savepoints.push((self.totals, Some(self.canonical.mark())));
         self.estimator.begin();
     }
 
@@ -412,7 +431,12 @@ impl Undo for SequenceModel {
     }
 
     fn undo(&mut self) {
-        (self.totals, self.canonical) = (self.savepoints.pop().unwrap_or(self.totals), None);
+        let (totals, mark) = self.savepoints.pop().unwrap_or((self.totals, None));
+        match mark {
+            Some(mark) => self.canonical.go_back(mark),
+            None => self.canonical = CanonicalCopy::default(),
+        }
+        self.totals = totals;
         self.estimator.undo();
     }
 }

@@ -2,10 +2,28 @@
 
 use crate::{Error, Result};
 
+/// Asks for huge pages under a large array, which makes both first and random accesses quicker.
+#[allow(unsafe_code, clippy::ptr_arg)]
+#[cfg_attr(not(target_os = "linux"), allow(unused_variables))]
+#[inline]
+pub fn prefer_huge_pages<T>(items: &Vec<T>) {
+    #[cfg(target_os = "linux")]
+    if let bytes @ 0x40_0000.. = items.capacity() * size_of::<T>() {
+        // SAFETY: `sysconf` only reads, and this advice changes neither contents nor access. It
+        // covers the array's first and last pages too, so that its mapping stays in one piece.
+        unsafe {
+            let before = items.as_ptr().addr() % libc::sysconf(libc::_SC_PAGESIZE) as usize;
+            let start = items.as_ptr().wrapping_byte_sub(before);
+            libc::madvise(start.cast_mut().cast(), before + bytes, libc::MADV_HUGEPAGE);
+        }
+    }
+}
+
 /// A copy of `items` that fails with an error, not an abort, when memory runs out.
 pub fn try_copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
     let mut copy = Vec::new();
     copy.try_reserve_exact(items.len())?;
+    prefer_huge_pages(&copy);
     copy.extend_from_slice(items);
     Ok(copy)
 }
@@ -14,6 +32,7 @@ pub fn try_copy<T: Copy>(items: &[T]) -> Result<Vec<T>> {
 pub fn try_filled<T: Clone>(item: T, len: usize) -> Result<Vec<T>> {
     let mut filled = Vec::new();
     filled.try_reserve_exact(len)?;
+    prefer_huge_pages(&filled);
     filled.resize(len, item);
     Ok(filled)
 }

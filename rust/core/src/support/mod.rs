@@ -2,10 +2,12 @@
 
 pub mod block;
 pub mod error;
+pub mod key_set;
 pub mod memory;
 pub mod model;
 pub mod odds;
 pub mod polling;
+pub mod real;
 #[cfg(test)]
 pub mod samples;
 pub mod saving;

@@ -2,7 +2,7 @@
 
 use std::ops::Deref;
 
-use super::memory::try_copy;
+use super::memory::{prefer_huge_pages, try_copy};
 use super::undo::Undo;
 use crate::Result;
 
@@ -56,7 +56,9 @@ impl<T: Copy> UndoVec<T> {
         if self.items.len().saturating_add(pushes) >= u32::MAX as usize {
             return Err(crate::Error::Memory("a model cannot hold more than 2^32 nodes".into()));
         }
-        Ok(self.items.try_reserve(pushes)?)
+        self.items.try_reserve(pushes)?;
+        prefer_huge_pages(&self.items);
+        Ok(())
     }
 
     fn reserve_log(&mut self, writes: usize) -> Result<()> {

@@ -24,9 +24,14 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         let mut pacer = Pacer::new(poll);
         out.integer(self.keys.len() as u64);
         self.keys.iter().for_each(|word| out.bytes(&word.to_le_bytes()));
-        out.integer(self.roots.len() as u64);
-        for root in 0..self.roots.len() {
-            let len = self.roots[root].len;
+        let count = self.roots().last().map_or(0, |last| last + 1);
+        out.integer(count as u64);
+        for root in 0..count {
+            let Some(len) = self.root(root).map(|root| root.len) else {
+                pacer.add(16)?;
+                out.integer(0u8);
+                continue;
+            };
             let order = self.order(root, &mut pacer)?;
             let nodes = || order.iter().map(|&index| &self.nodes[index as usize]);
             out.integer(order.len().div_ceil(2) as u64);

@@ -213,9 +213,9 @@ fn counting_first_matches_single_steps() {
         by_repeats += repeated.learn_repeated(path, 0, context, symbol, count.into()).unwrap();
         counted.add(path, 0, context, symbol, count.into()).unwrap();
     }
-    let block = counted.reweigh(0, &mut no_poll).unwrap();
+    let block = counted.reweigh(0, &mut super::Weighing::new(99), &mut no_poll).unwrap();
     assert!((block - by_steps).abs() < 1e-8 && (block - by_repeats).abs() < 1e-8);
-    assert_eq!(stepped.reweigh(0, &mut no_poll).unwrap(), block);
+    assert_eq!(stepped.reweigh(0, &mut super::Weighing::new(99), &mut no_poll).unwrap(), block);
     assert_eq!(saved(&stepped), saved(&counted));
 }
 

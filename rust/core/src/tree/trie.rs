@@ -5,6 +5,7 @@
 //! stands for all the levels on the edge above it. A node with none only branches. So each new
 //! context adds two nodes, whatever the depth and the alphabet.
 
+use super::roots::{Root, Roots};
 use crate::support::memory::over_cap;
 use crate::support::undo::Undo;
 use crate::support::undo_vec::UndoVec;
@@ -32,22 +33,10 @@ impl TreeSettings {
     }
 }
 
-/// The top node of one tree in the array, and the length in bits of its contexts.
-#[derive(Debug, Clone, Copy)]
-pub struct Root {
-    /// The node's index.
-    pub node: u32,
-    /// The `depth` of the leaves.
-    pub len: u32,
-}
-
-/// The index that stands for no node.
-pub(super) const NO_NODE: u32 = u32::MAX;
 /// The bytes that every step leaves free for its symbol to be appended to the keys.
 const SYMBOL_WORD: usize = size_of::<u64>();
 
-/// Context trees in one array of nodes. The caller numbers the roots, densely from zero; each
-/// starts empty.
+/// Context trees in one array of nodes. The caller numbers the roots, and each starts empty.
 ///
 /// A call that learns one symbol and fails has changed nothing. Longer calls need a transaction.
 #[derive(Debug)]
@@ -57,7 +46,7 @@ pub struct Tree<T: Counts, R: Rule, E: NodeEstimator = Dirichlet> {
     pub(super) estimator: E,
     pub(super) settings: TreeSettings,
     pub(super) nodes: UndoVec<Node<T, R::Weight>>,
-    pub(super) roots: UndoVec<Root>,
+    pub(super) roots: Roots,
     /// The contexts of more than 64 bits, as one bit string with the high bit of each word first.
     pub(super) keys: UndoVec<u64>,
     pub(super) entries: UndoVec<CountEntry>,
@@ -78,7 +67,7 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
             estimator,
             settings,
             nodes: UndoVec::new(Vec::new()),
-            roots: UndoVec::new(Vec::new()),
+            roots: Roots::new(),
             keys: UndoVec::new(Vec::new()),
             entries: UndoVec::new(Vec::new()),
             level_weights: UndoVec::new(Vec::new()),
@@ -87,7 +76,7 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
 
     /// Forgets everything, open transactions too.
     pub fn clear(&mut self) {
-        (self.nodes, self.roots) = (UndoVec::new(Vec::new()), UndoVec::new(Vec::new()));
+        (self.nodes, self.roots) = (UndoVec::new(Vec::new()), Roots::new());
         (self.keys, self.entries, self.level_weights) =
             (UndoVec::new(Vec::new()), UndoVec::new(Vec::new()), UndoVec::new(Vec::new()));
     }
@@ -132,15 +121,15 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         &self.entries
     }
 
-    /// One more than the highest root in use.
-    pub fn root_count(&self) -> usize {
-        self.roots.len()
+    /// The roots that are not empty, in rising order.
+    pub fn roots(&self) -> Vec<usize> {
+        self.roots.numbers()
     }
 
     /// A root, unless it is empty.
     #[inline(always)]
     pub fn root(&self, root: usize) -> Option<Root> {
-        self.roots.get(root).copied().filter(|root| root.node != NO_NODE)
+        self.roots.get(root)
     }
 
     /// The indices of a root's nodes, parents first, in an order that depends only on the contexts.
@@ -199,6 +188,19 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     pub fn latest_word(&self, end: u64) -> Option<u64> {
         let is_whole = end.div_ceil(64) == self.keys.len() as u64;
         is_whole.then(|| ContextBits::from_key(&self.keys, end, u32::MAX).nearest)
+    }
+
+    /// Whether learning once under each root below `roots` can no longer fail, outside a transaction
+    /// and with dense counts. Contexts have at most `len` bits.
+    pub fn reserve_steps(&mut self, roots: usize, len: u32) -> bool {
+        let keys = if len > 64 { roots * len.div_ceil(64) as usize } else { 0 };
+        let growth = 2 * roots * size_of::<Node<T, R::Weight>>() + keys * size_of::<u64>();
+        T::DENSE
+            && !R::WEIGHT_PER_LEVEL
+            && self.roots.reserve(roots)
+            && self.check_cap(growth + roots * size_of::<Root>()).is_ok()
+            && self.nodes.reserve(2 * roots, 0).is_ok()
+            && self.keys.reserve(keys, 0).is_ok()
     }
 
     pub(super) fn check_cap(&self, growth: usize) -> Result<()> {

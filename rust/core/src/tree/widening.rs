@@ -1,5 +1,6 @@
 //! Giving each symbol of a context one more bit, to make room for a mark of a sequence's start.
 
+use super::roots::Root;
 use super::trie::Tree;
 use crate::Result;
 use crate::tree::{ContextBits, Counts, NodeEstimator, Rule, TreePath, pack_symbols};
@@ -38,8 +39,11 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
             wide.clear_to_width(width + 1);
         }
         let (mut words, mut path, mut counts) = (Vec::new(), TreePath::default(), Vec::new());
-        for root in 0..self.root_count() {
-            let Some(len) = self.root(root).map(|root| root.len) else { continue };
+        for root in self.roots() {
+            let Some(Root { node: top, len }) = self.root(root) else { continue };
+            if R::MIXES {
+                wide.roots.set(root, Root { node: top, len: stretch(len) })?;
+            }
             for index in self.walk(root) {
                 let mut node = self.nodes[index as usize];
                 if u32::from(node.depth) == len {
@@ -61,7 +65,6 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
                     // The new bit is each symbol's last, and zero so far, so no branch moves.
                     node.depth = stretch(node.depth.into()) as u16;
                     *wide.nodes.edit(index) = node;
-                    wide.roots.edit(root as u32).len = stretch(len);
                 }
             }
         }

@@ -9,7 +9,7 @@ use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{MAX_BITS, Space};
 use crate::support::odds::Odds;
 use crate::support::polling::Pacer;
-use crate::tree::ContextBits;
+use crate::tree::{ContextBits, Weighing};
 use crate::{Poll, Result};
 
 /// A network's bits in order. Its states are packed in that order too, which makes a context of
@@ -127,7 +127,8 @@ impl Component {
 
     /// Sets the weights from the counts, and returns log₂ of the block probability.
     pub fn reweigh(&self, forest: &mut Forest, poll: Poll<'_>) -> Result<f64> {
-        self.bits.iter().map(|bit| poll().and_then(|()| forest.tree.reweigh(bit.root, poll))).sum()
+        let (known, tree) = (&mut Weighing::new(forest.tree.nodes().len()), &mut forest.tree);
+        self.bits.iter().map(|bit| poll().and_then(|()| tree.reweigh(bit.root, known, poll))).sum()
     }
 
     /// Fills `out` with a field's distribution, given its parents in `state`.

@@ -15,7 +15,7 @@ use crate::support::model::ModelState;
 use crate::support::odds::log2_total;
 use crate::support::polling::Pacer;
 use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
-use crate::support::undo::Undo;
+use crate::support::undo::{Undo, atomically};
 use crate::tree::{Dirichlet, Tree, TreeSettings, Weighting};
 use crate::{Error, Poll, Result};
 
@@ -41,10 +41,18 @@ struct Evidence {
 
 impl Evidence {
     fn new(count: f64, blocks: Vec<f64>) -> Self {
-        let best = (0..blocks.len()).max_by(|&a, &b| blocks[a].total_cmp(&blocks[b])).unwrap_or(0);
-        let relative = blocks.iter().map(|block| block - blocks[best]);
+        let mut evidence = Self { count, weights: blocks.clone(), blocks, best: 0 };
+        evidence.weigh();
+        evidence
+    }
+
+    /// Sets the weights from the blocks.
+    fn weigh(&mut self) {
+        let Self { blocks, weights, best, .. } = self;
+        *best = (0..blocks.len()).max_by(|&a, &b| blocks[a].total_cmp(&blocks[b])).unwrap_or(0);
+        let relative = blocks.iter().map(|block| block - blocks[*best]);
         let sum = log2_total(relative.clone());
-        Self { count, weights: relative.map(|weight| weight - sum).collect(), blocks, best }
+        weights.iter_mut().zip(relative).for_each(|(weight, relative)| *weight = relative - sum);
     }
 
     /// log₂ of the mixture of these log₂ probabilities.
@@ -123,7 +131,7 @@ impl BinarizedCtw {
         bulk: bool,
         poll: Poll,
     ) -> Result<f64> {
-        let mut blocks = self.evidence.blocks.clone();
+        let blocks = &mut self.evidence.blocks;
         for (at, component) in self.structure.components.iter().enumerate() {
             if bulk {
                 let block = component.reweigh(&mut self.forest, poll)?;
@@ -133,7 +141,8 @@ impl BinarizedCtw {
             }
         }
         let cost = 0.0 - self.evidence.mix(&gains);
-        self.evidence = Evidence::new(self.evidence.count + count, blocks);
+        self.evidence.count += count;
+        self.evidence.weigh();
         Ok(cost)
     }
 
@@ -208,12 +217,11 @@ impl Density for BinarizedCtw {
 
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
         let MixtureStructure { space, components } = &*self.structure;
-        let part = |component: &Component| {
-            component.space.repack(space, state, &mut self.state);
-            component.recoding(&mut self.forest, &self.state)
+        let part = |at: usize| {
+            components[at].space.repack(space, state, &mut self.state);
+            components[at].recoding(&mut self.forest, &self.state)
         };
-        let weights = self.evidence.weights.iter().copied();
-        Recoding::mix(&weights.zip(components.iter().map(part)).collect::<Vec<_>>())
+        Recoding::of_mixture(&self.evidence.weights, self.evidence.best, part)
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
@@ -287,6 +295,21 @@ impl Density for BinarizedCtw {
             }
         }
         self.add_evidence(total, gains, bulk, poll)
+    }
+
+    fn learn_atomically(
+        &mut self,
+        states: &States,
+        counts: Option<&[f64]>,
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        // Making room first is far quicker than logging every node that changes.
+        let (bits, orders) = (self.space().bits, self.structure.components.len());
+        let is_one = states.iter().len() == 1 && counts.is_none();
+        if is_one && self.forest.tree.reserve_steps(orders * bits as usize, bits) {
+            return self.learn(states, None, poll);
+        }
+        atomically(self, |model| model.learn(states, counts, poll))
     }
 
     fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()> {

@@ -4,8 +4,8 @@ use std::sync::LazyLock;
 
 use super::prior::{ALPHAS, AlphaMixture, PerAlpha, accumulate};
 use crate::Result;
-use crate::distributions::states::key_set::KeySet;
 use crate::distributions::states::weighted::WeightedStates;
+use crate::support::key_set::KeySet;
 use crate::support::odds::log2_total;
 use crate::support::polling::Pacer;
 use crate::support::undo::Undo;

@@ -12,7 +12,7 @@ use std::collections::BinaryHeap;
 use super::lattice::{MAX_SPELLINGS, Spelt};
 use super::prior::{ALPHAS, AlphaMixture, PerAlpha, accumulate};
 use crate::Result;
-use crate::distributions::states::key_set::KeySet;
+use crate::support::key_set::KeySet;
 use crate::support::memory::try_filled;
 use crate::support::odds::log2_total;
 use crate::support::polling::Pacer;

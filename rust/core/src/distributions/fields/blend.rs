@@ -3,6 +3,7 @@
 use std::any::Any;
 
 use super::chain::FieldChain;
+use super::memo::StateMemo;
 use crate::distributions::binarized::mixture::BinarizedCtw;
 use crate::distributions::density::{BLEND, Density, sharing_cap, unlike};
 use crate::distributions::recoding::Recoding;
@@ -12,14 +13,11 @@ use crate::support::memory::try_filled;
 use crate::support::model::ModelState;
 use crate::support::odds::log2_total;
 use crate::support::saving::{StateReader, StateWriter, damaged};
-use crate::support::undo::Undo;
+use crate::support::undo::{Undo, atomically};
 use crate::{Poll, Result};
 
 /// A part with this many bits less weight than the other's term does not show in their sum.
 const NEGLIGIBLE: f64 = 64.0;
-
-/// How many states' probabilities are remembered between updates.
-const MEMO_BITS: u32 = 10;
 
 fn log2_sum(a: f64, b: f64) -> f64 {
     log2_total([a, b].into_iter())
@@ -29,21 +27,41 @@ fn log2_sum(a: f64, b: f64) -> f64 {
 pub struct DensityBlend {
     binarized: BinarizedCtw,
     chain: FieldChain,
-    /// Answers of `log2_prob`, each with its state and the `version` that it holds for.
-    memo: Vec<(u64, u64, f64)>,
-    /// Rises with every change. `asked` counts the queries since.
-    version: u64,
-    asked: u32,
+    log2_probs: StateMemo,
+    pseudo_counts: StateMemo,
 }
 
 impl DensityBlend {
     pub fn new(binarized: BinarizedCtw, chain: FieldChain) -> Self {
-        Self { binarized, chain, memo: Vec::new(), version: 1, asked: 0 }
+        let [log2_probs, pseudo_counts] = [binarized.space().bits; 2].map(StateMemo::new);
+        Self { binarized, chain, log2_probs, pseudo_counts }
     }
 
     fn changing(&mut self) -> (&mut BinarizedCtw, &mut FieldChain) {
-        (self.version, self.asked) = (self.version + 1, 0);
+        self.log2_probs.forget();
+        self.pseudo_counts.forget();
         (&mut self.binarized, &mut self.chain)
+    }
+
+    /// Learns in both parts, and returns the cost. With `is_atomic` it needs no transaction.
+    fn teach(
+        &mut self,
+        states: &States,
+        weights: Option<&[f64]>,
+        is_atomic: bool,
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        let [(_, weight), (_, other_weight)] = self.parts();
+        let (binarized, chain) = self.changing();
+        let learn = if is_atomic { BinarizedCtw::learn_atomically } else { BinarizedCtw::learn };
+        let mut both = |chain: &mut FieldChain| {
+            let second =
+                sharing_cap(chain, binarized.nbytes(), |part| part.learn(states, weights, poll))?;
+            let first =
+                sharing_cap(binarized, chain.nbytes(), |part| learn(part, states, weights, poll))?;
+            Ok(0.0 - log2_sum(weight - first, other_weight - second))
+        };
+        if is_atomic { atomically(chain, both) } else { both(chain) }
     }
 
     pub fn load(input: &mut StateReader<'_>, poll: Poll<'_>) -> Result<Self> {
@@ -94,23 +112,24 @@ impl Density for DensityBlend {
     }
 
     fn log2_prob(&mut self, state: &[u64]) -> f64 {
-        // Only a model that is asked far more often than it learns is worth the memo's memory.
-        self.asked = self.asked.saturating_add(1);
-        let &[word] = state else { return self.work_out(state) };
-        let bits = self.space().bits.min(MEMO_BITS);
-        if self.memo.is_empty() && self.asked < 64 {
-            return self.work_out(state);
-        }
-        self.memo.resize(1 << bits, (0, 0, 0.0));
-        let slot = (word ^ (word >> bits).wrapping_mul(0x9e37_79b1)) as usize % self.memo.len();
-        if (self.memo[slot].0, self.memo[slot].1) != (word, self.version) {
-            self.memo[slot] = (word, self.version, self.work_out(state));
-        }
-        self.memo[slot].2
+        self.log2_probs.get(state).unwrap_or_else(|| {
+            let answer = self.work_out(state);
+            self.log2_probs.keep(state, answer)
+        })
     }
 
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
-        Recoding::mix(&self.parts().map(|(part, weight)| (weight, part.recoding(state))))
+        let parts = self.parts();
+        let weights = [parts[0].1, parts[1].1];
+        let best = usize::from(weights[1] > weights[0]);
+        Recoding::of_mixture(&weights, best, |at| parts[at].0.recoding(state))
+    }
+
+    fn pseudo_count(&mut self, state: &[u64]) -> f64 {
+        self.pseudo_counts.get(state).unwrap_or_else(|| {
+            let answer = self.recoding(state).1.pseudo_count_or(self.total());
+            self.pseudo_counts.keep(state, answer)
+        })
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
@@ -143,13 +162,16 @@ impl Density for DensityBlend {
     }
 
     fn learn(&mut self, states: &States, weights: Option<&[f64]>, poll: Poll<'_>) -> Result<f64> {
-        let [(_, weight), (_, other_weight)] = self.parts();
-        let (binarized, chain) = self.changing();
-        let first =
-            sharing_cap(binarized, chain.nbytes(), |part| part.learn(states, weights, poll))?;
-        let second =
-            sharing_cap(chain, binarized.nbytes(), |part| part.learn(states, weights, poll))?;
-        Ok(0.0 - log2_sum(weight - first, other_weight - second))
+        self.teach(states, weights, false, poll)
+    }
+
+    fn learn_atomically(
+        &mut self,
+        states: &States,
+        weights: Option<&[f64]>,
+        poll: Poll<'_>,
+    ) -> Result<f64> {
+        self.teach(states, weights, true, poll)
     }
 
     fn merge_from(&mut self, other: &dyn Density, poll: Poll<'_>) -> Result<()> {

@@ -15,3 +15,4 @@ pub mod blend;
 pub mod building;
 pub mod cache;
 pub mod chain;
+mod memo;

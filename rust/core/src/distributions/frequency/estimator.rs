@@ -185,24 +185,36 @@ impl Density for Frequency {
         for (at, Factor { fields, masks, .. }) in factors.iter().enumerate() {
             // For each value of the parents, the families seen and their running count.
             let mut groups = HashMap::<Vec<u64>, Vec<(f64, Vec<u64>)>>::new();
-            for (family, count) in self.table.entries(2 * at) {
-                pacer.step()?;
-                groups.try_reserve(1)?;
-                let parents = family.iter().zip(&masks[1]).map(|(word, mask)| word & mask);
-                let group = groups.entry(parents.collect()).or_default();
-                group.try_reserve(1)?;
-                group.push((count + group.last().map_or(0.0, |last| last.0), family));
-            }
+            // Listing them all pays only for many draws.
+            let descends = masks[1].iter().all(|&word| word == 0)
+                && (1..self.table.tree.nodes().len()).contains(&len);
             let mut parents = Vec::new();
             for state in states.data.chunks_exact_mut(space.words()) {
                 pacer.step()?;
                 parents.clear();
                 parents.extend(state.iter().zip(&masks[1]).map(|(word, mask)| word & mask));
-                let family = groups.get(&parents).map(|group| {
-                    let (last, rest) = (&group[group.len() - 1], &group[..group.len() - 1]);
-                    let drawn = rng.f64() * last.0;
-                    &group[rest.partition_point(|&(running, _)| running <= drawn)].1
-                });
+                let found;
+                let family = if descends {
+                    found = self.table.state_at(2 * at, rng.f64());
+                    found.as_ref()
+                } else {
+                    if !groups.contains_key(&parents) {
+                        let mut group = Vec::<(f64, _)>::new();
+                        for (family, count) in self.table.entries_given(2 * at, &parents, &masks[1])
+                        {
+                            pacer.step()?;
+                            group.try_reserve(1)?;
+                            group.push((count + group.last().map_or(0.0, |last| last.0), family));
+                        }
+                        groups.try_reserve(1)?;
+                        groups.insert(parents.clone(), group);
+                    }
+                    let group = &groups[&parents];
+                    group.split_last().map(|(last, rest)| {
+                        let drawn = rng.f64() * last.0;
+                        &group[rest.partition_point(|&(running, _)| running <= drawn)].1
+                    })
+                };
                 for slot in fields.iter().map(|&field| space.slots[field]) {
                     let code = family.map_or_else(|| rng.u64(..=slot.largest), |f| slot.get(f));
                     slot.set(state, code);

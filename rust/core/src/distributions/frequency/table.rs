@@ -36,7 +36,9 @@ impl CountTable {
 
     pub fn add(&mut self, column: usize, state: &[u64], mask: &[u64], count: f64) -> Result<()> {
         let key = ContextBits::long(masked(&mut self.key, state, mask), self.bits);
-        self.tree.add(&mut self.lookup.path, column, key, 0, count)
+        self.tree.add(&mut self.lookup.path, column, key, 0, count)?;
+        self.tree.add_to_subtotals(&self.lookup.path, count);
+        Ok(())
     }
 
     pub fn get(&mut self, column: usize, state: &[u64], mask: &[u64]) -> f64 {
@@ -50,12 +52,32 @@ impl CountTable {
     pub fn entries(&self, column: usize) -> impl Iterator<Item = (Vec<u64>, f64)> {
         let node = |index: u32| &self.tree.nodes()[index as usize];
         let is_leaf = move |&index: &u32| u32::from(node(index).depth) == self.bits;
-        self.tree.walk(column).filter(is_leaf).map(move |leaf| {
-            let mut state = Vec::new();
-            self.tree.leaf_context(leaf, &mut state);
-            state.resize(words_for(self.bits), 0);
-            (state, node(leaf).counts.0[0])
+        self.tree.walk(column).filter(is_leaf).map(|leaf| self.entry(leaf))
+    }
+
+    /// The entries of a column that are `known` wherever `mask` has ones.
+    pub fn entries_given(
+        &self,
+        column: usize,
+        known: &[u64],
+        mask: &[u64],
+    ) -> impl Iterator<Item = (Vec<u64>, f64)> {
+        let near = self.tree.leaves_towards(column, known, mask).map(|leaf| self.entry(leaf));
+        near.filter(move |(state, _)| {
+            state.iter().zip(mask).map(|(word, mask)| word & mask).eq(known.iter().copied())
         })
+    }
+
+    /// The state that a uniform draw from 0 to 1 picks from a column, by its count.
+    pub fn state_at(&self, column: usize, draw: f64) -> Option<Vec<u64>> {
+        self.tree.leaf_at(column, draw).map(|leaf| self.entry(leaf).0)
+    }
+
+    fn entry(&self, leaf: u32) -> (Vec<u64>, f64) {
+        let mut state = Vec::new();
+        self.tree.leaf_context(leaf, &mut state);
+        state.resize(words_for(self.bits), 0);
+        (state, self.tree.nodes()[leaf as usize].counts.0[0])
     }
 
     /// Fills an empty table from what its tree saved.
@@ -69,6 +91,7 @@ impl CountTable {
         self.tree.load(input, |column| (column < columns).then_some(space.bits), poll)?;
         for column in 0..columns {
             poll()?;
+            self.tree.sum_subtotals(column);
             space
                 .adopt(self.entries(column).flat_map(|(state, _)| state).collect())
                 .map_err(|_| damaged())?;

@@ -2,7 +2,6 @@
 
 pub mod bits;
 pub mod distinct;
-pub mod key_set;
 pub mod network;
 pub mod space;
 pub mod weighted;

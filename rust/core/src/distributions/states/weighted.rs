@@ -1,7 +1,7 @@
 //! Distinct states, each with the weight of all its occurrences.
 
-use super::key_set::KeySet;
 use super::space::{Space, States};
+use crate::support::key_set::KeySet;
 use crate::support::memory::try_copy;
 use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;

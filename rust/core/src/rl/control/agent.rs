@@ -50,7 +50,7 @@ fn posteriors(
         let best = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
         for (weight, model) in row.iter_mut().zip(&*models) {
             // A state that every model rules out says nothing about the return.
-            let likelihood = if best.is_finite() { libm::exp2(*weight - best) } else { 1.0 };
+            let likelihood = if best.is_finite() { (*weight - best).exp2() } else { 1.0 };
             *weight = likelihood * (model.weight + 0.5 * model.weight.min(1.0));
         }
         let sum: f64 = row.iter().sum();
@@ -173,29 +173,36 @@ impl CompressAndControl {
     fn learn(&mut self, finished: &Finished, projects: bool, poll: Poll<'_>) -> Result<()> {
         let shares = self.shares(finished, projects)?;
         let (nbytes, words, mut open) = (self.nbytes, self.space().words(), Vec::new());
-        let result = shares.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).try_for_each(|group| {
-            let (action, value, ..) = group[0];
-            let (mut states, mut weights) =
-                (States::zeros(words, group.len())?, try_filled(0.0, group.len())?);
-            for (row, &(_, _, at, weight)) in group.iter().enumerate() {
-                states.data[row * words..][..words]
-                    .copy_from_slice(&finished.states[at * words..][..words]);
-                weights[row] = weight;
-            }
-            let at = self.find_or_add(action, value)?;
-            self.models[action][at].states.begin();
-            open.push((action, value, weights.iter().sum::<f64>()));
-            self.learn_states(action, at, &states, &weights, poll)
-        });
-        for (action, value, weight) in open {
+        let mut groups = shares.chunk_by(|a, b| (a.0, a.1) == (b.0, b.1)).peekable();
+        let result = std::iter::from_fn(|| Some((groups.next()?, groups.peek().is_none())))
+            .try_for_each(|(group, is_last)| {
+                let (action, value, ..) = group[0];
+                let (mut states, mut weights) =
+                    (States::zeros(words, group.len())?, try_filled(0.0, group.len())?);
+                for (row, &(_, _, at, weight)) in group.iter().enumerate() {
+                    states.data[row * words..][..words]
+                        .copy_from_slice(&finished.states[at * words..][..words]);
+                    weights[row] = weight;
+                }
+                let at = self.find_or_add(action, value)?;
+                // Nothing can fail after the last model, so it needs no transaction from outside.
+                if !is_last {
+                    self.models[action][at].states.begin();
+                }
+                open.push((action, value, weights.iter().sum::<f64>(), is_last));
+                self.learn_states((action, at), &states, &weights, is_last, poll)
+            });
+        for (action, value, weight, is_last) in open {
             let models = &mut self.models[action];
             let at = models.partition_point(|model| model.value < value);
             if result.is_ok() {
-                models[at].states.commit();
+                if !is_last {
+                    models[at].states.commit();
+                }
                 models[at].weight += weight;
             } else if models[at].weight == 0.0 {
                 models.remove(at);
-            } else {
+            } else if !is_last {
                 models[at].states.undo();
             }
         }
@@ -224,10 +231,10 @@ impl CompressAndControl {
 
     fn learn_states(
         &mut self,
-        action: usize,
-        at: usize,
+        (action, at): (usize, usize),
         states: &States,
         weights: &[f64],
+        is_atomic: bool,
         poll: Poll,
     ) -> Result<()> {
         let model = &mut *self.models[action][at].states;
@@ -235,7 +242,13 @@ impl CompressAndControl {
         check_total(model.total() + weights.iter().sum::<f64>())?;
         model.apply_cap(self.prototype.max_bytes());
         let weights = Some(weights).filter(|all| all.iter().any(|&weight| weight != 1.0));
-        let result = sharing_cap(model, others, |model| model.learn(states, weights, poll));
+        let result = sharing_cap(model, others, |model| {
+            if is_atomic {
+                model.learn_atomically(states, weights, poll)
+            } else {
+                model.learn(states, weights, poll)
+            }
+        });
         self.nbytes = others + model.nbytes();
         result.map(drop)
     }
@@ -302,7 +315,12 @@ impl CompressAndControl {
             return Err(Error::Argument("a mask must allow an action in each state".into()));
         }
         let mut actions = try_filled(0, states.iter().len())?;
-        let values = self.values(states, poll)?;
+        let all_explore = draws.iter().all(|&draw| draw < epsilon);
+        let values = if all_explore {
+            try_filled(0.0, draws.len() * len)?
+        } else {
+            self.values(states, poll)?
+        };
         for (row, (values, &draw)) in values.chunks(len).zip(draws).enumerate() {
             let options = (0..len).filter(|at| allowed.is_none_or(|all| all[row * len + at]));
             let best = options.clone().map(|at| values[at]).fold(f64::NEG_INFINITY, f64::max);

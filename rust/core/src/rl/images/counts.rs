@@ -5,16 +5,11 @@ use crate::tree::{CountEntry, Counts, Sparse};
 
 /// Counts from which a pass works out the probability of one value, and of all the others.
 pub trait PixelCounts: Counts {
-    /// Whether learning in a known context needs no memory.
-    const INLINE: bool;
-
     /// The probability of the value asked about, and one minus it.
     fn chances(pw: &Self::PerSymbol) -> [f64; 2];
 }
 
 impl PixelCounts for Sparse {
-    const INLINE: bool = false;
-
     #[inline(always)]
     fn chances(&[hit]: &[f64; 1]) -> [f64; 2] {
         [hit, 1.0 - hit]
@@ -33,8 +28,6 @@ pub struct InlineCounts<const N: usize> {
 }
 
 impl<const N: usize> PixelCounts for InlineCounts<N> {
-    const INLINE: bool = true;
-
     #[inline(always)]
     fn chances(pw: &[f64; 2]) -> [f64; 2] {
         *pw

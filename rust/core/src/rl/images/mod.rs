@@ -15,3 +15,4 @@ pub mod building;
 mod counts;
 pub mod density;
 mod pixels;
+pub mod shrinking;

@@ -23,14 +23,8 @@ const NO_PATCH: u64 = u64::MAX;
 /// The pixels whose nodes are fetched together. Each pixel's work waits on the cache at every
 /// node, whereas a loop that only loads lets those waits overlap.
 const GROUP: usize = 32;
-
-/// A pixel's path and prediction for its latest patch. Most patches stay the same from image to
-/// image, and then the prediction that ended one image starts the next.
-#[derive(Clone)]
-struct LatestPatch<T: PixelCounts> {
-    path: TreePath<T>,
-    pw: T::PerSymbol,
-}
+/// A tree of fewer nodes stays in the cache.
+const CACHED_NODES: usize = 1 << 15;
 
 /// A CTS for each pixel. A patch is a pixel's value in the low byte, and its context above.
 pub struct PixelTrees<T: PixelCounts> {
@@ -38,8 +32,13 @@ pub struct PixelTrees<T: PixelCounts> {
     count: u64,
     tree: Tree<T, Switching>,
     lookup: Lookup<T>,
+    /// The image that the patches are of, if there is one.
+    last_image: Vec<u8>,
     patches: Vec<u64>,
-    latest: Vec<LatestPatch<T>>,
+    /// Each pixel's path and prediction for its latest patch. Most patches stay the same from image
+    /// to image, and then the prediction that ended one image starts the next.
+    paths: Vec<TreePath<T>>,
+    predictions: Vec<T::PerSymbol>,
     changed: Vec<usize>,
     /// The count at each open transaction.
     savepoints: Vec<u64>,
@@ -53,11 +52,25 @@ fn symbol(value: u64, nearer: u64) -> u64 {
     u64::from(value != nearer) * (2 * value + 1)
 }
 
-/// Each pixel's patch, for symbols of `bits` bits.
+/// Each pixel's patch, for symbols of `bits` bits. It passes over a row if both that and the one
+/// above it are as they were in the `last` image.
 #[inline(always)]
-fn for_each_patch(image: &[u8], width: usize, bits: u32, mut visit: impl FnMut(usize, u64)) {
-    let mut above: &[u8] = &[];
+fn for_each_patch(
+    image: &[u8],
+    last: &[u8],
+    width: usize,
+    bits: u32,
+    mut visit: impl FnMut(usize, u64),
+) {
+    let (mut upper_row, mut was_same): (&[u8], _) = (&[], true);
     for (y, row) in image.chunks_exact(width).enumerate() {
+        let (above, is_same) = (
+            std::mem::replace(&mut upper_row, row),
+            last.get(y * width..(y + 1) * width) == Some(row),
+        );
+        if std::mem::replace(&mut was_same, is_same) && is_same {
+            continue;
+        }
         let upper = |x: usize| u64::from(above.get(x).copied().unwrap_or(0));
         let (mut left, mut up_left, mut up) = (0, 0, upper(0));
         for (x, &value) in row.iter().enumerate() {
@@ -67,7 +80,6 @@ fn for_each_patch(image: &[u8], width: usize, bits: u32, mut visit: impl FnMut(u
             visit(y * width + x, context << 8 | u64::from(value));
             (left, up_left, up) = (value.into(), up, up_right);
         }
-        above = row;
     }
 }
 
@@ -83,15 +95,15 @@ impl<T: PixelCounts> PixelTrees<T> {
     }
 
     fn over(tree: Tree<T, Switching>, pixels: usize, width: usize) -> Result<Self> {
-        let blank = LatestPatch { path: TreePath::default(), pw: T::PerSymbol::default() };
-        let (patches, latest) = (try_filled(NO_PATCH, pixels)?, try_filled(blank, pixels)?);
         Ok(Self {
             width,
             count: 0,
             tree,
             lookup: Lookup::default(),
-            patches,
-            latest,
+            last_image: Vec::new(),
+            patches: try_filled(NO_PATCH, pixels)?,
+            paths: try_filled(TreePath::default(), pixels)?,
+            predictions: try_filled(T::PerSymbol::default(), pixels)?,
             changed: try_filled(0, pixels)?,
             savepoints: Vec::new(),
         })
@@ -118,9 +130,14 @@ impl<T: PixelCounts> PixelTrees<T> {
         Ok(results)
     }
 
+    fn forget_patches(&mut self) {
+        self.patches.fill(NO_PATCH);
+        self.last_image.clear();
+    }
+
     /// Whether an image of new contexts might not fit.
     fn is_full(&self) -> bool {
-        let room = self.tree.settings().max_bytes / if T::INLINE { 1 } else { 2 };
+        let room = self.tree.settings().max_bytes / if T::HAS_ENTRIES { 2 } else { 1 };
         self.tree.nbytes() + self.patches.len() * CONTEXT_BYTES + SLACK_BYTES > room
     }
 
@@ -135,10 +152,17 @@ impl<T: PixelCounts> PixelTrees<T> {
     /// Finds the path and the prediction of each pixel whose patch has changed.
     fn prepare(&mut self, image: &[u8]) -> Result<()> {
         let (full, mut changes) = (self.is_full(), 0);
-        for_each_patch(image, self.width, self.tree.settings().width, |pixel, patch| {
-            self.changed[changes] = pixel;
-            changes += usize::from(std::mem::replace(&mut self.patches[pixel], patch) != patch);
-        });
+        for_each_patch(
+            image,
+            &self.last_image,
+            self.width,
+            self.tree.settings().width,
+            |pixel, patch| {
+                self.changed[changes] = pixel;
+                changes += usize::from(std::mem::replace(&mut self.patches[pixel], patch) != patch);
+            },
+        );
+        image.clone_into(&mut self.last_image);
         for at in 0..changes {
             if at % GROUP == 0 {
                 self.fetch_new_paths(&self.changed[at..changes.min(at + GROUP)]);
@@ -146,10 +170,10 @@ impl<T: PixelCounts> PixelTrees<T> {
             let pixel = self.changed[at];
             let patch = self.patches[pixel];
             let context = self.context(pixel, patch, full);
-            let LatestPatch { path, pw } = &mut self.latest[pixel];
+            let path = &mut self.paths[pixel];
             self.tree.locate(path, pixel, context);
             self.tree.complete(path, pixel, context)?;
-            *pw = self.tree.predict_path(path, patch as u32 & 0xff);
+            self.predictions[pixel] = self.tree.predict_path(path, patch as u32 & 0xff);
         }
         Ok(())
     }
@@ -181,28 +205,33 @@ impl<T: PixelCounts> PixelTrees<T> {
             return Err(Error::Argument(format!("a model learns at most {MAX_IMAGES} frames")));
         }
         atomically(self, |model| model.prepare(image))?;
-        let Self { tree, latest, patches, savepoints, .. } = self;
+        let Self { tree, paths, predictions, patches, savepoints, .. } = self;
         let len = NEIGHBOURS * tree.settings().width;
         tree.rule.set_time(self.count);
         let mut recoding = Recoding::default();
-        for (pixel, &patch) in patches.iter().enumerate() {
-            if pixel % GROUP == 0 {
-                for &index in latest[pixel..].iter().take(GROUP).flat_map(|next| next.path.nodes())
-                {
+        // Inline counts that need no undoing need no room, so all pixels can go in one pass.
+        let is_cached = tree.nodes().len() < CACHED_NODES;
+        let group = if savepoints.is_empty() && is_cached { paths.len() } else { GROUP };
+        for (first, paths) in (0..).step_by(group).zip(paths.chunks_mut(group)) {
+            if !is_cached {
+                for &index in paths.iter().flat_map(TreePath::nodes) {
                     black_box(tree.nodes()[index as usize].levels);
                 }
             }
-            let LatestPatch { path, pw } = &mut latest[pixel];
             if !savepoints.is_empty() {
-                // The path is complete, so this only makes room for the counts and their undoing.
-                tree.complete(path, pixel, ContextBits::short(patch >> 8, len))?;
+                tree.reserve_paths(paths, len)?;
             }
-            let ([hit, miss], value) = (T::chances(pw), patch as u32 & 0xff);
-            tree.update_path(path, value);
-            *pw = tree.predict_path(path, value);
-            let after = T::chances(pw);
-            let rise = if hit < 0.5 { after[0] - hit } else { miss - after[1] };
-            recoding.include(Recoding { gain: rise / hit, miss: after[1] });
+            let (patches, predictions) = (&patches[first..], &mut predictions[first..]);
+            tree.update_and_predict(
+                paths,
+                |at| patches[at] as u32 & 0xff,
+                |at, pw| {
+                    let ([hit, miss], after) = (T::chances(&predictions[at]), T::chances(&pw));
+                    let rise = if hit < 0.5 { after[0] - hit } else { miss - after[1] };
+                    recoding.include(Recoding { gain: rise / hit, miss: after[1] });
+                    predictions[at] = pw;
+                },
+            );
         }
         self.count += 1;
         Ok(recoding.pseudo_count())
@@ -211,7 +240,7 @@ impl<T: PixelCounts> PixelTrees<T> {
 
 impl<T: PixelCounts> ImageDensity for PixelTrees<T> {
     fn update(&mut self, pixels: &[u8], poll: Poll<'_>) -> Result<Vec<f64>> {
-        if T::INLINE && pixels.len() == self.patches.len() {
+        if !T::HAS_ENTRIES && pixels.len() == self.patches.len() {
             return self.each(pixels, poll, Self::learn);
         }
         atomically(self, |model| model.each(pixels, poll, Self::learn))
@@ -225,7 +254,7 @@ impl<T: PixelCounts> ImageDensity for PixelTrees<T> {
         let full = self.is_full();
         self.each(pixels, poll, |model, image| {
             let mut probability = Odds::ONE;
-            for_each_patch(image, model.width, model.tree.settings().width, |pixel, patch| {
+            for_each_patch(image, &[], model.width, model.tree.settings().width, |pixel, patch| {
                 let (context, value) = (model.context(pixel, patch, full), patch as u32 & 0xff);
                 let pw = model.tree.predict(&mut model.lookup.path, pixel, context, value);
                 probability.multiply(T::chances(&pw)[0]);
@@ -262,7 +291,7 @@ impl<T: PixelCounts> ModelState for PixelTrees<T> {
     fn apply_cap(&mut self, max_bytes: usize) {
         self.tree.set_max_bytes(max_bytes);
         // A patch that stood for a nearby context may now get its own.
-        self.patches.fill(NO_PATCH);
+        self.forget_patches();
     }
 
     fn write(&self, out: &mut StateWriter, poll: Poll<'_>) -> Result<()> {
@@ -288,7 +317,7 @@ impl<T: PixelCounts> Undo for PixelTrees<T> {
 
     fn undo(&mut self) {
         self.count = self.savepoints.pop().unwrap_or(self.count);
-        self.patches.fill(NO_PATCH);
+        self.forget_patches();
         self.tree.undo();
     }
 }

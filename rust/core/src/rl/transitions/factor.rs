@@ -6,8 +6,8 @@ use crate::Result;
 use crate::distributions::conditional::lattice::{Lattice, Spelt};
 use crate::distributions::conditional::leaves::Leaves;
 use crate::distributions::conditional::selection::{Column, Feature, Rows, choose_features};
-use crate::distributions::states::key_set::KeySet;
 use crate::distributions::states::weighted::WeightedStates;
+use crate::support::key_set::KeySet;
 use crate::support::polling::Pacer;
 
 /// The most inputs of a factor. Each one more doubles the work of learning.

@@ -8,7 +8,7 @@
 use super::factor::{Factors, Spelling, StepFactor, Target};
 use crate::Result;
 use crate::distributions::Space;
-use crate::distributions::states::key_set::KeySet;
+use crate::support::key_set::KeySet;
 use crate::support::memory::append;
 use crate::support::polling::Pacer;
 

@@ -7,7 +7,7 @@
 
 use xxhash_rust::xxh3::{Xxh3, xxh3_64_with_seed};
 
-use crate::sequences::channel::Channel;
+use crate::sequences::channel::{Channel, Transcript};
 use crate::sequences::estimator::Estimator;
 use crate::sequences::symbols::{SymbolVec, Symbols};
 use crate::support::error::within_limit;
@@ -54,22 +54,14 @@ fn next_seed(hash: u64, header: &[u8]) -> u64 {
 #[derive(Debug)]
 pub struct SymbolBlockWriter {
     coder: coder::Encoder,
-    symbol: u32,
     pub count: u64,
     seed: u64,
     hash: u64,
 }
 
-impl Channel for SymbolBlockWriter {
-    fn at_least(&mut self, threshold: u32, chance: f64) -> bool {
-        self.coder.encode(self.symbol >= threshold, quantized(chance));
-        self.symbol >= threshold
-    }
-}
-
 impl SymbolBlockWriter {
     pub fn new(seed: u64) -> Self {
-        Self { coder: coder::Encoder::new(Vec::new()), symbol: 0, count: 0, seed, hash: seed }
+        Self { coder: coder::Encoder::new(Vec::new()), count: 0, seed, hash: seed }
     }
 
     pub fn write(
@@ -80,11 +72,16 @@ impl SymbolBlockWriter {
         out: &mut Vec<u8>,
         poll: Poll<'_>,
     ) -> Result<()> {
+        let mut transcript = Transcript::default();
         symbols.in_chunks(scratch.len() as u32, poll, |_, chunk| {
-            for &symbol in chunk {
-                (self.symbol, self.count) = (symbol, self.count + 1);
-                self.hash = hash_symbol(self.hash, symbol);
-                estimator.transmit(self, scratch)?;
+            transcript.decisions.clear();
+            estimator.transcribe(chunk, scratch, &mut transcript)?;
+            let mut decisions = transcript.decisions.iter().peekable();
+            for (position, &symbol) in (0..).zip(chunk) {
+                while let Some(decision) = decisions.next_if(|it| it.position == position) {
+                    self.coder.encode(decision.answer, quantized(decision.chance));
+                }
+                (self.hash, self.count) = (hash_symbol(self.hash, symbol), self.count + 1);
                 if 8 * self.coder.written() as u64 >= BLOCK_BITS {
                     self.close(false, out)?;
                 }
@@ -179,14 +176,15 @@ impl SymbolBlockReader {
         let needed = symbols.as_symbols().len() as u64 + count;
         within_limit("the output", needed, "max_symbols", self.max_symbols)?;
         let (mut decoder, mut hash) = (coder::Decoder::new(coded), self.seed);
+        let mut piece = Vec::new();
         in_pieces(count as usize, poll, |steps| {
             symbols.reserve(steps.len())?;
-            for _ in steps {
-                // Symbols past the most that the model takes can only come from foreign data.
-                let symbol =
-                    estimator.transmit(&mut decoder, &mut self.scratch).map_err(|error| {
-                        if matches!(error, Error::Argument(_)) { mismatch() } else { error }
-                    })?;
+            piece.resize(steps.len(), 0);
+            // Symbols past the most that the model takes can only come from foreign data.
+            estimator.receive(&mut decoder, &mut self.scratch, &mut piece).map_err(|error| {
+                if matches!(error, Error::Argument(_)) { mismatch() } else { error }
+            })?;
+            for &symbol in &piece {
                 hash = hash_symbol(hash, symbol);
                 symbols.push(symbol);
             }

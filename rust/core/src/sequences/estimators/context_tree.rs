@@ -14,15 +14,19 @@
 
 use std::ops::Range;
 
+use super::guessing::Guesses;
 use super::sequence_tree::{SequenceRule, SequenceTree, delegate_to_sequence_tree};
-use crate::sequences::channel::{Channel, bisect};
-use crate::sequences::estimator::{Estimator, trace_by_steps, transmit_by_steps};
+use crate::sequences::channel::{Channel, Transcript, bisect};
+use crate::sequences::estimator::{
+    Estimator, Event, trace_by_steps, transcribe_by_steps, transmit_by_steps,
+};
 use crate::sequences::symbols::Symbols;
+use crate::support::polling::{Pacer, no_poll};
 use crate::support::saving::StateReader;
 use crate::support::undo::Undo;
 use crate::tree::{
-    ContextBits, ContextSource, Counts, Dirichlet, LatestSymbols, LeafIndex, NodeEstimator,
-    Observation, Prediction, Rule, Tree, TreePath,
+    ContextBits, ContextSource, Counts, Dirichlet, Fading, GuessedPaths, LatestSymbols, LeafIndex,
+    MAX_INDEXED_BITS, NodeEstimator, Observation, Prediction, Rule, Tally, Tree, TreePath,
 };
 use crate::{Poll, Result};
 
@@ -32,6 +36,9 @@ const MARKOV_ROOT_BITS: u32 = 12;
 const FEWEST_AHEAD: usize = 8;
 /// How many leaves are looked up in the index at once.
 const LEAVES_AHEAD: usize = 32;
+/// Guessing a decoder's next contexts can pay from so many symbols, in a tree of so many nodes.
+const FEWEST_GUESSED: usize = 256;
+const UNCACHED_NODES: usize = 1 << 15;
 
 /// A context tree that predicts whole symbols.
 #[derive(Debug)]
@@ -39,6 +46,8 @@ pub struct ContextTreeEstimator<T: Counts, R: Rule, E: NodeEstimator = Dirichlet
 {
     inner: SequenceTree<T, R, E, S>,
     leaf_index: LeafIndex,
+    fading: Fading,
+    guesses: Option<Guesses>,
 }
 
 impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimator<T, R, E, S> {
@@ -48,7 +57,7 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimato
     }
 
     fn over(inner: SequenceTree<T, R, E, S>) -> Self {
-        Self { inner, leaf_index: LeafIndex::default() }
+        Self { inner, leaf_index: LeafIndex::default(), fading: Fading::default(), guesses: None }
     }
 
     /// The tree. Under a rule that mixes, its one root is 0.
@@ -78,6 +87,14 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimato
 
     fn alphabet(&self) -> u32 {
         self.tree().settings().alphabet
+    }
+
+    /// Drops the index of leaves if the tree has changed behind its back.
+    fn check_index(&mut self, had_marks: bool) {
+        if had_marks != self.has_marks() {
+            self.leaf_index = LeafIndex::default();
+        }
+        self.leaf_index.check(&self.inner.tree);
     }
 
     /// Finds the path of the present context, and adds any nodes that it lacks.
@@ -132,6 +149,65 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimato
             })?;
             self.inner.advance_all(known).map(drop)?;
             done += found;
+        }
+        Ok(())
+    }
+
+    /// Learns a symbol in a tree with sparse counts, and puts their discounts off.
+    fn step_fading(&mut self, symbol: u32) -> Result<f64> {
+        if self.fading.is_due() {
+            self.inner.tree.catch_up(&mut self.fading, &mut Pacer::new(&mut no_poll))?;
+        }
+        let before = self.tree().nodes().len();
+        self.inner.tree.rule.set_time(self.inner.at.learned);
+        self.descend()?;
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        tree.note_copies(before, &mut self.fading)?;
+        let observed = tree.learn_fading(path, symbol, &mut self.fading)?;
+        self.inner.advance(symbol).map(|()| observed)
+    }
+
+    /// Finds the symbol after a complete path through `channel`, and learns it.
+    #[inline(always)]
+    fn transmit_along(&mut self, pw: T::PerSymbol, channel: &mut dyn Channel) -> Result<u32> {
+        let symbol = bisect(channel, pw.as_ref());
+        self.inner.tree.rule.set_time(self.inner.at.learned);
+        self.inner.tree.update_path(&self.inner.path, symbol);
+        self.inner.advance(symbol).map(|()| symbol)
+    }
+
+    /// Does `receive` in a large tree with dense counts, by finding the likely paths side by side.
+    #[inline(never)]
+    fn receive_guessing(
+        &mut self,
+        guesses: &mut Guesses,
+        channel: &mut dyn Channel,
+        symbols: &mut [u32],
+    ) -> Result<()> {
+        let mut paths = GuessedPaths::default();
+        for place in symbols {
+            let (context, SequenceTree { tree, path, at, .. }) =
+                (self.inner.context(), &mut self.inner);
+            if !paths.expects(context) {
+                paths.clear();
+                if let Some(guessed) = guesses.next(paths.taken()) {
+                    let mut source = at.source.clone();
+                    let later = guessed.map(|symbol| {
+                        source.push(symbol);
+                        source.context()
+                    });
+                    tree.find_guessed(&mut paths, [context].into_iter().chain(later));
+                }
+            }
+            if paths.expects(context) {
+                tree.locate_guessed(path, &mut paths);
+            } else {
+                tree.locate(path, 0, context);
+            }
+            tree.complete(path, 0, context)?;
+            let pw = tree.predict_path(path, 0);
+            *place = self.transmit_along(pw, channel)?;
+            guesses.learn(*place);
         }
         Ok(())
     }
@@ -204,7 +280,44 @@ impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> Estimator
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
+        if !T::DENSE && self.tree().settings().discount > 0.0 {
+            let mut steps = symbols.iter().zip(probabilities);
+            return steps
+                .try_for_each(|(&symbol, out)| self.step_fading(symbol).map(|it| *out = it));
+        }
         self.run(symbols, |at, prediction| probabilities[at] = prediction.observed)
+    }
+
+    fn settle(&mut self, poll: Poll<'_>) -> Result<()> {
+        if T::DENSE {
+            return Ok(());
+        }
+        self.inner.tree.catch_up(&mut std::mem::take(&mut self.fading), &mut Pacer::new(poll))
+    }
+
+    fn transcribe(
+        &mut self,
+        symbols: &[u32],
+        scratch: &mut [f64],
+        transcript: &mut Transcript,
+    ) -> Result<()> {
+        if !(T::DENSE && R::MIXES) {
+            return transcribe_by_steps(self, symbols, scratch, transcript);
+        }
+        let mut rows = vec![0.0; symbols.len() * scratch.len()];
+        self.trace(symbols, &mut rows)?;
+        let rows = rows.chunks_exact(T::PerSymbol::default().as_ref().len());
+        for (at, (&symbol, row)) in symbols.iter().zip(rows).enumerate() {
+            bisect(transcript.about(at, symbol), row);
+        }
+        Ok(())
+    }
+
+    fn replay(&mut self, events: &[Event], poll: Poll<'_>) -> Result<()> {
+        let had_marks = self.has_marks();
+        self.inner.replay(events, poll, |symbol, teach| teach(0, symbol))?;
+        self.check_index(had_marks);
+        Ok(())
     }
 
     fn trace(&mut self, symbols: &[u32], rows: &mut [f64]) -> Result<()> {
@@ -218,10 +331,10 @@ impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> Estimator
     }
 
     fn learn_by_counting(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<Option<f64>> {
-        if !self.inner.follows_counts() || !self.inner.counting_pays(symbols.len()) {
+        if !self.inner.follows_counts() || !self.inner.counting_pays(symbols.len(), 1) {
             return Ok(None);
         }
-        let mut opening = 0;
+        let (mut opening, len) = (0, self.inner.context().len());
         let mut bits = self.inner.reweigh(poll)?;
         while self.lacks_context() {
             bits -= libm::log2(self.learn(symbols.get(opening))?);
@@ -231,28 +344,57 @@ impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> Estimator
             symbols.skip(opening),
             self.alphabet(),
             poll,
-            |inner, context, symbol, count| {
-                inner.tree.add(&mut inner.path, Self::root(context), context, symbol, count)
+            |SequenceTree { tree, path, .. }, tallies, pacer| {
+                if R::MIXES {
+                    return tree.add_all(path, (0, len), tallies, pacer);
+                }
+                for Tally { context, symbol, count } in tallies {
+                    let context = ContextBits::short(context, len);
+                    pacer.step()?;
+                    tree.add(path, Self::root(context), context, symbol, count)?;
+                }
+                Ok(())
             },
         )?;
         self.leaf_index.check(&self.inner.tree);
         Ok(Some(bits - self.inner.reweigh(poll)?))
     }
 
+    #[inline(always)]
     fn transmit(&mut self, channel: &mut dyn Channel, scratch: &mut [f64]) -> Result<u32> {
         if !T::DENSE || self.lacks_context() {
             return transmit_by_steps(self, channel, scratch);
         }
-        self.inner.tree.rule.set_time(self.inner.at.learned);
         let pw = if let Some(leaf) = self.leaf_index.leaf(self.inner.context()) {
             self.inner.tree.predict_from(&self.leaf_index, leaf, &mut self.inner.path)?
         } else {
             self.descend()?;
             self.inner.tree.predict_path(&mut self.inner.path, 0)
         };
-        let symbol = bisect(channel, pw.as_ref());
-        self.inner.tree.update_path(&self.inner.path, symbol);
-        self.inner.advance(symbol).map(|()| symbol)
+        self.transmit_along(pw, channel)
+    }
+
+    fn receive(
+        &mut self,
+        channel: &mut dyn Channel,
+        scratch: &mut [f64],
+        symbols: &mut [u32],
+    ) -> Result<()> {
+        let is_deep = (MAX_INDEXED_BITS + 1..=64).contains(&self.inner.context().len());
+        let is_large =
+            symbols.len() >= FEWEST_GUESSED && self.tree().nodes().len() >= UNCACHED_NODES;
+        if T::DENSE && R::MIXES && is_deep && is_large {
+            let mut guesses = match self.guesses.take() {
+                Some(guesses) => guesses,
+                None => Guesses::new(self.alphabet().ilog2())?,
+            };
+            self.receive_guessing(&mut guesses, channel, symbols)?;
+            self.guesses = Some(guesses);
+            return Ok(());
+        }
+        symbols
+            .iter_mut()
+            .try_for_each(|place| self.transmit(channel, scratch).map(|it| *place = it))
     }
 
     fn try_clone(&self) -> Result<Box<dyn Estimator>> {
@@ -279,9 +421,7 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> Undo
     fn undo(&mut self) {
         let had_marks = self.has_marks();
         self.inner.undo();
-        if had_marks != self.has_marks() {
-            self.leaf_index = LeafIndex::default();
-        }
-        self.leaf_index.check(&self.inner.tree);
+        self.fading = Fading::default();
+        self.check_index(had_marks);
     }
 }

@@ -12,12 +12,15 @@ use std::convert::Infallible;
 use std::ops::Range;
 
 use super::sequence_tree::{SequenceTree, delegate_to_sequence_tree};
-use crate::sequences::channel::Channel;
-use crate::sequences::estimator::Estimator;
+use crate::sequences::channel::{Channel, Transcript};
+use crate::sequences::estimator::{Estimator, Event};
 use crate::sequences::symbols::Symbols;
+use crate::support::memory::append;
 use crate::support::saving::StateReader;
 use crate::support::undo::Undo;
-use crate::tree::{Binary, LatestSymbols, Observation, Tree, TreePath, Weighting};
+use crate::tree::{
+    Binary, LatestSymbols, Observation, Prediction, Tally, Tree, TreePath, Weighting,
+};
 use crate::{Poll, Result};
 
 /// Tjalkens's decomposition by the bits of a symbol, the highest first.
@@ -70,6 +73,33 @@ impl DecomposedCtw {
     fn decision(&mut self, root: usize) -> [f64; 2] {
         let context = self.inner.context();
         self.inner.tree.predict(&mut self.inner.path, root, context, 0)
+    }
+
+    /// Learns symbols, and passes each decision to `record`, with its position and threshold.
+    #[inline(always)]
+    fn run(
+        &mut self,
+        symbols: &[u32],
+        mut record: impl FnMut(usize, u32, Prediction<Binary>),
+    ) -> Result<()> {
+        let (first, contexts) = (self.inner.at.learned, self.inner.advance_all(symbols)?);
+        let mut observations =
+            Vec::with_capacity(symbols.len() * self.decomposition.width as usize);
+        for ((time, context), &symbol) in (first..).zip(contexts).zip(symbols) {
+            self.decomposition.decide_each(|root, threshold| -> Result<bool> {
+                observations.push(Observation {
+                    root,
+                    context,
+                    symbol: (symbol >= threshold).into(),
+                    time,
+                });
+                Ok(symbol >= threshold)
+            })?;
+        }
+        let SequenceTree { tree, path, .. } = &mut self.inner;
+        tree.learn_each(path, observations.into_iter(), |observation, prediction| {
+            record((observation.time - first) as usize, observation.root as u32 + 1, prediction);
+        })
     }
 
     /// Learns the symbol that `answer` picks, given each threshold and the decision's prediction.
@@ -139,44 +169,59 @@ impl Estimator for DecomposedCtw {
     }
 
     fn learn_each(&mut self, symbols: &[u32], probabilities: &mut [f64]) -> Result<()> {
-        let (first, contexts) = (self.inner.at.learned, self.inner.advance_all(symbols)?);
-        let mut observations =
-            Vec::with_capacity(symbols.len() * self.decomposition.width as usize);
-        for ((time, context), &symbol) in (first..).zip(contexts).zip(symbols) {
-            self.decomposition.decide_each(|root, threshold| -> Result<bool> {
-                observations.push(Observation {
-                    root,
-                    context,
-                    symbol: (symbol >= threshold).into(),
-                    time,
-                });
-                Ok(symbol >= threshold)
-            })?;
-        }
         probabilities.fill(1.0);
-        let SequenceTree { tree, path, .. } = &mut self.inner;
-        tree.learn_each(path, observations.into_iter(), |observation, prediction| {
-            probabilities[(observation.time - first) as usize] *= prediction.observed;
+        self.run(symbols, |at, _, prediction| probabilities[at] *= prediction.observed)
+    }
+
+    fn transcribe(
+        &mut self,
+        symbols: &[u32],
+        _: &mut [f64],
+        transcript: &mut Transcript,
+    ) -> Result<()> {
+        self.run(symbols, |at, threshold, prediction| {
+            transcript.about(at, symbols[at]).at_least(threshold, prediction.all[1]);
+        })
+    }
+
+    fn replay(&mut self, events: &[Event], poll: Poll<'_>) -> Result<()> {
+        self.inner.replay(events, poll, |symbol, teach| {
+            let decide = |root, threshold| {
+                teach(root, (symbol >= threshold).into()).map(|()| symbol >= threshold)
+            };
+            self.decomposition.decide_each(decide).map(drop)
         })
     }
 
     fn learn_by_counting(&mut self, symbols: Symbols<'_>, poll: Poll<'_>) -> Result<Option<f64>> {
-        if !self.inner.follows_counts() || !self.inner.counting_pays(symbols.len()) {
+        if !self.inner.follows_counts()
+            || !self.inner.counting_pays(symbols.len(), self.decomposition.width)
+        {
             return Ok(None);
         }
-        let (before, decomposition) = (self.inner.reweigh(poll)?, self.decomposition);
-        self.inner.count(
-            symbols,
-            decomposition.alphabet,
-            poll,
-            |inner, context, symbol, count| {
-                let add = |root, threshold| {
-                    let bit = symbol >= threshold;
-                    inner.tree.add(&mut inner.path, root, context, bit.into(), count).map(|()| bit)
-                };
-                decomposition.decide_each(add).map(drop)
-            },
-        )?;
+        let (before, len) = (self.inner.reweigh(poll)?, self.inner.context().len());
+        let (Decomposition { alphabet, width }, mut all) =
+            (self.decomposition, Vec::<Tally>::new());
+        self.inner.count(symbols, alphabet, poll, |inner, tallies, pacer| {
+            all.clear();
+            for tally in tallies {
+                append(&mut all, &[tally])?;
+            }
+            // One tree after the other, each with its contexts in order, stays in the cache.
+            for place in (0..width).rev() {
+                let threshold = |tally: &Tally| (tally.symbol >> place | 1) << place;
+                all.sort_by_key(threshold);
+                for same in all.chunk_by(|a, b| threshold(a) == threshold(b)) {
+                    let bits =
+                        same.iter().map(|&it| Tally { symbol: it.symbol >> place & 1, ..it });
+                    if threshold(&same[0]) < alphabet {
+                        let root = threshold(&same[0]) as usize - 1;
+                        inner.tree.add_all(&mut inner.path, (root, len), bits, pacer)?;
+                    }
+                }
+            }
+            Ok(())
+        })?;
         Ok(Some(before - self.inner.reweigh(poll)?))
     }
 

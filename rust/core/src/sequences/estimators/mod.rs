@@ -2,6 +2,7 @@
 
 pub mod context_tree;
 pub mod decomposed;
+mod guessing;
 pub mod hierarchical;
 pub mod kt;
 pub mod partition;

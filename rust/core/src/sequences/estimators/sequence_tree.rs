@@ -6,6 +6,7 @@
 
 use std::ops::Range;
 
+use crate::sequences::estimator::Event;
 use crate::sequences::symbols::{Symbols, bits_per_symbol};
 use crate::support::memory::try_filled;
 use crate::support::polling::Pacer;
@@ -13,12 +14,16 @@ use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
 use crate::tree::{
     ContextBits, ContextSource, Counts, Deepest, Dirichlet, LatestSymbols, MAX_CONTEXT_BITS,
-    NodeEstimator, Rule, Switching, Tree, TreePath, Weighting, pack_symbols, push_symbol,
+    NodeEstimator, Rule, Switching, Tally, Tree, TreePath, Weighing, Weighting, pack_symbols,
+    push_symbol,
 };
 use crate::{Error, Poll, Result};
 
 /// The most bits of context and symbol that are counted in a flat table.
 const MAX_TABLE_BITS: u32 = 23;
+/// Longer pairs are counted by sorting, if there are at least so many, and so many at a time.
+const FEWEST_SORTED: usize = 1 << 12;
+const MOST_SORTED: usize = 1 << 19;
 
 /// Where a sequence stands.
 #[derive(Debug, Clone)]
@@ -44,13 +49,15 @@ pub struct SequenceTree<T: Counts, R: Rule, E: NodeEstimator = Dirichlet, S = La
     savepoints: Vec<SequencePosition<S>>,
     /// The tree before it was widened, and how many transactions can still go back to it.
     narrow: Option<(Tree<T, R, E>, usize)>,
+    /// In a canonical copy that follows its model, the block probability of each node.
+    weighed: Option<Weighing>,
 }
 
 impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, E, S> {
     pub fn new(tree: Tree<T, R, E>, source: S, alphabet: u32) -> Self {
         let at = SequencePosition { source, learned: 0, reweighed: true, has_marks: false };
         let path = TreePath::default();
-        Self { tree, path, at, mark: alphabet, savepoints: Vec::new(), narrow: None }
+        Self { tree, path, at, mark: alphabet, savepoints: Vec::new(), narrow: None, weighed: None }
     }
 
     pub fn try_clone(&self) -> Result<Self> {
@@ -149,33 +156,62 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> SequenceTree<T, R, 
         self.tree.settings().width.max(bits_per_symbol(self.tree.settings().alphabet))
     }
 
-    /// Whether counting `symbols` more in a table, then weighing every node, beats single steps.
-    pub fn counting_pays(&self, symbols: usize) -> bool {
+    /// Whether so many symbols are best counted in a flat table.
+    fn suits_table(&self, symbols: usize) -> bool {
         let bits = self.context().len() + self.symbol_bits();
-        bits <= MAX_TABLE_BITS && symbols >= 256 + (1 << bits) + 8 * self.tree.nodes().len()
+        bits <= MAX_TABLE_BITS && symbols >= 256 + (1 << bits)
     }
 
-    /// Enters `symbols`, then calls `add` once for each context and symbol among them, with how
-    /// often the pair came. The caller has checked that [`counting_pays`](Self::counting_pays).
+    /// Whether counting `symbols` more, then weighing every node, beats single steps, of which
+    /// each symbol takes so many.
+    pub fn counting_pays(&self, symbols: usize, steps: u32) -> bool {
+        let (nodes, bits) = (self.tree.nodes().len(), self.context().len() + self.symbol_bits());
+        let can_sort = R::MIXES && bits <= 64 && symbols >= FEWEST_SORTED;
+        (self.suits_table(symbols) || can_sort) && symbols * steps as usize >= 2 * nodes
+    }
+
+    /// Enters `symbols`, then passes `add` the tallies of their contexts and symbols, in one or more
+    /// parts. The caller has checked that [`counting_pays`](Self::counting_pays).
     pub fn count(
         &mut self,
         symbols: Symbols<'_>,
         alphabet: u32,
         poll: Poll<'_>,
-        mut add: impl FnMut(&mut Self, ContextBits<'static>, u32, f64) -> Result<()>,
+        mut add: impl FnMut(&mut Self, &mut dyn Iterator<Item = Tally>, &mut Pacer<'_>) -> Result<()>,
     ) -> Result<()> {
         let (len, bits) = (self.context().len(), self.symbol_bits());
-        let mut table = try_filled(0u64, 1 << (len + bits))?;
-        symbols.in_chunks(alphabet, poll, |_, chunk| {
-            self.at.source.count_into(chunk, bits, &mut table);
-            Ok(())
-        })?;
-        self.at.learned += symbols.len() as u64;
         let mut pacer = Pacer::new(poll);
-        for (pair, &count) in (0u64..).zip(&table).filter(|(_, count)| **count > 0) {
-            pacer.step()?;
-            let context = ContextBits::short(pair >> bits, len);
-            add(self, context, pair as u32 & ((1 << bits) - 1), count as f64)?;
+        self.at.learned += symbols.len() as u64;
+        let tally = |context: u64, pair: u64, count: u64| Tally {
+            context,
+            symbol: (pair & ((1 << bits) - 1)) as u32,
+            count: count as f64,
+        };
+        if self.suits_table(symbols.len()) {
+            let mut table = try_filled(0u64, 1 << (len + bits))?;
+            symbols.in_chunks(alphabet, pacer.poll, |_, chunk| {
+                self.at.source.count_into(chunk, bits, &mut table);
+                Ok(())
+            })?;
+            let seen = (0u64..).zip(&table).filter(|(_, count)| **count > 0);
+            let mut tallies = seen.map(|(pair, &count)| tally(pair >> bits, pair, count));
+            return add(self, &mut tallies, &mut pacer);
+        }
+        // With the nearest bit highest, neighbours in the order share most of their paths.
+        let mask = u64::MAX.unbounded_shr(64 - len);
+        let mut pairs = try_filled(0u64, symbols.len().min(MOST_SORTED))?;
+        for start in (0..symbols.len()).step_by(MOST_SORTED) {
+            pairs.truncate(symbols.len() - start);
+            for (pair, at) in pairs.iter_mut().zip(start..) {
+                let symbol = symbols.get(at).min(alphabet - 1);
+                *pair = (self.context().nearest() & mask).reverse_bits() | u64::from(symbol);
+                self.at.source.push(symbol);
+            }
+            pairs.sort_unstable();
+            let runs = pairs.chunk_by(|a, b| a == b);
+            let mut tallies =
+                runs.map(|run| tally(run[0].reverse_bits() & mask, run[0], run.len() as u64));
+            add(self, &mut tallies, &mut pacer)?;
         }
         Ok(())
     }
@@ -252,6 +288,7 @@ pub trait SequenceRule: Rule {
     fn weigh<T: Counts>(
         tree: &mut Tree<T, Self, impl NodeEstimator>,
         root: usize,
+        known: &mut Weighing,
         poll: Poll<'_>,
     ) -> Result<f64>;
 }
@@ -262,9 +299,10 @@ impl SequenceRule for Weighting {
     fn weigh<T: Counts>(
         tree: &mut Tree<T, Self, impl NodeEstimator>,
         root: usize,
+        known: &mut Weighing,
         poll: Poll<'_>,
     ) -> Result<f64> {
-        tree.reweigh(root, poll)
+        tree.reweigh(root, known, poll)
     }
 }
 
@@ -274,6 +312,7 @@ impl SequenceRule for Deepest {
     fn weigh<T: Counts>(
         tree: &mut Tree<T, Self, impl NodeEstimator>,
         root: usize,
+        _: &mut Weighing,
         _: Poll<'_>,
     ) -> Result<f64> {
         Ok(tree.walk(root).map(|node| tree.log2_pe(&tree.nodes()[node as usize].counts)).sum())
@@ -286,6 +325,7 @@ impl SequenceRule for Switching {
     fn weigh<T: Counts>(
         _: &mut Tree<T, Self, impl NodeEstimator>,
         _: usize,
+        _: &mut Weighing,
         _: Poll<'_>,
     ) -> Result<f64> {
         unreachable!("switching weights depend on the order of the data")
@@ -306,8 +346,44 @@ impl<T: Counts, R: SequenceRule, E: NodeEstimator, S: ContextSource> SequenceTre
     /// Sets all weights from the counts, and returns log₂ of the block probability.
     pub fn reweigh(&mut self, poll: Poll<'_>) -> Result<f64> {
         self.at.reweighed = true;
-        let roots = 0..self.tree.root_count();
-        roots.map(|root| poll().and_then(|()| R::weigh(&mut self.tree, root, poll))).sum()
+        let (known, roots) = (&mut Weighing::new(self.tree.nodes().len()), self.tree.roots());
+        let weigh = |root| poll().and_then(|()| R::weigh(&mut self.tree, root, known, poll));
+        roots.into_iter().map(weigh).sum()
+    }
+
+    /// Does `Estimator::replay`. `lessons` gives the roots that learn a symbol, and what each does.
+    pub fn replay(
+        &mut self,
+        events: &[Event],
+        poll: Poll<'_>,
+        lessons: impl Fn(u32, &mut dyn FnMut(usize, u32) -> Result<()>) -> Result<()>,
+    ) -> Result<()> {
+        let mut known = self.weighed.take().unwrap_or_else(|| Weighing::new(usize::MAX));
+        let (mut pacer, mut roots) = (Pacer::new(poll), Vec::new());
+        for &event in events {
+            pacer.step()?;
+            match event {
+                Event::Restart => self.restart(|_| 0)?,
+                Event::Observe(symbol) => self.enter(symbol)?,
+                Event::Learn(symbol) => {
+                    let (context, Self { tree, path, .. }) = (self.context(), &mut *self);
+                    lessons(symbol, &mut |root, value| {
+                        tree.add(path, root, context, value, 1.0)?;
+                        roots.push(root);
+                        known.note(path, tree.nodes().len())
+                    })?;
+                    self.at.learned += 1;
+                    self.enter(symbol)?;
+                }
+            }
+        }
+        roots.sort_unstable();
+        roots.dedup();
+        for root in roots {
+            R::weigh(&mut self.tree, root, &mut known, pacer.poll)?;
+        }
+        self.weighed = Some(known);
+        Ok(())
     }
 }
 

@@ -6,12 +6,12 @@
 use super::path::TreePath;
 use crate::Result;
 use crate::support::memory::try_filled;
-use crate::tree::trie::NO_NODE;
+use crate::tree::roots::NO_NODE;
 use crate::tree::{ContextBits, ContextSource, Counts, NodeEstimator, Prediction, Rule, Tree};
 use crate::vector::prefetch_whole;
 
 /// The longest contexts that get a table, in bits.
-const MAX_INDEXED_BITS: u32 = 20;
+pub const MAX_INDEXED_BITS: u32 = 20;
 
 /// The leaf of each context under root 0, and the parent of each node.
 ///

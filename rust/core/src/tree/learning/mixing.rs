@@ -2,11 +2,29 @@
 
 use super::path::TreePath;
 use crate::Result;
-use crate::tree::nodes::update::{Blend, NodeUpdater, leaf_pw};
+use crate::tree::nodes::update::{Blend, NodeUpdater, leaf_pw, pair_mut};
 use crate::tree::rules::rule::Shares;
-use crate::tree::{ContextBits, Counts, Node, NodeEstimator, Prediction, Rule, Tree};
+use crate::tree::{ContextBits, CountEntry, Counts, Node, NodeEstimator, Prediction, Rule, Tree};
 
 type NodeUnder<T, R> = Node<T, <R as Rule>::Weight>;
+
+/// An inner node's prediction.
+#[inline(always)]
+fn mix<T: Counts, R: Rule>(
+    rule: &R,
+    estimator: impl NodeEstimator,
+    (entries, level_weights): (&[CountEntry], &[f64]),
+    node: &NodeUnder<T, R>,
+    symbol: u32,
+    child_pw: T::PerSymbol,
+) -> T::PerSymbol {
+    if node.levels == 0 || rule.is_negligible(node.weight) {
+        return child_pw;
+    }
+    let shares = rule.shares(node.weight, node.levels, level_weights);
+    let blend = Blend::new(estimator, &node.counts, shares);
+    blend.pw_each::<T>(node.counts.per_symbol(entries, symbol), child_pw)
+}
 
 impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// The probabilities after `context`: of every symbol with dense counts, or else of `symbol`.
@@ -114,14 +132,70 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     pub fn update_path(&mut self, path: &TreePath<T>, symbol: u32) {
         let mixed = &path.mixed[..path.inner];
         let changed = mixed.iter().map(|&(index, _)| index).chain([path.leaf]);
-        let (nodes, mut updater) = self.updater(changed);
-        updater.learn_leaf(&mut nodes[path.leaf as usize], symbol);
-        for (index, child_pw) in mixed {
-            let node = &mut nodes[*index as usize];
-            if node.levels > 0 {
-                updater.learn(node, symbol, T::pick(child_pw, symbol));
-            }
-        }
+        let (nodes, updater) = self.updater(changed);
+        updater.specialised(
+            #[inline(always)]
+            |mut updater| {
+                updater.learn_leaf(&mut nodes[path.leaf as usize], symbol);
+                let (pairs, last) = mixed.as_chunks();
+                for [(lower, its_child), (upper, upper_child)] in pairs {
+                    let [lower, upper] = pair_mut(nodes, *lower, *upper);
+                    let child_pw = [T::pick(its_child, symbol), T::pick(upper_child, symbol)];
+                    if R::can_pair(lower.levels) & R::can_pair(upper.levels) {
+                        updater.learn_pair([lower, upper], symbol, child_pw);
+                    } else {
+                        updater.learn_any(lower, symbol, child_pw[0]);
+                        updater.learn_any(upper, symbol, child_pw[1]);
+                    }
+                }
+                if let [(index, child_pw)] = last {
+                    updater.learn_any(
+                        &mut nodes[*index as usize],
+                        symbol,
+                        T::pick(child_pw, symbol),
+                    );
+                }
+            },
+        );
+    }
+
+    /// Does [`update_path`](Self::update_path) and then [`predict_path`](Self::predict_path) for
+    /// each path and its symbol, in one pass, and passes each new prediction to `record`.
+    #[inline(always)]
+    pub fn update_and_predict(
+        &mut self,
+        paths: &mut [TreePath<T>],
+        symbol_of: impl Fn(usize) -> u32,
+        mut record: impl FnMut(usize, T::PerSymbol),
+    ) {
+        let (nodes, updater) = self.updater(paths.iter().flat_map(|path| path.nodes()).copied());
+        updater.specialised(
+            #[inline(always)]
+            |mut updater| {
+                for (at, path) in paths.iter_mut().enumerate() {
+                    let (symbol, leaf) = (symbol_of(at), &mut nodes[path.leaf as usize]);
+                    updater.learn_leaf(leaf, symbol);
+                    let mut pw = leaf_pw(updater.estimator, &leaf.counts, updater.entries, symbol);
+                    for (index, child_pw) in &mut path.mixed[..path.inner] {
+                        let node = &mut nodes[*index as usize];
+                        if node.levels > 0 {
+                            updater.learn(node, symbol, T::pick(child_pw, symbol));
+                            *child_pw = pw;
+                            let (rule, weights) = (&*updater.rule, &*updater.level_weights);
+                            pw = mix(
+                                rule,
+                                updater.estimator,
+                                (updater.entries, weights),
+                                node,
+                                symbol,
+                                pw,
+                            );
+                        }
+                    }
+                    record(at, pw);
+                }
+            },
+        );
     }
 
     /// All nodes, and what those in `changed` need to learn. No others may change.
@@ -151,12 +225,14 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
 
     #[inline(always)]
     fn mix(&self, node: &Node<T, R::Weight>, symbol: u32, child_pw: T::PerSymbol) -> T::PerSymbol {
-        if node.levels == 0 || self.rule.is_negligible(node.weight) {
-            return child_pw;
-        }
-        let shares = self.rule.shares(node.weight, node.levels, &self.level_weights);
-        let blend = Blend::new(self.estimator, &node.counts, shares);
-        blend.pw_each::<T>(node.counts.per_symbol(&self.entries, symbol), child_pw)
+        mix(
+            &self.rule,
+            self.estimator,
+            (&self.entries, &self.level_weights),
+            node,
+            symbol,
+            child_pw,
+        )
     }
 
     /// The nodes with levels on a located path, from the root down, each with its shares. If the

@@ -1,6 +1,7 @@
 //! The ways to find a path, predict along it and learn on it.
 
-mod counting;
+pub mod counting;
+pub mod fading;
 pub mod leaf_index;
 pub mod lookahead;
 mod mixing;

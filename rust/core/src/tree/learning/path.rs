@@ -1,7 +1,7 @@
 //! Finding a context's path, and adding the nodes that it lacks.
 
 use crate::Result;
-use crate::tree::trie::{NO_NODE, Root};
+use crate::tree::roots::Root;
 use crate::tree::{ContextBits, CountEntry, Counts, Node, NodeEstimator, Rule, Tree};
 
 /// Scratch space for one context's path. One serves any number of calls and trees.
@@ -59,10 +59,22 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
             path.widen(context.len as usize + 1);
         }
         (path.len, path.fork) = (0, None);
-        let Some(Root { node: mut index, len }) = self.root(root) else { return };
+        let Some(Root { node, len }) = self.root(root) else { return };
         assert_eq!(len, context.len, "the contexts of one root have one length");
-        let (nodes, keys) = (&self.nodes[..], &self.keys[..]);
-        for (at, place) in path.nodes.iter_mut().enumerate() {
+        self.locate_below(path, 0, node, context);
+    }
+
+    /// Does [`locate`](Self::locate) from `index`, which comes after the `kept` first nodes of `path`.
+    #[inline(always)]
+    pub(in crate::tree) fn locate_below(
+        &self,
+        path: &mut TreePath<T>,
+        kept: usize,
+        mut index: u32,
+        context: ContextBits<'_>,
+    ) {
+        let (nodes, keys, len) = (&self.nodes[..], &self.keys[..], context.len);
+        for (at, place) in (kept..).zip(&mut path.nodes[kept..]) {
             *place = index;
             let node = &nodes[index as usize];
             if u32::from(node.depth) == len {
@@ -127,13 +139,15 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         context: ContextBits,
     ) -> Result<()> {
         let mut new_entries = 0;
-        if !T::DENSE {
+        if T::HAS_ENTRIES {
             // Each node may gain an entry, and a cut copies those of the last.
             let held = |&index: &u32| self.nodes[index as usize].counts.entries();
             let copied = path.fork.and(path.nodes().last()).map_or(0, held);
             new_entries = path.len + 1 + copied;
             let discounted = if self.settings.discount > 0.0 { path.nodes() } else { &[] };
-            let writes = path.len + 1 + discounted.iter().map(held).sum::<usize>();
+            let scaled =
+                |index: &u32| self.nodes[*index as usize].counts.writes_to_scale(&self.entries);
+            let writes = path.len + 1 + discounted.iter().map(scaled).sum::<usize>();
             self.check_cap(new_entries * size_of::<CountEntry>())?;
             self.entries.reserve(new_entries, writes)?;
         }
@@ -145,6 +159,17 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
             self.branch(path, root, context, new_entries)?;
         }
         Ok(())
+    }
+
+    /// Makes room to learn one symbol on each of these complete paths, with no discount.
+    pub fn reserve_paths(&mut self, paths: &[TreePath<T>], len: u32) -> Result<()> {
+        let nodes = paths.iter().map(|path| path.len).sum();
+        if T::HAS_ENTRIES {
+            self.check_cap(nodes * size_of::<CountEntry>())?;
+            self.entries.reserve(nodes, nodes)?;
+        }
+        self.level_weights.reserve(0, paths.len() * (len / self.settings.width) as usize)?;
+        self.nodes.reserve(0, nodes)
     }
 
     #[inline(never)]
@@ -163,18 +188,19 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
             }
             _ => 0,
         };
-        let new_roots = (root + 1).saturating_sub(self.roots.len());
         let new_keys = context.words_to_store() as usize;
         self.check_cap(
             2 * size_of::<Node<T, R::Weight>>()
-                + new_roots * size_of::<Root>()
+                + if halves.is_none() { self.roots.growth(root) } else { 0 }
                 + new_entries * size_of::<CountEntry>()
                 + (new_keys + usize::from(new_weights)) * size_of::<u64>(),
         )?;
         self.nodes.reserve(2, 0)?;
-        self.roots.reserve(new_roots, 1)?;
         self.keys.reserve(new_keys, 0)?;
         self.level_weights.reserve(new_weights.into(), 0)?;
+        if halves.is_none() {
+            self.roots.set(root, Root { node: self.nodes.len() as u32, len })?;
+        }
 
         let key = context.store(&mut self.keys);
         let leaf = self.nodes.push(Node {
@@ -198,11 +224,6 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
             upper.children = [self.nodes.push(lower); 2];
             upper.children[context.bit(&self.keys, upper.depth.into())] = leaf;
             *self.nodes.edit(path.nodes[path.len - 1]) = upper;
-        } else {
-            for _ in 0..new_roots {
-                self.roots.push(Root { node: NO_NODE, len: 0 });
-            }
-            *self.roots.edit(root as u32) = Root { node: leaf, len };
         }
         (path.len, path.fork) = (path.len + 1, None);
         Ok(())

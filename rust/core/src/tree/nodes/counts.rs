@@ -7,9 +7,33 @@ use crate::support::undo_vec::UndoVec;
 /// One count of a node with [`Sparse`] counts. Links are indices plus one, and zero is no link.
 #[derive(Debug, Clone, Copy)]
 pub struct CountEntry {
-    count: f64,
+    pub(in crate::tree) count: f64,
     symbol: u32,
     links: [u32; 2],
+    /// Zero, unless the node's discounts are [delayed](crate::tree::Fading). The node's top entry
+    /// then has its clock, and any other the time up to which it has been discounted.
+    pub(in crate::tree) time: u32,
+}
+
+impl CountEntry {
+    /// The discounts that this count is owed. A clock starts at one.
+    #[inline(always)]
+    pub(in crate::tree) fn delay(&self, clock: u32) -> u32 {
+        clock.saturating_sub(self.time.max(1))
+    }
+
+    /// Visits an entry and all that hang from it, each with its index.
+    pub(in crate::tree) fn for_each_under(
+        entries: &[Self],
+        index: u32,
+        visit: &mut impl FnMut(u32, &Self),
+    ) {
+        let entry = &entries[index as usize];
+        visit(index, entry);
+        for link in entry.links.into_iter().filter(|&link| link != 0) {
+            Self::for_each_under(entries, link - 1, visit);
+        }
+    }
 }
 
 /// How often each symbol has followed a context.
@@ -19,8 +43,10 @@ pub trait Counts: Copy + Debug + Send + Sync + 'static {
     ///
     /// [`DENSE`]: Self::DENSE
     type PerSymbol: Copy + Debug + Default + Send + Sync + AsRef<[f64]> + AsMut<[f64]>;
-    /// Whether the counts are inline.
+    /// Whether a pass works out every symbol's value.
     const DENSE: bool;
+    /// Whether the counts lie outside the node, in entries.
+    const HAS_ENTRIES: bool = false;
     /// No counts.
     const EMPTY: Self;
 
@@ -39,6 +65,34 @@ pub trait Counts: Copy + Debug + Send + Sync + 'static {
     #[inline(always)]
     fn count(&self, entries: &[CountEntry], symbol: u32) -> f64 {
         Self::pick(&self.per_symbol(entries, symbol), symbol)
+    }
+
+    /// Multiplies every count by `kept`, adds one to that of `symbol`, and returns what that was.
+    #[inline(always)]
+    fn discount_and_add(
+        &mut self,
+        entries: &mut UndoVec<CountEntry>,
+        symbol: u32,
+        kept: f64,
+    ) -> f64 {
+        discount_at_once(self, entries, symbol, kept)
+    }
+
+    /// The index of the first entry, if there is any.
+    fn top_entry(&self) -> Option<u32> {
+        None
+    }
+
+    /// The index of a symbol's entry, if it has one.
+    fn entry_of(&self, _entries: &[CountEntry], _symbol: u32) -> Option<u32> {
+        None
+    }
+
+    /// The most writes to entries that discounting takes.
+    #[inline(always)]
+    fn writes_to_scale(&self, entries: &[CountEntry]) -> usize {
+        let is_delayed = self.top_entry().is_some_and(|top| entries[top as usize].time > 0);
+        4 + if is_delayed { 0 } else { self.entries() }
     }
 
     /// A copy that shares nothing.
@@ -68,6 +122,19 @@ pub trait Counts: Copy + Debug + Send + Sync + 'static {
         let values = values.as_ref();
         values[symbol as usize % values.len()]
     }
+}
+
+#[inline(always)]
+fn discount_at_once(
+    counts: &mut impl Counts,
+    entries: &mut UndoVec<CountEntry>,
+    symbol: u32,
+    kept: f64,
+) -> f64 {
+    let old = counts.count(entries, symbol);
+    counts.scale(entries, kept);
+    counts.add(entries, symbol, 1.0);
+    old
 }
 
 /// Counts of up to `N` symbols.
@@ -137,7 +204,7 @@ where
 /// A count this small is lost in rounding beside any pseudo-count. Dropping it keeps counts from
 /// becoming subnormal, which is slow.
 #[inline(always)]
-fn decayed(count: f64, factor: f64) -> f64 {
+pub(in crate::tree) fn decayed(count: f64, factor: f64) -> f64 {
     if count > 1e-200 { count * factor } else { 0.0 }
 }
 
@@ -160,14 +227,6 @@ fn search(entries: &[CountEntry], top: u32, symbol: u32) -> (u32, u32, usize) {
     (link, parent, side)
 }
 
-fn visit_from(entries: &[CountEntry], link: u32, visit: &mut impl FnMut(u32, f64)) {
-    if link != 0 {
-        let entry = entries[link as usize - 1];
-        visit(entry.symbol, entry.count);
-        entry.links.into_iter().for_each(|link| visit_from(entries, link, visit));
-    }
-}
-
 fn scale_from(entries: &mut UndoVec<CountEntry>, link: u32, factor: f64) {
     if link != 0 {
         let entry = entries.edit(link - 1);
@@ -188,6 +247,7 @@ fn copy_from(entries: &mut UndoVec<CountEntry>, link: u32) -> u32 {
 impl Counts for Sparse {
     type PerSymbol = [f64; 1];
     const DENSE: bool = false;
+    const HAS_ENTRIES: bool = true;
     const EMPTY: Self = Self { total: 0.0, top: 0, distinct: 0 };
 
     #[inline(always)]
@@ -209,7 +269,7 @@ impl Counts for Sparse {
             let count = &mut entries.edit(link - 1).count;
             return std::mem::replace(count, *count + amount);
         }
-        let link = entries.push(CountEntry { count: amount, symbol, links: [0; 2] }) + 1;
+        let link = entries.push(CountEntry { count: amount, symbol, links: [0; 2], time: 0 }) + 1;
         *(if parent == 0 { &mut self.top } else { &mut entries.edit(parent - 1).links[side] }) =
             link;
         self.distinct += 1;
@@ -222,7 +282,47 @@ impl Counts for Sparse {
     }
 
     fn for_each(&self, entries: &[CountEntry], visit: &mut impl FnMut(u32, f64)) {
-        visit_from(entries, self.top, visit);
+        if let Some(top) = self.top_entry() {
+            CountEntry::for_each_under(entries, top, &mut |_, it| visit(it.symbol, it.count));
+        }
+    }
+
+    /// While the clock runs, the symbol's count must have caught up, and only the top one follows.
+    #[inline]
+    fn discount_and_add(
+        &mut self,
+        entries: &mut UndoVec<CountEntry>,
+        symbol: u32,
+        kept: f64,
+    ) -> f64 {
+        let Some(top) = self.top_entry().filter(|&top| entries[top as usize].time > 0) else {
+            return discount_at_once(self, entries, symbol, kept);
+        };
+        self.total *= kept;
+        let clock = entries[top as usize].time + 1;
+        let own = self.entry_of(entries, symbol).unwrap_or_else(|| {
+            self.add(entries, symbol, 0.0);
+            entries.len() as u32 - 1
+        });
+        let old = entries[own as usize].count;
+        if own != top {
+            let entry = entries.edit(top);
+            (entry.count, entry.time) = (decayed(entry.count, kept), clock);
+        }
+        let entry = entries.edit(own);
+        (entry.count, entry.time) = (decayed(old, kept) + 1.0, clock);
+        self.total += 1.0;
+        old
+    }
+
+    #[inline(always)]
+    fn top_entry(&self) -> Option<u32> {
+        self.top.checked_sub(1)
+    }
+
+    #[inline(always)]
+    fn entry_of(&self, entries: &[CountEntry], symbol: u32) -> Option<u32> {
+        search(entries, self.top, symbol).0.checked_sub(1)
     }
 
     fn duplicate(&self, entries: &mut UndoVec<CountEntry>) -> Self {

@@ -30,7 +30,7 @@ pub trait NodeEstimator: Copy + Debug + Send + Sync + 'static {
     }
 
     /// log₂ Pe of a block with these counts. It is called only if [`BY_COUNTS`](Self::BY_COUNTS).
-    fn log2_pe(self, _counts: &impl Counts, _entries: &[CountEntry]) -> f64 {
+    fn log2_pe(self, _: &impl Counts, _: &[CountEntry], _: &mut [RisingMemo; 2]) -> f64 {
         unreachable!("this estimate depends on more than the counts")
     }
 }
@@ -71,8 +71,13 @@ impl NodeEstimator for Dirichlet {
         counts.total() + self.alpha_total
     }
 
-    fn log2_pe(self, counts: &impl Counts, entries: &[CountEntry]) -> f64 {
-        let term = |count| log2_rising(self.alpha, count);
+    fn log2_pe(
+        self,
+        counts: &impl Counts,
+        entries: &[CountEntry],
+        [of_count, of_total]: &mut [RisingMemo; 2],
+    ) -> f64 {
+        let mut term = |count| of_count.get(self.alpha, count);
         let mut sum = 0.0;
         if counts.entries() <= 2 {
             counts.for_each(entries, &mut |_, count| sum += term(count));
@@ -84,7 +89,35 @@ impl NodeEstimator for Dirichlet {
             sorted.sort_unstable_by(f64::total_cmp);
             sum = sorted.into_iter().map(term).sum();
         }
-        sum - log2_rising(self.alpha_total, counts.total())
+        sum - of_total.get(self.alpha_total, counts.total())
+    }
+}
+
+/// Results of [`log2_rising`] from one start, for small whole steps. By default it keeps none.
+#[derive(Debug, Default)]
+pub struct RisingMemo {
+    known: Vec<f64>,
+    limit: usize,
+}
+
+impl RisingMemo {
+    pub fn up_to(limit: usize) -> Self {
+        Self { known: Vec::new(), limit }
+    }
+
+    #[inline(always)]
+    fn get(&mut self, from: f64, steps: f64) -> f64 {
+        let at = steps as u32 as usize;
+        if at >= self.limit || at as f64 != steps {
+            return log2_rising(from, steps);
+        }
+        if at >= self.known.len() {
+            self.known.resize(at + 1, f64::NAN);
+        }
+        if self.known[at].is_nan() {
+            self.known[at] = log2_rising(from, steps);
+        }
+        self.known[at]
     }
 }
 

@@ -1,10 +1,15 @@
 //! One node's arithmetic. Coded data depends on the exact order of these operations.
 //!
+//! Division is most of the cost, and two take as long as one. So nodes go in pairs where they can.
+//!
 //! With the rule's shares, a node predicts Pw(x) = (stop · Pe(x) + descend · child Pw(x)) / sum.
+
+use wide::f64x2;
 
 use super::counts::{CountEntry, Counts};
 use super::estimator::NodeEstimator;
 use super::node::Node;
+use crate::support::real::Real;
 use crate::support::undo_vec::UndoVec;
 use crate::tree::Rule;
 use crate::tree::rules::rule::{Likelihoods, Shares};
@@ -49,17 +54,32 @@ pub struct Blend<E> {
     pub descend: f64,
 }
 
+/// A blend's `per_count` and `descend`.
+#[inline(always)]
+fn factors<F: Real>(denominator: F, shares: Shares<F>) -> [F; 2] {
+    let unit = F::from(1.0) / (shares.sum * denominator);
+    [shares.stop * unit, shares.descend * denominator * unit]
+}
+
 impl<E: NodeEstimator> Blend<E> {
     #[inline(always)]
     pub fn new(estimator: E, counts: &impl Counts, shares: Shares) -> Self {
-        let denominator = estimator.denominator(counts);
-        let unit = 1.0 / (shares.sum * denominator);
-        Self {
+        let [per_count, descend] = factors(estimator.denominator(counts), shares);
+        Self { estimator, pseudo_count: estimator.pseudo_count(counts), per_count, descend }
+    }
+
+    #[inline(always)]
+    pub fn of_pair<T: Counts>(estimator: E, [a, b]: [&T; 2], shares: Shares<f64x2>) -> [Self; 2] {
+        let denominators = f64x2::new([estimator.denominator(a), estimator.denominator(b)]);
+        let [per_count, descend] = factors(denominators, shares);
+        let (per_count, descend) = (per_count.to_array(), descend.to_array());
+        let blend = |at: usize, counts| Self {
             estimator,
             pseudo_count: estimator.pseudo_count(counts),
-            per_count: shares.stop * unit,
-            descend: shares.descend * denominator * unit,
-        }
+            per_count: per_count[at],
+            descend: descend[at],
+        };
+        [blend(0, a), blend(1, b)]
     }
 
     #[inline(always)]
@@ -80,6 +100,12 @@ impl<E: NodeEstimator> Blend<E> {
         }
         values
     }
+}
+
+/// Two nodes of one path.
+#[inline(always)]
+pub fn pair_mut<N>(nodes: &mut [N], lower: u32, upper: u32) -> [&mut N; 2] {
+    nodes.get_disjoint_mut([lower as usize, upper as usize]).expect("a path has no node twice")
 }
 
 /// The parts of a tree that its nodes need in order to learn.
@@ -106,33 +132,94 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
         &mut self,
         nodes: &mut [Node<T, R::Weight>],
         leaf: u32,
-        above: impl Iterator<Item = u32>,
+        mut above: impl Iterator<Item = u32>,
         symbol: u32,
     ) -> Prediction<T> {
         let (estimator, before) = (self.estimator, nodes[leaf as usize].counts);
         let count = self.learn_leaf(&mut nodes[leaf as usize], symbol);
-        let mut observed = pe_of(estimator, &before, count);
-        let mut all =
-            if T::DENSE { leaf_pw(estimator, &before, &[], 0) } else { T::PerSymbol::default() };
-        for index in above.take_while(|_| R::MIXES) {
-            let node = &mut nodes[index as usize];
-            // A node without levels may learn into inline counts, which then go unread. That spares
-            // the commonest case a test.
-            if self.rule.is_negligible(node.weight) && (T::DENSE || node.levels > 0) {
-                self.learn(node, symbol, observed);
-                continue;
-            }
-            if node.levels == 0 {
-                continue;
-            }
-            let shares = self.rule.shares(node.weight, node.levels, self.level_weights);
-            let (blend, before) = (Blend::new(estimator, &node.counts, shares), node.counts);
-            observed = blend.pw(self.learn(node, symbol, observed), observed);
-            if T::DENSE {
-                all = blend.pw_each::<T>(before.per_symbol(&[], 0), all);
+        let all = if T::DENSE { leaf_pw(estimator, &before, &[], 0) } else { Default::default() };
+        let mut pw = Prediction { all, observed: pe_of(estimator, &before, count) };
+        while let Some(lower) = above.next().filter(|_| R::MIXES) {
+            let Some(upper) = above.next() else {
+                self.climb_one(&mut nodes[lower as usize], symbol, &mut pw);
+                break;
+            };
+            let [lower, upper] = pair_mut(nodes, lower, upper);
+            if T::DENSE && R::can_pair(lower.levels) & R::can_pair(upper.levels) {
+                self.climb_pair([lower, upper], symbol, &mut pw);
+            } else {
+                self.climb_one(lower, symbol, &mut pw);
+                self.climb_one(upper, symbol, &mut pw);
             }
         }
-        Prediction { all, observed }
+        pw
+    }
+
+    #[inline(always)]
+    fn climb_one<T: Counts>(
+        &mut self,
+        node: &mut Node<T, R::Weight>,
+        symbol: u32,
+        pw: &mut Prediction<T>,
+    ) {
+        // A node without levels may learn into inline counts, which then go unread. That spares
+        // the commonest case a test.
+        if self.rule.is_negligible(node.weight) && (T::DENSE || node.levels > 0) {
+            self.learn(node, symbol, pw.observed);
+        } else if node.levels > 0 {
+            let shares = self.rule.shares(node.weight, node.levels, self.level_weights);
+            let (blend, before) = (Blend::new(self.estimator, &node.counts, shares), node.counts);
+            pw.observed = blend.pw(self.learn(node, symbol, pw.observed), pw.observed);
+            if T::DENSE {
+                pw.all = blend.pw_each::<T>(before.per_symbol(&[], 0), pw.all);
+            }
+        }
+    }
+
+    #[inline(always)]
+    fn climb_pair<T: Counts>(
+        &mut self,
+        [lower, upper]: [&mut Node<T, R::Weight>; 2],
+        symbol: u32,
+        pw: &mut Prediction<T>,
+    ) {
+        let mut child_pw = [pw.observed; 2];
+        let shows =
+            [!self.rule.is_negligible(lower.weight), !self.rule.is_negligible(upper.weight)];
+        if shows[0] | shows[1] {
+            let shares = self.rule.shares_of_pair([lower.weight, upper.weight]);
+            let blends = Blend::of_pair(self.estimator, [&lower.counts, &upper.counts], shares);
+            for (at, counts) in [&lower.counts, &upper.counts].into_iter().enumerate() {
+                child_pw[at] = pw.observed;
+                if shows[at] {
+                    pw.observed = blends[at].pw(counts.count(&[], symbol), pw.observed);
+                    pw.all = blends[at].pw_each::<T>(counts.per_symbol(&[], 0), pw.all);
+                }
+            }
+        }
+        self.learn_pair([lower, upper], symbol, child_pw);
+    }
+
+    /// Does [`learn`](Self::learn) for two nodes that can pair.
+    #[inline(always)]
+    pub fn learn_pair<T: Counts>(
+        &mut self,
+        [a, b]: [&mut Node<T, R::Weight>; 2],
+        symbol: u32,
+        child_pw: [f64; 2],
+    ) {
+        let estimator = self.estimator;
+        let denominator =
+            f64x2::new([estimator.denominator(&a.counts), estimator.denominator(&b.counts)]);
+        let pseudo_counts =
+            f64x2::new([estimator.pseudo_count(&a.counts), estimator.pseudo_count(&b.counts)]);
+        let counts = [self.count(&mut a.counts, symbol), self.count(&mut b.counts, symbol)];
+        let counts = [estimator.effective_count(counts[0]), estimator.effective_count(counts[1])];
+        let (numerator, child_pw) = (f64x2::new(counts) + pseudo_counts, f64x2::new(child_pw));
+        self.rule.learn_pair(
+            [&mut a.weight, &mut b.weight],
+            Likelihoods { numerator, denominator, child_pw },
+        );
     }
 
     /// Updates a leaf, and returns the symbol's count before.
@@ -160,15 +247,25 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
         count
     }
 
+    /// Does [`learn`](Self::learn) if the node has levels.
+    #[inline(always)]
+    pub fn learn_any<T: Counts>(
+        &mut self,
+        node: &mut Node<T, R::Weight>,
+        symbol: u32,
+        child_pw: f64,
+    ) {
+        if node.levels > 0 {
+            self.learn(node, symbol, child_pw);
+        }
+    }
+
     /// Counts a symbol, and returns its count before.
     #[inline(always)]
     pub fn count<T: Counts>(&mut self, counts: &mut T, symbol: u32) -> f64 {
         if !self.discounts {
             return counts.add(self.entries, symbol, 1.0);
         }
-        let old = counts.count(self.entries, symbol);
-        counts.scale(self.entries, self.kept);
-        counts.add(self.entries, symbol, 1.0);
-        old
+        counts.discount_and_add(self.entries, symbol, self.kept)
     }
 }

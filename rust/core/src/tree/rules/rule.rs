@@ -6,30 +6,32 @@
 use std::fmt::Debug;
 use std::ops::Range;
 
+use wide::f64x2;
+
 use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo_vec::UndoVec;
 use crate::{Error, Result};
 
 /// A node predicts `(stop · Pe + descend · child Pw) / sum`.
 #[derive(Debug, Clone, Copy)]
-pub struct Shares {
+pub struct Shares<F = f64> {
     /// The share of the node's Pe.
-    pub stop: f64,
+    pub stop: F,
     /// The share of its child's Pw.
-    pub descend: f64,
+    pub descend: F,
     /// The two together.
-    pub sum: f64,
+    pub sum: F,
 }
 
 /// What a node and those below it gave the symbol observed. Pe is `numerator / denominator`.
 #[derive(Debug, Clone, Copy)]
-pub struct Likelihoods {
+pub struct Likelihoods<F = f64> {
     /// The symbol's count, with its pseudo-count.
-    pub numerator: f64,
+    pub numerator: F,
     /// All counts, with their pseudo-counts.
-    pub denominator: f64,
+    pub denominator: F,
     /// The Pw of the child on the path.
-    pub child_pw: f64,
+    pub child_pw: F,
 }
 
 /// How a node mixes its Pe with its child's Pw, and how its weight then moves.
@@ -81,6 +83,20 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
         level_weights: &mut UndoVec<f64>,
         input: &mut StateReader<'_>,
     ) -> Result<()>;
+
+    /// Whether an inner node of so many levels can mix and learn side by side with another.
+    #[inline(always)]
+    fn can_pair(_levels: u16) -> bool {
+        false
+    }
+    /// Does [`shares`](Self::shares) for two nodes that [`can_pair`](Self::can_pair).
+    fn shares_of_pair(&self, _weights: [Self::Weight; 2]) -> Shares<f64x2> {
+        unreachable!("this rule pairs no nodes")
+    }
+    /// Does [`learn`](Self::learn) for two such nodes.
+    fn learn_pair(&self, _weights: [&mut Self::Weight; 2], _seen: Likelihoods<f64x2>) {
+        unreachable!("this rule pairs no nodes")
+    }
 
     /// Whether an inner node's own estimate is lost in rounding, as most near the root soon are.
     #[inline(always)]

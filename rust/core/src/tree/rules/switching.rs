@@ -11,8 +11,11 @@
 
 use std::ops::Range;
 
+use wide::f64x2;
+
 use super::rule::{Likelihoods, Rule, Shares, check_split};
 use crate::Result;
+use crate::support::real::Real;
 use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo_vec::UndoVec;
 
@@ -58,10 +61,10 @@ impl Switching {
 
     /// Updates one level's weight, and returns the probability that the level gave.
     #[inline(always)]
-    fn switch(&self, weight: &mut f64, pe: f64, child_pw: f64) -> f64 {
+    fn switch<F: Real>(&self, weight: &mut F, pe: F, child_pw: F) -> F {
         let stopped = *weight * pe;
-        let mixed = stopped + (1.0 - *weight) * child_pw;
-        *weight = self.rate + self.kept * stopped / mixed;
+        let mixed = stopped + (F::from(1.0) - *weight) * child_pw;
+        *weight = F::from(self.rate) + F::from(self.kept) * stopped / mixed;
         mixed
     }
 }
@@ -105,6 +108,24 @@ impl Rule for Switching {
                 child_pw,
             );
         }
+    }
+
+    #[inline(always)]
+    fn can_pair(levels: u16) -> bool {
+        levels == 1
+    }
+
+    #[inline(always)]
+    fn shares_of_pair(&self, [a, b]: [LevelWeights; 2]) -> Shares<f64x2> {
+        let stop = f64x2::new([a.deepest, b.deepest]);
+        Shares { stop, descend: 1.0 - stop, sum: f64x2::ONE }
+    }
+
+    #[inline(always)]
+    fn learn_pair(&self, [a, b]: [&mut LevelWeights; 2], seen: Likelihoods<f64x2>) {
+        let mut weights = f64x2::new([a.deepest, b.deepest]);
+        self.switch(&mut weights, seen.numerator, seen.child_pw * seen.denominator);
+        [a.deepest, b.deepest] = weights.to_array();
     }
 
     #[inline(always)]

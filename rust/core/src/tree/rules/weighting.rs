@@ -14,6 +14,8 @@
 
 use std::sync::Arc;
 
+use wide::f64x2;
+
 use super::rule::{Likelihoods, Rule, Shares, check_split};
 use crate::Result;
 use crate::support::odds::Odds;
@@ -65,6 +67,24 @@ impl Rule for Weighting {
     #[inline(always)]
     fn learn(&self, beta: &mut Odds, _: u16, _: &mut [f64], seen: Likelihoods) {
         beta.multiply(seen.numerator / (seen.denominator * seen.child_pw));
+    }
+
+    #[inline(always)]
+    fn can_pair(levels: u16) -> bool {
+        levels > 0
+    }
+
+    #[inline(always)]
+    fn shares_of_pair(&self, [a, b]: [Odds; 2]) -> Shares<f64x2> {
+        let stop = f64x2::new([a.value(), b.value()]);
+        Shares { stop, descend: f64x2::ONE, sum: stop + 1.0 }
+    }
+
+    #[inline(always)]
+    fn learn_pair(&self, [a, b]: [&mut Odds; 2], seen: Likelihoods<f64x2>) {
+        let factors = (seen.numerator / (seen.denominator * seen.child_pw)).to_array();
+        a.multiply(factors[0]);
+        b.multiply(factors[1]);
     }
 
     #[inline(always)]

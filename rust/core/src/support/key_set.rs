@@ -10,6 +10,7 @@ use crate::{Error, Result};
 const INDEX_BYTES: usize = 8;
 
 /// A set of keys of one length, which only grows.
+#[derive(Debug)]
 pub struct KeySet {
     words: usize,
     data: UndoVec<u64>,
