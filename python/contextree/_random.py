@@ -1,5 +1,6 @@
 """Seeds and distributions, as users pass them."""
 
+import secrets
 from typing import TypeAlias
 
 import numpy as np
@@ -10,6 +11,8 @@ Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
 
 def native_seed(seed: Seed) -> int:
     """A seed for the core's generator. Drawing it advances a `Generator`."""
+    if seed is None:
+        return secrets.randbits(63)  # making a Generator takes longer than a few draws
     return int(np.random.default_rng(seed).integers(2**63))
 
 

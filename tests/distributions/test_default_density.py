@@ -150,3 +150,13 @@ def test_an_agent_learns_from_wide_states_in_little_memory():
     agent.update(rows[:4000], 0, rows[:4000, 7], True, False)
     assert agent.nbytes < 1000 * 4000
     assert (agent.values(rows[4000:])[:, 0].round() == rows[4000:, 7]).mean() > 0.9
+
+
+def test_remembered_answers_are_those_of_a_new_copy():
+    rng = np.random.default_rng(0)
+    model, rows = ct.BinarizedCTW(fields={"a": 300, "b": 300}), rng.integers(300, size=(600, 2))
+    for row in rows[:4]:
+        model.update(row)
+        for call in ("log2_prob", "pseudo_count"):
+            fresh = [getattr(model.copy(), call)(it) for it in rows]
+            assert getattr(model, call)([rows, rows]).tolist() == [fresh, fresh]

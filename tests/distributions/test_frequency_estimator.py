@@ -1,5 +1,7 @@
 """The maximum-likelihood estimates against counting in numpy."""
 
+import pickle
+
 import numpy as np
 import pytest
 
@@ -56,3 +58,11 @@ def test_any_marginal_of_wide_states():
     assert model.marginal(255)[1] == rows[:, 255].mean()
     assert model.prob([rows[0], 1 - rows[0]]) == pytest.approx([1 / 50, 0])
     assert {*map(tuple, model.sample(20, seed=0))} <= {*map(tuple, rows)}
+
+
+def test_a_few_draws_are_the_first_of_many():
+    model = ct.FrequencyEstimator(bits=12)
+    for part in np.random.default_rng(0).zipf(1.3, (5, 200)) % 4096:
+        model.update(part)
+    for twin in model, pickle.loads(pickle.dumps(model)):
+        assert twin.sample(100, seed=1).tolist() == model.sample(5000, seed=1)[:100].tolist()

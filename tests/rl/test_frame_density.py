@@ -121,3 +121,12 @@ def test_quantize_averages_and_stretches():
     assert ct.rl.FrameDensity((1, 1), 256).quantize([[[0, 255, 0]]]) == 150
     with pytest.raises(ValueError, match="255"):
         ct.rl.FrameDensity().quantize([[300]])
+
+
+@pytest.mark.parametrize("shape", [(210, 160, 3), (97, 33, 4), (5, 7, 1), (1300, 8, 1)])
+@pytest.mark.parametrize("dtype", [np.uint8, np.float64])
+def test_quantize_is_the_mean_over_each_cell(shape, dtype):
+    screen = np.random.default_rng(0).integers(256, size=shape).astype(dtype)[::-1]
+    grey = screen[..., 0] if shape[2] == 1 else screen[..., :3] @ [0.299, 0.587, 0.114]
+    means = grey.repeat(4, 0).repeat(9, 1).reshape(4, shape[0], 9, shape[1]).mean((1, 3))
+    assert abs(ct.rl.FrameDensity((4, 9), 256).quantize(screen) - means).max() < 0.501

@@ -8,7 +8,13 @@ from numpy.typing import ArrayLike, NDArray
 
 from contextree._arguments import amount, real, whole
 from contextree._model import Model
-from contextree._native.rl import DEFAULT_IMAGE_MAX_BYTES, MAX_LEVELS, MAX_PIXELS, ImageModel, shrink
+from contextree._native.rl import (
+    DEFAULT_IMAGE_MAX_BYTES,
+    MAX_LEVELS,
+    MAX_PIXELS,
+    ImageModel,
+    shrink,
+)
 from contextree.distributions._batches import shaped
 from contextree.distributions._fields import as_array, make_field
 from contextree.distributions._spaces import Shape, flatten_tail
@@ -123,7 +129,9 @@ class FrameDensity(Model[ImageModel]):
             raise ValueError(f"white must be positive and finite, not {white}")
         is_bytes = screen.dtype == np.uint8
         if not (is_bytes and white >= 255) and not 0 <= screen.min() <= screen.max() <= white:
-            raise ValueError(f"an image runs from 0 to {white}, not {screen.min()} to {screen.max()}")
+            raise ValueError(
+                f"an image runs from 0 to {white}, not {screen.min()} to {screen.max()}"
+            )
         if not (is_bytes and screen.flags.c_contiguous):
             screen = np.require(screen, np.uint8 if is_bytes else np.float32, "CA")
         return shrink(screen, white, self._shape, self.levels).reshape(self._shape)

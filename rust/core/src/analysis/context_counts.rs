@@ -3,6 +3,7 @@
 //! The online tree in `tree` holds weights for one prior and one depth. This one holds only counts,
 //! ends where a context has had one symbol alone, and knows which leaf each symbol lies in.
 
+use std::borrow::Borrow;
 use std::ops::Range;
 
 use super::special::{RisingLogs, log2_add};
@@ -174,15 +175,16 @@ impl ContextCounts {
     }
 
     /// Doubles the depth for as long as the data wants longer contexts under the best of `priors`.
-    pub fn deepened(
-        symbols: &[u32],
+    /// `count` does [`new`](Self::new) for some settings.
+    pub fn deepened<C: Borrow<Self>>(
         (alphabet, mut depth, rare): (u32, u32, u32),
         priors: &[TreePrior],
-        max_bytes: usize,
         pacer: &mut Pacer<'_>,
-    ) -> Result<Self> {
+        mut count: impl FnMut((u32, u32, u32), &mut Pacer<'_>) -> Result<C>,
+    ) -> Result<C> {
         loop {
-            let counts = Self::new(symbols, (alphabet, depth, rare), max_bytes, pacer)?;
+            let counted = count((alphabet, depth, rare), pacer)?;
+            let counts = counted.borrow();
             let reach = counts.reach(&counts.weigh(counts.best_prior(priors, pacer)?)?.1)?;
             let is_cut_off = |it: &CountedContext| {
                 it.level == depth && it.cells.len() > 1 && it.total >= rare.max(4) && !it.is_start
@@ -191,7 +193,7 @@ impl ContextCounts {
             let wanting: f64 = cut_off.map(|(it, reach)| reach * f64::from(it.total)).sum();
             if depth >= MAX_CHOSEN_DEPTH || wanting <= DEEPENING_SHARE * counts.cell_of.len() as f64
             {
-                return Ok(counts);
+                return Ok(counted);
             }
             depth = MAX_CHOSEN_DEPTH.min(2 * depth);
         }

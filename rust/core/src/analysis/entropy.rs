@@ -17,7 +17,7 @@ use std::f64::consts::LOG2_E;
 use fastrand::Rng;
 
 use super::context_counts::{ContextCounts, CountedContext, TreePrior, depth_within};
-use super::special::{digamma, draw_gamma, draw_normal};
+use super::special::{digamma, draw_gamma, draw_gamma_and_log, draw_normal};
 use crate::support::memory::try_filled;
 use crate::support::polling::Pacer;
 use crate::{Poll, Result};
@@ -84,7 +84,10 @@ impl EntropyPosterior {
                 (symbols.len() >> RARE_BITS) as u32,
             );
             let some = Vec::from_iter(priors.iter().copied().skip(1).step_by(4));
-            ContextCounts::deepened(symbols, settings, &some, max_bytes, pacer)?
+            let count = |settings, pacer: &mut Pacer<'_>| {
+                ContextCounts::new(symbols, settings, max_bytes, pacer)
+            };
+            ContextCounts::deepened(settings, &some, pacer, count)?
         };
         let evidence = counts.evidence(&priors, pacer)?;
         let best = evidence.iter().copied().fold(f64::MIN, f64::max);
@@ -185,9 +188,9 @@ impl EntropyPosterior {
         let seen =
             self.counts.cells_of(context).iter().map(|cell| (f64::from(cell.count) + alpha, 0.0));
         for (shape, within) in seen.chain((0..groups).map(|_| (shape, within))) {
-            let mass = draw_gamma(shape, rng).max(f64::MIN_POSITIVE);
+            let (mass, log) = draw_gamma_and_log(shape, rng);
             total += mass;
-            sum += mass * (within - mass.ln());
+            sum += mass * (within - log);
         }
         (total.ln() + sum / total) * LOG2_E
     }

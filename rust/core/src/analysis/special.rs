@@ -1,6 +1,6 @@
 //! Special functions, and draws from the distributions that go with them.
 
-use std::f64::consts::{LOG2_E, TAU};
+use std::f64::consts::LOG2_E;
 
 use fastrand::Rng;
 
@@ -62,25 +62,56 @@ pub fn chi_square_tail(value: f64, freedom: f64) -> f64 {
     front / (x + 1.0 - a + rest)
 }
 
-/// A standard normal draw, by Box and Muller's method.
+/// A standard normal draw, by the ratio of uniforms, which seldom needs a logarithm. Leva, "A fast
+/// normal random number generator", 1992.
+#[inline]
 pub fn draw_normal(rng: &mut Rng) -> f64 {
-    (-2.0 * (1.0 - rng.f64()).ln()).sqrt() * (TAU * rng.f64()).cos()
+    loop {
+        let (u, v) = (1.0 - draw_uniform(rng), 1.7156 * (draw_uniform(rng) - 0.5));
+        let (x, y) = (u - 0.449871, v.abs() + 0.386595);
+        let bound = x * x + y * (0.196 * y - 0.25472 * x);
+        if bound < 0.27597 || (bound < 0.27846 && v * v < -4.0 * u * u * u.ln()) {
+            return v / u;
+        }
+    }
 }
 
-/// A draw from the gamma distribution of unit scale, by Marsaglia and Tsang's method.
+#[inline(always)]
+fn draw_uniform(rng: &mut Rng) -> f64 {
+    (rng.u64(..) >> 11) as i64 as f64 / (1u64 << 53) as f64
+}
+
+/// A draw from the gamma distribution of unit scale and a shape of one or more, by Marsaglia and
+/// Tsang's method.
+#[inline]
 pub fn draw_gamma(shape: f64, rng: &mut Rng) -> f64 {
-    if shape < 1.0 {
-        return draw_gamma(shape + 1.0, rng) * rng.f64().powf(1.0 / shape);
-    }
     let offset = shape - 1.0 / 3.0;
+    let scale = (9.0 * offset).sqrt().recip();
     loop {
-        let normal = draw_normal(rng);
-        let cube = (1.0 + normal / (9.0 * offset).sqrt()).powi(3);
-        if cube > 0.0 && rng.f64().ln() < normal * normal / 2.0 + offset * (1.0 - cube + cube.ln())
+        let (normal, uniform) = (draw_normal(rng), draw_uniform(rng));
+        let (cube, square) = ((1.0 + normal * scale).powi(3), normal * normal);
+        let is_plainly_in = uniform < 1.0 - 0.0331 * square * square;
+        if cube > 0.0
+            && (is_plainly_in || uniform.ln() < square / 2.0 + offset * (1.0 - cube + cube.ln()))
         {
             return offset * cube;
         }
     }
+}
+
+/// A gamma draw of any shape, and its logarithm. One that is surely below 10⁻¹⁵ is given as zero.
+#[inline]
+pub fn draw_gamma_and_log(shape: f64, rng: &mut Rng) -> (f64, f64) {
+    if shape >= 1.0 {
+        let draw = draw_gamma(shape, rng);
+        return (draw, draw.ln());
+    }
+    let log_factor = (1.0 - draw_uniform(rng)).ln() / shape;
+    if log_factor < -40.0 {
+        return (0.0, log_factor);
+    }
+    let log = draw_gamma(shape + 1.0, rng).ln() + log_factor;
+    (log.exp(), log)
 }
 
 #[cfg(test)]
@@ -100,10 +131,21 @@ mod tests {
     }
 
     #[test]
+    fn normal_draws_have_the_right_tails() {
+        let rng = &mut Rng::with_seed(0);
+        let draws = Vec::from_iter((0..400_000).map(|_| draw_normal(rng)));
+        for edge in [-2.5, -1.0, 0.0, 0.5, 2.0, 3.0f64] {
+            let expected = 2e5 * libm::erfc(edge / 2f64.sqrt());
+            let found = draws.iter().filter(|&&draw| draw > edge).count() as f64;
+            assert!((found - expected).abs() < 4.0 * expected.min(4e5 - expected).sqrt());
+        }
+    }
+
+    #[test]
     fn gamma_draws_have_the_right_mean_logarithm() {
         let rng = &mut Rng::with_seed(0);
         for shape in [0.5, 1.0, 7.0] {
-            let mean = (0..100_000).map(|_| draw_gamma(shape, rng).ln()).sum::<f64>() / 1e5;
+            let mean = (0..100_000).map(|_| draw_gamma_and_log(shape, rng).1).sum::<f64>() / 1e5;
             assert!((mean - (digamma(shape + 1.0) - 1.0 / shape)).abs() < 0.02);
         }
     }

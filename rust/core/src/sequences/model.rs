@@ -168,7 +168,7 @@ impl SequenceModel {
                 let costs = &mut costs[span];
                 estimator.learn_each(chunk, costs)?;
                 length.add(costs.iter().copied());
-                costs.iter_mut().for_each(|place| *place = 0.0 - place.log2());
+                costs.iter_mut().for_each(|place| *place = cost(*place));
                 Ok(())
             })?;
             estimator.settle(poll).map(|()| length.bits())

@@ -6,6 +6,10 @@ use super::memory::{prefer_huge_pages, try_copy};
 use super::undo::Undo;
 use crate::Result;
 
+/// The places that the log keeps between transactions.
+const KEPT_LOG: usize = 1 << 10;
+const KEPT_LOG_AFTER_UNDO: usize = 1 << 15;
+
 #[derive(Debug, Clone, Copy)]
 struct Savepoint {
     items: usize,
@@ -68,9 +72,25 @@ impl<T: Copy> UndoVec<T> {
             return Ok(self.log.try_reserve(writes)?);
         }
         self.log.try_reserve(self.guarded)?;
+        prefer_huge_pages(&self.log);
         self.log.extend((0..).zip(self.items[..self.guarded].iter().copied()));
         self.guarded = 0;
         Ok(())
+    }
+
+    fn end_transaction(&mut self, kept: usize) {
+        let Some(savepoint) = self.savepoints.pop() else { return };
+        self.guarded = savepoint.outer_guarded;
+        if self.guarded == 0 {
+            self.log.truncate(savepoint.logged);
+        } else {
+            // The enclosing transaction inherits this log, and may now be due to copy the array.
+            // Without the memory for that, it goes on logging.
+            drop(self.reserve_log(0));
+        }
+        if self.savepoints.is_empty() {
+            self.log.shrink_to(kept);
+        }
     }
 
     /// Appends an item and returns its index.
@@ -126,18 +146,7 @@ impl<T: Copy> Undo for UndoVec<T> {
     }
 
     fn commit(&mut self) {
-        let Some(savepoint) = self.savepoints.pop() else { return };
-        self.guarded = savepoint.outer_guarded;
-        if self.guarded == 0 {
-            self.log.truncate(savepoint.logged);
-        } else {
-            // The enclosing transaction inherits this log, and may now be due to copy the array.
-            // Without the memory for that, it goes on logging.
-            drop(self.reserve_log(0));
-        }
-        if self.savepoints.is_empty() {
-            self.log.shrink_to(1024);
-        }
+        self.end_transaction(KEPT_LOG);
     }
 
     fn undo(&mut self) {
@@ -149,7 +158,8 @@ impl<T: Copy> Undo for UndoVec<T> {
         if self.items.capacity() > 4 * savepoint.items + (1 << 16) {
             self.items.shrink_to_fit();
         }
-        self.commit();
+        // What is undone is mostly a question, and the next will need as much room.
+        self.end_transaction(KEPT_LOG_AFTER_UNDO);
     }
 }
 

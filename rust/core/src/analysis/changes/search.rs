@@ -6,6 +6,9 @@
 //! Lungu, Papageorgiou and Kontoyiannis, "Change-point detection and segmentation of discrete data
 //! using Bayesian context trees", 2022.
 
+use std::collections::HashMap;
+use std::rc::Rc;
+
 use super::candidates::candidates;
 use super::cuts::Cuts;
 use super::exact::best_cuts;
@@ -67,54 +70,100 @@ pub struct Changes {
     pub split: f64,
 }
 
+/// A sequence, and the counts that searches have made of it and that later ones may share.
+struct CountedSequence<'a> {
+    symbols: &'a [u32],
+    alphabet: u32,
+    shared: Option<HashMap<(u32, u32, u32), Rc<ContextCounts>>>,
+}
+
+impl CountedSequence<'_> {
+    fn count(
+        &mut self,
+        settings: (u32, u32, u32),
+        pacer: &mut Pacer<'_>,
+    ) -> Result<Rc<ContextCounts>> {
+        if let Some(counts) = self.shared.as_ref().and_then(|shared| shared.get(&settings)) {
+            return Ok(Rc::clone(counts));
+        }
+        let counts = Rc::new(ContextCounts::new(self.symbols, settings, DEFAULT_MAX_BYTES, pacer)?);
+        if let Some(shared) = &mut self.shared {
+            shared.insert(settings, Rc::clone(&counts));
+        }
+        Ok(counts)
+    }
+}
+
+/// What one search found, and log₂ of its probability.
+struct FoundCuts {
+    skeleton: Skeleton,
+    positions: Vec<usize>,
+    score: f64,
+}
+
+impl FoundCuts {
+    fn with_intervals(self, poll: Poll<'_>) -> Result<Changes> {
+        let Self { skeleton, positions, .. } = self;
+        let mut cuts = Cuts::new(&skeleton, &positions, Pacer::new(poll))?;
+        let intervals = (0..cuts.count()).map(|cut| cuts.interval(cut)).collect::<Result<_>>()?;
+        let TreePrior { alpha, split } = skeleton.prior;
+        Ok(Changes { positions, intervals, depth: skeleton.depth(), alpha, split })
+    }
+}
+
 impl ChangeSearch {
     /// Finds the changes in `symbols`, among which may be gaps.
     pub fn run(self, symbols: &[u32], alphabet: u32, poll: Poll<'_>) -> Result<Changes> {
+        self.best_search(symbols, alphabet, poll)?.with_intervals(poll)
+    }
+
+    fn best_search(self, symbols: &[u32], alphabet: u32, poll: Poll<'_>) -> Result<FoundCuts> {
         // Among many symbols, a context is followed by few, which smaller pseudo-counts suit.
         let smaller = |alpha: &f64| {
             Some(alpha / 4.0).filter(|at| at * f64::from(alphabet) >= 1.0 && self.depth != Some(0))
         };
         let alphas = Vec::from_iter(std::iter::successors(Some(0.5), smaller));
+        let is_single = alphabet < MANY_SYMBOLS || self.depth.is_some();
+        let mut sequence =
+            CountedSequence { symbols, alphabet, shared: (!is_single).then(HashMap::new) };
         let mut run = |search: Self, alphas: &[f64], markup| {
-            search.run_with(symbols, alphabet, alphas, markup, poll)
+            search.run_with(&mut sequence, alphas, markup, poll)
         };
-        if alphabet < MANY_SYMBOLS || self.depth.is_some() {
-            return Ok(run(self, &alphas, 1.0)?.0);
+        if is_single {
+            return run(self, &alphas, 1.0);
         }
-        let mut run_or_flatter = |depth, markup| -> Result<Changes> {
+        let mut run_or_flatter = |depth, markup| -> Result<FoundCuts> {
             let search = Self { depth, changes: None, ..self };
-            let (found, score) = run(search, &alphas, markup)?;
+            let found = run(search, &alphas, markup)?;
             if found.positions.is_empty() {
                 return Ok(found);
             }
             // Where symbols are about equally likely, cuts pay just by throwing noisy counts away.
-            let (flatter, its_score) = run(search, &FLAT_ALPHAS, markup)?;
-            Ok(if its_score > score { flatter } else { found })
+            let flatter = run(search, &FLAT_ALPHAS, markup)?;
+            Ok(if flatter.score > found.score { flatter } else { found })
         };
         let found = run_or_flatter(None, 1.0)?;
         // A deep tree can hold two sources side by side, such as prose and code, and so need no cut.
         let shallow = run_or_flatter(Some(1), SHALLOW_MARKUP)?;
         let is_shallow = shallow.positions.len() > found.positions.len();
         if self.changes.is_some() {
-            return Ok(run(Self { depth: is_shallow.then_some(1), ..self }, &alphas, 1.0)?.0);
+            return run(Self { depth: is_shallow.then_some(1), ..self }, &alphas, 1.0);
         }
         Ok(if is_shallow { shallow } else { found })
     }
 
-    /// The changes under whichever of `alphas` suits the whole, and log₂ of their probability.
+    /// The changes under whichever of `alphas` suits the whole.
     /// A cut costs `markup` times what its hazard says.
     fn run_with(
         self,
-        symbols: &[u32],
-        alphabet: u32,
+        sequence: &mut CountedSequence<'_>,
         alphas: &[f64],
         markup: f64,
         poll: Poll<'_>,
-    ) -> Result<(Changes, f64)> {
+    ) -> Result<FoundCuts> {
         let mut pacer = Pacer::new(poll);
-        let skeleton = self.skeleton(symbols, alphabet, alphas, &mut pacer)?;
-        let (len, depth, TreePrior { alpha, split }) =
-            (skeleton.len(), skeleton.depth(), skeleton.prior);
+        let skeleton = self.skeleton(sequence, alphas, &mut pacer)?;
+        let (symbols, alphabet, len) = (sequence.symbols, sequence.alphabet, skeleton.len());
         let hazard = check_hazard(self.hazard.unwrap_or(0.1 / len as f64))?;
         let price = markup * ((1.0 - hazard) / hazard).log2();
         if let Some(changes) = self.changes.filter(|&changes| changes >= len) {
@@ -134,31 +183,32 @@ impl ChangeSearch {
             let found = points_of_no_return(&skeleton, &cuts.bounds, price)?;
             cuts.insert(found);
         }
-        let intervals = (0..cuts.count()).map(|cut| cuts.interval(cut)).collect::<Result<_>>()?;
         let positions = cuts.bounds[1..=cuts.count()].to_vec();
-        Ok((Changes { positions, intervals, depth, alpha, split }, score))
+        Ok(FoundCuts { skeleton, positions, score })
     }
 
     fn skeleton(
         self,
-        symbols: &[u32],
-        alphabet: u32,
+        sequence: &mut CountedSequence<'_>,
         alphas: &[f64],
         pacer: &mut Pacer<'_>,
     ) -> Result<Skeleton> {
+        let (symbols, alphabet) = (sequence.symbols, sequence.alphabet);
         // With this chance a context has less than one child that splits, so trees stay small.
         let split = 1.0 / (f64::from(alphabet) + 1.0);
         let priors = Vec::from_iter(alphas.iter().map(|&alpha| TreePrior { alpha, split }));
         let least_depth =
             self.depth.unwrap_or(depth_within(FULL_CONTEXTS.min(symbols.len()), alphabet.max(2)));
         let counts = if self.depth.is_some() {
-            ContextCounts::new(symbols, (alphabet, least_depth, 0), DEFAULT_MAX_BYTES, pacer)?
+            sequence.count((alphabet, least_depth, 0), pacer)?
         } else {
             let settings = (alphabet, least_depth, (symbols.len() >> RARE_BITS) as u32);
-            ContextCounts::deepened(symbols, settings, &priors, DEFAULT_MAX_BYTES, pacer)?
+            ContextCounts::deepened(settings, &priors, pacer, |at, pacer| {
+                sequence.count(at, pacer)
+            })?
         };
         let prior = counts.best_prior(&priors, pacer)?;
-        Skeleton::new(counts, prior, least_depth, pacer)
+        Skeleton::new(&counts, prior, least_depth, pacer)
     }
 
     fn search<'a, 'p>(

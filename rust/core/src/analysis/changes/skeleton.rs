@@ -3,7 +3,7 @@
 use crate::Result;
 use crate::analysis::context_counts::{ContextCounts, TreePrior};
 use crate::analysis::special::RisingLogs;
-use crate::support::memory::try_filled;
+use crate::support::memory::{try_copy, try_filled};
 use crate::support::polling::Pacer;
 
 /// A context below the least depth is kept if the whole sequence's tree has it with this chance.
@@ -40,7 +40,7 @@ pub struct Skeleton {
 impl Skeleton {
     /// All contexts of up to `least_depth` symbols, and the longer ones that the data wants.
     pub fn new(
-        mut counts: ContextCounts,
+        counts: &ContextCounts,
         prior: TreePrior,
         least_depth: u32,
         pacer: &mut Pacer<'_>,
@@ -74,7 +74,7 @@ impl Skeleton {
             }
         }
         (1..cells_within.len()).for_each(|level| cells_within[level] += cells_within[level - 1]);
-        let mut cell_of = std::mem::take(&mut counts.cell_of);
+        let mut cell_of = try_copy(&counts.cell_of)?;
         cell_of.iter_mut().for_each(|cell| *cell = kept_cell[*cell as usize]);
 
         let block = (BLOCK_PER_CELL * cells.len() / 2).next_power_of_two().max(256);

@@ -8,6 +8,7 @@ use super::contingency::Strata;
 use super::screening::shortlist;
 use super::series::Lagged;
 use crate::Result;
+use crate::distributions::conditional::cube::log2_block_by_cube;
 use crate::distributions::conditional::lattice::Lattice;
 use crate::distributions::conditional::selection::{Column, Rows, choose_inputs};
 use crate::distributions::states::weighted::WeightedStates;
@@ -53,7 +54,14 @@ impl<'a> LagCoder<'a, '_> {
             );
             table.add(&row, count.into())?;
         }
-        let mut lattice = Lattice::new(inputs.len(), &[self.output.gap().max(2).into()]);
+        let (sizes, alphabet) =
+            (Vec::from_iter(inputs.iter().map(|it| it.gap() as usize)), self.output.gap().max(2));
+        if let Some(block) =
+            log2_block_by_cube(&table, &sizes, alphabet as usize, self.max_bytes, &mut self.pacer)?
+        {
+            return Ok(-block);
+        }
+        let mut lattice = Lattice::new(inputs.len(), &[alphabet.into()]);
         if !lattice.learn_all(&table, self.max_bytes, &mut self.pacer)? {
             return Err(over_cap(self.max_bytes));
         }

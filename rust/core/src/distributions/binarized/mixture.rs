@@ -228,13 +228,18 @@ impl Density for BinarizedCtw {
         let MixtureStructure { space, components } = &*self.structure;
         let mut table = empty_table(space, fields)?;
         let sums = components.iter().map(|c| Enumeration::new(&c.space, &c.network, fields));
-        for (at, sum) in sums.collect::<Result<Vec<_>>>()?.iter().enumerate() {
+        let (sums, weights) = (sums.collect::<Result<Vec<_>>>()?, &self.evidence.weights);
+        let mut order = Vec::from_iter(0..weights.len());
+        order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+        // An order with less weight than this shows in no cell.
+        let mut floor = f64::NEG_INFINITY;
+        for at in order {
             let mut conditional = |field, state: &mut [u64], out: &mut [f64], poll: Poll<'_>| {
                 components[at].conditional(&mut self.forest, field, state, out, poll)
             };
-            let weight = libm::exp2(self.evidence.weights[at]);
-            if weight > 0.0 {
-                sum.add_to(&mut table, weight, &mut conditional, poll)?;
+            if weights[at] > floor && libm::exp2(weights[at]) > 0.0 {
+                sums[at].add_to(&mut table, libm::exp2(weights[at]), &mut conditional, poll)?;
+                floor = table.iter().copied().fold(1.0, f64::min).log2() - NEGLIGIBLE;
             }
         }
         Ok(table)

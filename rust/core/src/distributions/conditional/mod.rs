@@ -14,6 +14,7 @@
 //!
 //! Willems, Shtarkov and Tjalkens, "Context weighting for general finite-context sources", 1996.
 
+pub mod cube;
 pub mod estimator;
 pub mod lattice;
 mod lattice_saving;

@@ -204,7 +204,11 @@ impl<T: PixelCounts> PixelTrees<T> {
         if self.count >= MAX_IMAGES {
             return Err(Error::Argument(format!("a model learns at most {MAX_IMAGES} frames")));
         }
-        atomically(self, |model| model.prepare(image))?;
+        if self.savepoints.is_empty() {
+            atomically(self, |model| model.prepare(image))?;
+        } else {
+            self.prepare(image)?;
+        }
         let Self { tree, paths, predictions, patches, savepoints, .. } = self;
         let len = NEIGHBOURS * tree.settings().width;
         tree.rule.set_time(self.count);

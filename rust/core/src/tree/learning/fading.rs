@@ -10,7 +10,7 @@ use crate::tree::nodes::counts::{CountEntry, decayed};
 use crate::tree::{Counts, NodeEstimator, Rule, Tree};
 
 /// A node with fewer counts than this discounts them at once.
-const FEWEST_COUNTS: usize = 8;
+const FEWEST_COUNTS: usize = 4;
 /// No clock goes past this, which bounds the table of powers.
 const LONGEST_DELAY: u32 = 1 << 20;
 /// So many counts catch up side by side.
@@ -37,7 +37,7 @@ impl Fading {
     fn faded(&self, count: f64, visits: u32, kept: f64, uses: impl Fn(f64) -> [f64; 2]) -> f64 {
         let guess = count * self.powers[visits as usize];
         // Each multiplication, here and in the table, is off by half a unit in the last place.
-        let slack = guess * f64::from(visits + 2) * 2.0 * f64::EPSILON + 1e-180;
+        let slack = guess * f64::from(visits + 2) * 1.01 * f64::EPSILON + 1e-180;
         if count == 1.0 || (visits > 32 && uses(guess - slack) == uses(guess + slack)) {
             return guess;
         }
