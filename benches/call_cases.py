@@ -9,6 +9,7 @@ import pickle
 import zlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import call_alternatives as plain
 import gymnasium as gym
@@ -219,6 +220,9 @@ def control(rng, steps, width, actions):
         model.update(states, taken, paid, path[1:]), model.update_starts(listed[0])
         return model
 
+    def evaluate(call):
+        return getattr(fit(), call)(grid, discount=0.9)
+
     def solve():
         counted = plain.Table((size, actions, size)).update(rows)
         return plain.stationary(counted, np.tile(policy, (size, 1)))
@@ -227,8 +231,8 @@ def control(rng, steps, width, actions):
     grid, grown = np.tile(policy, (width, 8, 1)), fit()
     yield f"{name}.update, one", each(lambda it: grown.update(*it, it[0]), log), one
     for call in ("stationary", "value", "unseen_share"):
-        yield f"{name}.update and {call}", lambda call=call: getattr(fit(), call)(grid, discount=0.9), solve
-    yield f"{name}.density_ratio", lambda: world.density_ratio(grid, states, taken, discount=0.9), solve
+        yield f"{name}.update and {call}", partial(evaluate, call), solve
+    yield f"{name}.density_ratio", partial(world.density_ratio, grid, states, taken), solve
     yield f"{name}.rollout", lambda: world.rollout(grid, steps), lambda: markov(rng, steps, size)
     yield f"{name}.prob", lambda: world.prob(states, taken, path[1:]), lambda: table.prob(rows)
     draw = each(lambda it: rng.choice(size, p=table.predict(it[:2])), rows)
@@ -260,6 +264,25 @@ def exploration(rng, frames, height, environments):
     hits, _ = [1] * environments, envs.reset(seed=0)
     bare = lambda: seen.update(zip(*envs.env.step(hits)[0], strict=True))  # noqa: E731
     yield "VectorExplorationBonus.step", lambda: envs.step(hits), bare
+    states, agent = envs.reset()[0], ct.rl.CompressAndControl(envs.single_observation_space, 2, 5)
+    step = envs, states, hits, np.ones(environments), np.array(hits, bool), False
+    tally = partial(seen.update, list(zip(*states, strict=True)))
+    yield "CompressAndControl.update_vector", lambda: agent.update_vector(*step), tally
+
+
+@group(sequences=100, symbols=40)
+def classifiers(rng, sequences, symbols):
+    from contextree.sklearn import SequenceClassifier, SequenceOutlierDetector
+
+    rows = np.vstack([markov(rng, sequences * symbols // 2, 8).reshape(-1, symbols) for _ in "ab"])
+    rows, labels = rows.tolist(), np.arange(sequences) * 2 // sequences
+
+    def count():
+        return list(map(plain.Ngrams(2, 8).update, rows))
+
+    for kind in SequenceClassifier, SequenceOutlierDetector:
+        yield f"{kind.__name__}.fit", partial(kind().fit, rows, labels), count
+        yield f"{kind.__name__}.predict", partial(kind().fit(rows, labels).predict, rows), count
 
 
 @group(records=1000, words=8)
@@ -308,3 +331,5 @@ def compression(rng, records, words):
     yield "Dictionary.compress_many", *many
     many = (lambda: book.decompress_many(coded)), (lambda: list(map(inflate, alone)))
     yield "Dictionary.decompress_many", *many
+    books = ct.DictionarySet([book], current=book)
+    yield "DictionarySet.decompress", each(books.decompress, coded), each(inflate, alone)

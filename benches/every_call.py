@@ -2,6 +2,7 @@
 
 Each group of calls in `call_cases` runs at its usual size, and at ten times that in each dimension.
 The gap is our CPU time over the alternative's, which is simpler and usually less accurate.
+Plots, bounds and the adapters to other libraries are left out, as they have no such alternative.
 """
 
 import argparse

@@ -133,7 +133,7 @@ class FrameDensity(Model[ImageModel]):
                 f"an image runs from 0 to {white}, not {screen.min()} to {screen.max()}"
             )
         if not (is_bytes and screen.flags.c_contiguous):
-            screen = np.require(screen, np.uint8 if is_bytes else np.float32, "CA")
+            screen = np.require(screen, np.uint8 if is_bytes else np.float32, ["C", "A"])
         return shrink(screen, white, self._shape, self.levels).reshape(self._shape)
 
     @property
