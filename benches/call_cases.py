@@ -105,10 +105,10 @@ def memoryless(rng, symbols, alphabet):
     yield from estimator("PiecewiseKT", lambda: ct.PiecewiseKT(alphabet), x, 0, alphabet)
 
 
-@group(symbols=10_000, alphabet=4)
+@group(symbols=5000, alphabet=2)
 def analyses(rng, symbols, alphabet):
     x = np.hstack([markov(rng, symbols // 2, alphabet) for _ in range(2)])
-    y, model = np.roll(x, 2) * (rng.random(symbols) < 0.5), ct.CTW(6, alphabet)
+    y, model = np.roll(x, 2) * (rng.random(symbols) < 0.5), ct.CTW(3, alphabet)
     model.update(x)
     source, series = model.map_tree().to_source(), [x, y, rng.permutation(x)]
 
@@ -130,7 +130,7 @@ def analyses(rng, symbols, alphabet):
     yield "CTW.map_tree", model.map_tree, rate
     yield "CTW.top_trees", lambda: model.top_trees(10), rate
     yield "CTW.sample_trees", lambda: model.sample_trees(10), rate
-    yield "TreeSource.sample", lambda: source.sample(symbols), lambda: markov(rng, symbols, 4)
+    yield "TreeSource.sample", lambda: source.sample(symbols), lambda: markov(rng, symbols, 2)
     yield "TreeSource.surprisal", lambda: source.surprisal(x), rate
     chances = rng.dirichlet(np.ones(alphabet))
     pieces = ct.sources.PiecewiseIID([chances], [symbols])

@@ -17,7 +17,7 @@ import numpy as np
 from call_cases import GROUPS, Work
 from report import print_table
 
-LEAST_SECONDS = 0.01
+LEAST_SECONDS = 0.004
 Times = dict[str, tuple[float, float]]
 
 

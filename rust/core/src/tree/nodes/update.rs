@@ -140,9 +140,9 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
         let all = if T::DENSE { leaf_pw(estimator, &before, &[], 0) } else { Default::default() };
         let mut pw = Prediction { all, observed: pe_of(estimator, &before, count) };
         while let Some(lower) = above.next().filter(|_| R::MIXES) {
-            let Some(upper) = above.next() else {
+            let Some(upper) = R::CLIMBS_IN_PAIRS.then(|| above.next()).flatten() else {
                 self.climb_one(&mut nodes[lower as usize], symbol, &mut pw);
-                break;
+                if R::CLIMBS_IN_PAIRS { break } else { continue }
             };
             let [lower, upper] = pair_mut(nodes, lower, upper);
             if T::DENSE && R::can_pair(lower.levels) & R::can_pair(upper.levels) {
@@ -184,18 +184,12 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
         pw: &mut Prediction<T>,
     ) {
         let mut child_pw = [pw.observed; 2];
-        let shows =
-            [!self.rule.is_negligible(lower.weight), !self.rule.is_negligible(upper.weight)];
-        if shows[0] | shows[1] {
-            let shares = self.rule.shares_of_pair([lower.weight, upper.weight]);
-            let blends = Blend::of_pair(self.estimator, [&lower.counts, &upper.counts], shares);
-            for (at, counts) in [&lower.counts, &upper.counts].into_iter().enumerate() {
-                child_pw[at] = pw.observed;
-                if shows[at] {
-                    pw.observed = blends[at].pw(counts.count(&[], symbol), pw.observed);
-                    pw.all = blends[at].pw_each::<T>(counts.per_symbol(&[], 0), pw.all);
-                }
-            }
+        let shares = self.rule.shares_of_pair([lower.weight, upper.weight]);
+        let blends = Blend::of_pair(self.estimator, [&lower.counts, &upper.counts], shares);
+        for (at, counts) in [&lower.counts, &upper.counts].into_iter().enumerate() {
+            child_pw[at] = pw.observed;
+            pw.observed = blends[at].pw(counts.count(&[], symbol), pw.observed);
+            pw.all = blends[at].pw_each::<T>(counts.per_symbol(&[], 0), pw.all);
         }
         self.learn_pair([lower, upper], symbol, child_pw);
     }

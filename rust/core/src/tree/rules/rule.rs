@@ -44,6 +44,8 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
     const MIXES: bool = true;
     /// Whether each level has a weight of its own in `level_weights`.
     const WEIGHT_PER_LEVEL: bool = false;
+    /// Whether nodes also mix in pairs. That pays, and is right, only if none is ever negligible.
+    const CLIMBS_IN_PAIRS: bool = false;
 
     /// The weight of a new leaf.
     fn fresh(&self) -> Self::Weight;
@@ -84,12 +86,12 @@ pub trait Rule: Clone + Debug + Send + Sync + 'static {
         input: &mut StateReader<'_>,
     ) -> Result<()>;
 
-    /// Whether an inner node of so many levels can mix and learn side by side with another.
+    /// Whether an inner node of so many levels can learn side by side with another.
     #[inline(always)]
     fn can_pair(_levels: u16) -> bool {
         false
     }
-    /// Does [`shares`](Self::shares) for two nodes that [`can_pair`](Self::can_pair).
+    /// Does [`shares`](Self::shares) for two such nodes, if the rule climbs in pairs.
     fn shares_of_pair(&self, _weights: [Self::Weight; 2]) -> Shares<f64x2> {
         unreachable!("this rule pairs no nodes")
     }

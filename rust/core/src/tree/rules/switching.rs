@@ -72,6 +72,7 @@ impl Switching {
 impl Rule for Switching {
     type Weight = LevelWeights;
     const WEIGHT_PER_LEVEL: bool = true;
+    const CLIMBS_IN_PAIRS: bool = true;
 
     fn fresh(&self) -> LevelWeights {
         LevelWeights { deepest: self.first, others: ALIKE }

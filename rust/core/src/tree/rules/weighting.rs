@@ -75,12 +75,6 @@ impl Rule for Weighting {
     }
 
     #[inline(always)]
-    fn shares_of_pair(&self, [a, b]: [Odds; 2]) -> Shares<f64x2> {
-        let stop = f64x2::new([a.value(), b.value()]);
-        Shares { stop, descend: f64x2::ONE, sum: stop + 1.0 }
-    }
-
-    #[inline(always)]
     fn learn_pair(&self, [a, b]: [&mut Odds; 2], seen: Likelihoods<f64x2>) {
         let factors = (seen.numerator / (seen.denominator * seen.child_pw)).to_array();
         a.multiply(factors[0]);
