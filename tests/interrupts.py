@@ -6,7 +6,6 @@ from contextlib import contextmanager
 
 import pytest
 
-
 DIRECT = ("compress", "read", "encode_into", "decode_into")
 
 

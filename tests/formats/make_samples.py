@@ -53,18 +53,18 @@ def spoil(name, data, needs=None, cut="cut short|ends too early|damaged", wrap=b
 def from_the_future(suffix, data, start, wrap=bytes):
     """`start` is where the settings are."""
     for field, at, cause in [
-        ("version", 0, "unknown format version 9"),
-        ("profile", 1, "unknown profile 9"),
+        ("version", 0, "unknown format version 99"),
+        ("profile", 1, "unknown profile 99"),
     ]:
         has_options = not suffix.endswith(".ctw")
         end = start + 3 + has_options + (4 if data[start + 2] & 0x80 else 0)
         fields = bytearray(data[start:end])
-        fields[at] = 9
+        fields[at] = 99
         fields += xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:2]
         changed = wrap(data[:start] + fields + data[end + 2 :])
         add(
             f"unsupported-{field}{suffix}",
-            f"Its {field} is 9, with a right checksum",
+            f"Its {field} is 99, with a right checksum",
             changed,
             error=cause,
         )
@@ -156,6 +156,9 @@ def runs_samples():
         text = b"".join(words[n * n % 7] * (1 + byte) for n, byte in enumerate(noise(1000)))
         good(f"runs{level}-sorted.ctw", "Sorted text", ct.compress(text, level), text)
     good("runs-table.ctw", "A table of records", ct.compress(keys), keys.tobytes())
+    parts = [prose(1100), machine_code(300), noise(600), noise(600) + bytes(900)]
+    frame = b"".join(flushed(parts, level=9))
+    good("large-profile9.ctw", "The profile for large inputs", frame, b"".join(parts))
     text = prose(100) * 90
     frame = ct.compress(text, segment_size=4096)
     good("marks.ctw", "Three segments", frame, text)

@@ -23,9 +23,9 @@ def grown(table, size, blank):
     return table * (size // len(table)) if table else [blank] * size
 
 
-def slot_and_mark(past, index):
+def slot_and_mark(past, index, reach=2**24):
     h = mix_hash(past % 2**40, 0)
-    return (h >> 40) % len(index), (h >> 33) % 128 << 25
+    return (h >> 40) % len(index), (h >> 8) % 2**32 & -2 * reach
 
 
 def first_p_hit(match_class, grade):
@@ -107,7 +107,7 @@ class Model:
         size = pow2(
             max(256, (min(self.tree_bytes, 4 * most) + n) * self.profile.lines_per_4_bytes // 4)
         )
-        if self.memory <= 2**26 and size > most // 4:
+        if self.memory <= 4 * self.profile.reach and size > most // 4:
             size = most
         self.lines = grown(self.lines, min(size, most), Line())
 
@@ -126,22 +126,23 @@ class Model:
         self.grow_index(n)
 
     def make_room(self, n):
-        window, held = min(2**24, self.memory // 4), len(self.history) - 32
+        reach = self.profile.reach
+        window, held = min(reach, self.memory // 4), len(self.history) - 32
         if held + n > window:
             dropped = held - window // 2
             del self.history[:dropped]
-            self.index = [e - dropped if e % 2**25 >= 32 + dropped else 0 for e in self.index]
+            self.index = [e - dropped if e % (2 * reach) >= 32 + dropped else 0 for e in self.index]
             if not self.shared:
                 self.at = max(self.at - dropped, 0)
 
     def insert(self, past, position):
-        slot, mark = slot_and_mark(past, self.index)
+        slot, mark = slot_and_mark(past, self.index, self.profile.reach)
         self.index[slot] = mark + position
 
     def find(self, past):
-        slot, mark = slot_and_mark(past, self.index)
+        slot, mark = slot_and_mark(past, self.index, self.profile.reach)
         position = self.index[slot] ^ mark
-        return position if position < 2**25 else 0
+        return position if position < 2 * self.profile.reach else 0
 
     def bytes_before(self, end):
         return int.from_bytes(self.history[end - 16 : end], "big")

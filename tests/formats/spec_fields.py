@@ -131,13 +131,14 @@ class FieldModel:
             memory // 16,
         ]
         most.append(min((memory - self.fixed - sum(most)) // 2, 2**24) // 64 * 64)
-        wants = [w, w // 2, max(min(2 * length, 32 * t), length // 4), length]
+        wants = [w, w // 2, max(min(2 * length, 8 * t), length // 4), length]
         lines, runs, index, window = map(min, (pow2(max(want, 1)) for want in wants), most)
         self.lines, self.runs = grown(self.lines, lines // 32, 0), grown(self.runs, runs // 2, 0)
         self.index, self.window = grown(self.index, index // 4, 0), max(self.window, window)
 
     def make_room(self, n):
-        self.grow(max(self.tree_bytes - self.unlearned, 0), len(self.history) + n)
+        t = max(self.tree_bytes - self.unlearned, 0)
+        self.grow(min(t, max(32768, t // 64)), len(self.history) + n)
         if len(self.history) + n > self.window:
             dropped = self.window // 4
             del self.history[:dropped], self.trust[:dropped]

@@ -17,10 +17,10 @@ class Settings(NamedTuple):
     version: int
 
     def knows_fields(self):
-        return self.profile in [PROFILES[number] for number in PROFILES if number > 4]
+        return self.profile.span_trust is not None
 
     def least_memory(self):
-        return 2**16 if self.knows_fields() else 2**18
+        return 2**16 if self.knows_fields() else 2**22 if self.profile.is_large else 2**18
 
     def new_model(self):
         kind = FieldModel if self.knows_fields() else Model
@@ -52,7 +52,7 @@ def read_settings(fields, dictionary):
     named = fields.take(4) if flags >> 7 else None
     check = check_of(digest(fields.since(start)), 2)
     require(fields.take(2) == check, "damaged settings")
-    require(profile in PROFILES and (profile > 4) == (version == 2), f"unknown profile {profile}")
+    require(profile in (range(1, 5) if version == 1 else range(5, 9)), f"unknown profile {profile}")
     require(not options, "unknown option")
     log_memory, check_code = flags % 32, flags >> 5 & 3
     require(log_memory >= (18 if version == 1 else 16) and check_code < 3, "damaged settings")

@@ -126,6 +126,12 @@ def decide_node(model, coder, nodes, hints, weights, known):
     return bit, learn(model.profile, nodes, corrections, estimate, target)
 
 
+def byte_class(byte):
+    if byte >= 128 or bytes([byte]).isalpha():
+        return 0
+    return 1 if byte in b" \0" else 2 if bytes([byte]).isdigit() else 3
+
+
 def nibble(model, coder, values, prefix, guess, match_state, known):
     """Codes four bits. `values` holds each row's context, or None for order 0."""
     rows = model.profile.rows
@@ -138,7 +144,10 @@ def nibble(model, coder, values, prefix, guess, match_state, known):
     first_tree = range(1 + next(at for at, row in enumerate(rows) if not row.has_child))
     depth = sum(found[at] for at in first_tree if values[at] is not None)
     low = int(prefix != 0)
-    sets = [2 * match_state + low, 2 * depth + low, prefix][: model.profile.groups]
+    if model.profile.groups == 4:
+        depth = sum(4**i * byte_class(model.past >> 8 * i & 255) for i in range(4))
+    sets = [2 * match_state + low, 2 * depth + low, prefix, 2 * (model.past % 256) + low]
+    sets = sets[: model.profile.groups]
 
     node = 1
     for place in (3, 2, 1, 0):
@@ -159,5 +168,7 @@ def nibble(model, coder, values, prefix, guess, match_state, known):
             model.root[prefix] = Line(check, nodes)
         else:
             is_kept = row.is_root or found[at] or found[at - 1]
+            if model.profile.is_large and not found[at] and model.lines[slot].nodes[1].count >= 4:
+                is_kept = is_kept and (len(model.history) ^ check) % 8 == 0
             model.lines[slot if is_kept else 0] = Line(check, nodes)
     return node - 16

@@ -54,6 +54,14 @@ class Profile:
     rows: list[Row] = field(default_factory=list)
 
     @property
+    def is_large(self):
+        return self is PROFILES[9]
+
+    @property
+    def reach(self):
+        return 2**26 if self.is_large else 2**24
+
+    @property
     def starting_weights(self):
         weights = (weight for row in self.rows for weight in (row.pw_weight, row.pe_weight))
         return [self.match_weight, *(weight for weight in weights if weight is not None)]

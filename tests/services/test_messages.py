@@ -71,7 +71,7 @@ def test_every_damaged_packet_is_refused(index):
     for packet in spoiled(sent[index]):
         # Damage can decode to an endless repeat, which only the cap stops.
         decoder = ct.MessageDecoder(max_message=1 << 16)
-        with pytest.raises((ct.DataError, ct.LimitError), match="damaged|first packet"):
+        with pytest.raises((ct.DataError, ct.LimitError), match=r"damaged|first packet"):
             list(map(decoder.decode, [*sent[:index], packet]))
 
 

@@ -63,7 +63,8 @@ impl ModelSettings {
         if u16::from_le_bytes(sum) != xxh3_64(fields) as u16 {
             return unreadable("the header is damaged: its checksum does not match".into());
         }
-        let Some(profile) = Profile::with_id(id).filter(|profile| profile.version() == version)
+        let Some(profile) = Profile::with_id(id)
+            .filter(|profile| profile.version() == version && !profile.is_for_large_inputs())
         else {
             return Err(Self::unknown_profile(id));
         };

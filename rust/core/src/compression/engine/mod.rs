@@ -8,7 +8,7 @@
 //! | [`mixing`] | Logistic mixing of the trees and the match |
 //! | [`profiles`] | The frozen choices of contexts and constants behind the levels |
 //! | [`nibble`] | Uses those on four bits |
-//! | [`plain`], [`fields`] | Use that on a stream: for version 1, and for version 2 with fields |
+//! | [`plain`], [`fields`] | Use that on a stream: without fields, and with them |
 //! | [`model`] | Either of those two |
 //!
 //! A byte is coded in the cheapest of three ways:

@@ -22,13 +22,22 @@ pub struct NibbleHint {
     /// the value so far compares with that one.
     pub above: usize,
     pub field_state: usize,
+    /// The last four bytes, the latest lowest.
+    pub recent: u32,
 }
 
 impl NibbleHint {
     /// The hint of a profile that knows no fields.
     #[inline(always)]
-    pub fn plain(prefix: usize, expected: usize, match_state: usize) -> Self {
-        Self { prefix, expected, match_state, above: NO_NIBBLE, field_state: 0 }
+    pub fn plain(prefix: usize, expected: usize, match_state: usize, recent: u64) -> Self {
+        Self {
+            prefix,
+            expected,
+            match_state,
+            above: NO_NIBBLE,
+            field_state: 0,
+            recent: recent as u32,
+        }
     }
 }
 
@@ -88,7 +97,8 @@ impl<V: Vector, T: NodeSource> NibblePrediction<V, T> {
             }
         });
 
-        let mix = MixerPass::new(inputs, hint.match_state, depth, hint.prefix);
+        let mix =
+            MixerPass::new(S::MIXER, inputs, hint.match_state, depth, hint.prefix, hint.recent);
         let estimate = if S::MIXER.groups == 0 { pw } else { mix.estimate(S::MIXER, weights) };
         Self { prefix: hint.prefix, nodes, found, mix, estimate }
     }

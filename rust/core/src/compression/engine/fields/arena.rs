@@ -5,11 +5,14 @@
 use bytemuck::{cast_slice, cast_slice_mut, from_bytes, from_bytes_mut};
 
 use super::state::FieldState;
-use crate::compression::engine::matching::{HistoryView, MAX_WINDOW};
+use crate::compression::engine::matching::{HistoryView, Reach};
 use crate::compression::engine::tree::{CompactTables, LineGroup};
 use crate::vector::Lanes;
 
 const _: () = assert!(cfg!(target_endian = "little"), "saved models are read in place");
+
+/// That of every field model.
+pub const REACH: Reach = Reach::SHORT;
 
 const HOLDS: &str = "the arena holds its layout";
 
@@ -71,7 +74,8 @@ impl ArenaLayout {
         let lines = if memory < 256 << 10 { memory / 4 } else { memory / 2 };
         let runs = if memory < 4 << 20 { memory / 8 } else { memory / 4 };
         let index = memory / 16;
-        let window = ((memory - self.fixed as usize - lines - runs - index) / 2).min(MAX_WINDOW);
+        let window =
+            ((memory - self.fixed as usize - lines - runs - index) / 2).min(REACH.window());
         let [lines, runs, index, window] =
             [lines, runs, index, window & !63].map(|size| size as u32);
         Self { fixed: self.fixed, groups: 0, lines, runs, index, window, trust: window }
@@ -89,7 +93,7 @@ impl ArenaLayout {
             }
             && (self.trust == self.window || self.trust == 0 && self.groups > 0)
             && self.window.is_multiple_of(64)
-            && (least.window..=MAX_WINDOW as u32).contains(&self.window)
+            && (least.window..=REACH.window() as u32).contains(&self.window)
     }
 
     /// Whether it has no part larger than in `most`.
@@ -137,6 +141,7 @@ impl ArenaLayout {
             history: HistoryView {
                 index: cast_slice(next(self.index)),
                 bytes: &next(self.window)[..end],
+                reach: REACH,
             },
             trust: next(self.trust).get(..end).unwrap_or_default(),
         }

@@ -97,6 +97,7 @@ impl ByteProgress {
         let expected = self.expected.next();
         NibbleHint {
             prefix: self.prefix,
+            recent: 0,
             expected,
             match_state: if expected == NO_NIBBLE { DIVERGED } else { self.guesses.match_state },
             above: self.above.next(),

@@ -2,12 +2,12 @@
 
 use std::hint::select_unpredictable;
 
-use super::arena::ArenaView;
+use super::arena::{ArenaView, REACH};
 use super::cursor::KINDS;
 use super::state::{SHARED, Track, ValuePlaces, swap_value};
 use super::trust::gained;
 use crate::compression::engine::bits::BitCoder;
-use crate::compression::engine::matching::{HistoryView, IndexKey};
+use crate::compression::engine::matching::HistoryView;
 use crate::compression::engine::profiles::CompiledProfile;
 
 /// The model's own history, which is being written at `end`, and the dictionary's.
@@ -51,7 +51,7 @@ impl<'a> Histories<'a> {
         shared: Option<ArenaView<'a>>,
         end: u32,
     ) -> Self {
-        let nothing = (HistoryView { bytes: &[], index: &[] }, &[][..]);
+        let nothing = (HistoryView { bytes: &[], index: &[], reach: REACH }, &[][..]);
         let (shared, shared_trust) =
             shared.map_or(nothing, |shared| (shared.history, shared.trust));
         let recent = last_8(bytes, end as usize).unwrap_or(0);
@@ -167,7 +167,7 @@ impl<'a> Histories<'a> {
         track.misses = track.misses << 1 | u32::from(byte != expected);
         self.end += 1;
         self.recent = self.recent << 8 | u64::from(byte);
-        let key = IndexKey::new(self.recent);
+        let key = REACH.key(self.recent);
         if S::NAMES_FIELDS && track.cursor.push(byte, is_binary) {
             track.above = swap_value(values, track.cursor.name, self.end);
         }

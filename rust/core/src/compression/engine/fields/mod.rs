@@ -1,4 +1,4 @@
-//! The model of version 2's profiles, which knows a message's fields and fits in little memory.
+//! The model of the profiles that know a message's fields. It fits in little memory.
 //!
 //! It has the plain model's trees and mixer. Around them, [`cursor`] names the present field,
 //! [`following`] keeps the match in step with it, [`trust`] says which bytes a [`span`] can cover,

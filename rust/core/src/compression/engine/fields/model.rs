@@ -3,14 +3,14 @@
 use std::marker::PhantomData;
 use std::sync::Arc;
 
-use super::arena::{ArenaLayout, ArenaParts};
+use super::arena::{ArenaLayout, ArenaParts, REACH};
 use super::frozen::{FrozenModel, LAYOUT_BYTES, saved_layout};
 use super::kernel::FieldKernel;
 use super::pruning::pruned;
 use super::state::{FieldState, SHARED, Track};
 use crate::Result;
 use crate::compression::engine::bits::{BitCoder, STEP};
-use crate::compression::engine::matching::{self, IndexKey, PADDING, anchors, slide_index};
+use crate::compression::engine::matching::{self, PADDING, anchors};
 use crate::compression::engine::profiles::{
     CompiledProfile, Profile, ProfileTables, with_compiled,
 };
@@ -21,6 +21,10 @@ use crate::vector::Backend;
 
 /// A dictionary's bytes slow the mixer's learning only so far, as new data will differ from them.
 const MOST_INHERITED: u32 = 16 << 10;
+
+/// After this many bytes through the trees, few contexts are new. The tables then grow far more
+/// slowly, and stay in the cache for longer.
+const BRISK_GROWTH: usize = 32 << 10;
 
 /// A record's trees learn once this many of its bytes have gone through them.
 const UNLEARNED: u32 = 256;
@@ -126,7 +130,7 @@ impl FieldModel {
         let grown = ArenaLayout {
             lines: size(lines, now.lines, most.lines),
             runs: size(lines / 2, now.runs, most.runs),
-            index: size((2 * length).min(32 * tree_bytes).max(length / 4), now.index, most.index),
+            index: size((2 * length).min(8 * tree_bytes).max(length / 4), now.index, most.index),
             window,
             trust: window,
             ..now
@@ -145,7 +149,8 @@ impl FieldModel {
     fn make_room(&mut self, count: usize) -> Result<usize> {
         let Track { end, tree_bytes, .. } = self.state().track;
         let end = end as usize;
-        self.grow(tree_bytes.saturating_sub(self.unlearned) as usize, end + count)?;
+        let learned = tree_bytes.saturating_sub(self.unlearned) as usize;
+        self.grow(learned.min(BRISK_GROWTH.max(learned / 64)), end + count)?;
         if end + count <= self.layout.window as usize {
             return Ok(end);
         }
@@ -153,7 +158,7 @@ impl FieldModel {
         let dropped = bytes.len() / 4;
         bytes.copy_within(dropped..end, 0);
         trust.copy_within(dropped..end, 0);
-        slide_index(index, dropped);
+        REACH.slide(index, dropped);
         state.move_places(|place| {
             if place & SHARED == 0 { place.saturating_sub(dropped as u32) } else { place }
         });
@@ -220,7 +225,7 @@ impl FieldModel {
             bytes[start..end].copy_from_slice(part);
             trust[start..end].fill(0);
             for (end, last) in anchors(&bytes[..end], start) {
-                IndexKey::new(last as u64).insert(index, end);
+                REACH.key(last as u64).insert(index, end);
             }
             (state.track.end, state.track.misses) = (end as u32, u32::MAX);
         }

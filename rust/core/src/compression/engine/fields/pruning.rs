@@ -4,7 +4,7 @@
 
 use std::cmp::Reverse;
 
-use super::arena::ArenaLayout;
+use super::arena::{ArenaLayout, REACH};
 use crate::Result;
 use crate::compression::engine::tree::{LineGroup, run_visits};
 use crate::support::block::AlignedBlock;
@@ -13,7 +13,7 @@ use crate::vector::Lanes;
 
 /// An index entry's worth is its position, so that the latest stays.
 fn position(entry: &u32) -> u32 {
-    entry % (1 << 25)
+    REACH.position(*entry)
 }
 
 /// The visits of all a line's nodes. A line of weights has none, and is not missed.

@@ -7,23 +7,58 @@ use crate::compression::engine::hash::hash;
 /// Zeros before the first byte, so that looking this far back never leaves the buffer.
 pub const PADDING: usize = 32;
 
-/// An index entry is a position, with a check of the string's hash above it.
-const POSITION_MASK: u32 = (1 << 25) - 1;
+/// The binary logarithm of a history's largest window. An index entry is a position, which has one
+/// bit more, with a check of the string's hash above it.
+#[derive(Clone, Copy)]
+pub struct Reach(u32);
 
-/// The largest window that positions can address.
-pub const MAX_WINDOW: usize = 1 << 24;
+impl Reach {
+    pub const SHORT: Self = Self(24);
+    pub const LONG: Self = Self(26);
+
+    pub const fn window(self) -> usize {
+        1 << self.0
+    }
+
+    #[inline(always)]
+    fn position_mask(self) -> u32 {
+        (2 << self.0) - 1
+    }
+
+    /// The position in an index's `entry`.
+    pub fn position(self, entry: u32) -> u32 {
+        entry & self.position_mask()
+    }
+
+    /// The key of the last five bytes of `recent`.
+    #[inline(always)]
+    pub fn key(self, recent: u64) -> IndexKey {
+        IndexKey { hash: hash(recent & 0xff_ffff_ffff, 0), position_mask: self.position_mask() }
+    }
+
+    /// Keeps an index true when its history drops the first `dropped` bytes.
+    pub fn slide(self, index: &mut [u32], dropped: usize) {
+        for entry in index {
+            let kept = self.position(*entry) as usize >= PADDING + dropped;
+            *entry = if kept { *entry - dropped as u32 } else { 0 };
+        }
+    }
+}
 
 /// The sliding window of bytes in which matches are found, and its index.
 pub struct ByteHistory {
     pub bytes: Vec<u8>,
     pub index: GrowingTable<u32>,
+    pub reach: Reach,
 }
 
 impl ByteHistory {
-    pub const EMPTY: Self = Self { bytes: Vec::new(), index: GrowingTable::EMPTY };
+    pub fn new(reach: Reach) -> Self {
+        Self { bytes: Vec::new(), index: GrowingTable::EMPTY, reach }
+    }
 
     pub fn view(&self) -> HistoryView<'_> {
-        HistoryView { bytes: &self.bytes, index: &self.index }
+        HistoryView { bytes: &self.bytes, index: &self.index, reach: self.reach }
     }
 
     /// Makes room for `count` more bytes, at most half of `window`. If they would overflow the
@@ -33,7 +68,7 @@ impl ByteHistory {
         let dropped = if held + count > window { held - window / 2 } else { 0 };
         if dropped > 0 {
             self.bytes.drain(..dropped);
-            slide_index(&mut self.index, dropped);
+            self.reach.slide(&mut self.index, dropped);
         }
         let capacity = PADDING + (held - dropped + count).next_power_of_two();
         self.bytes.try_reserve_exact(capacity - self.bytes.len())?;
@@ -42,47 +77,37 @@ impl ByteHistory {
     }
 }
 
-/// Keeps an index true when its history drops the first `dropped` bytes.
-pub fn slide_index(index: &mut [u32], dropped: usize) {
-    for entry in index {
-        let kept = (*entry & POSITION_MASK) as usize >= PADDING + dropped;
-        *entry = if kept { *entry - dropped as u32 } else { 0 };
-    }
-}
-
 /// A borrowed [`ByteHistory`]: the model's own, or a dictionary's.
 #[derive(Clone, Copy)]
 pub struct HistoryView<'a> {
     pub bytes: &'a [u8],
     pub index: &'a [u32],
+    pub reach: Reach,
 }
 
-/// The hash of a string: its top 24 bits pick the slot, and the next 7 are the check.
+/// The hash of a string: its top 24 bits pick the slot, and the next 5 or 7 are the check.
 #[derive(Clone, Copy)]
-pub struct IndexKey(u64);
+pub struct IndexKey {
+    hash: u64,
+    position_mask: u32,
+}
 
 impl IndexKey {
-    /// The key of the last five bytes of `recent`.
-    #[inline(always)]
-    pub fn new(recent: u64) -> Self {
-        Self(hash(recent & 0xff_ffff_ffff, 0))
-    }
-
     #[inline(always)]
     pub fn slot<T>(self, index: &[T]) -> usize {
-        (self.0 >> 40) as usize & (index.len() - 1)
+        (self.hash >> 40) as usize & (index.len() - 1)
     }
 
     #[inline(always)]
     fn check(self) -> u32 {
-        (self.0 >> 8) as u32 & !POSITION_MASK
+        (self.hash >> 8) as u32 & !self.position_mask
     }
 
     /// The position after the string's last occurrence, or 0. It may be another string's.
     #[inline(always)]
     pub fn find(self, index: &[u32]) -> usize {
         let position = index[self.slot(index)] ^ self.check();
-        std::hint::select_unpredictable(position <= POSITION_MASK, position as usize, 0)
+        std::hint::select_unpredictable(position <= self.position_mask, position as usize, 0)
     }
 
     #[inline(always)]

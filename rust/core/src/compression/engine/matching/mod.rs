@@ -10,9 +10,7 @@ mod hit_model;
 mod match_model;
 mod noise;
 
-pub use history::{
-    ByteHistory, HistoryView, IndexKey, MAX_WINDOW, PADDING, anchors, last_16, slide_index,
-};
+pub use history::{ByteHistory, HistoryView, PADDING, Reach, anchors, last_16};
 pub use hit_model::{HitModel, LEVELS, hit_level, learn_hit};
 pub use match_model::{MatchModel, steps_reached};
 pub use noise::is_noise;

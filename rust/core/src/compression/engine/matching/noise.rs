@@ -1,6 +1,6 @@
 //! A quick test for data that is not worth coding. It guides the encoder and is not in the format.
 
-use super::history::{HistoryView, IndexKey, anchors, last_16};
+use super::history::{HistoryView, Reach, anchors, last_16};
 use crate::Result;
 use crate::support::memory::try_filled;
 
@@ -45,12 +45,12 @@ fn has_repeats(bytes: &[u8], histories: &[HistoryView]) -> Result<bool> {
     let mut local = try_filled(0, (bytes.len() / 16).next_power_of_two())?;
     let (mut total, mut repeats) = (0_usize, 0);
     for (end, last) in anchors(bytes, 0) {
-        let index_key = IndexKey::new(last as u64);
         let in_history = |history: &HistoryView| {
+            let index_key = history.reach.key(last as u64);
             !history.index.is_empty()
                 && last_16(history.bytes, index_key.find(history.index)) == Some(last)
         };
-        let slot = index_key.slot(&local);
+        let slot = Reach::SHORT.key(last as u64).slot(&local);
         let in_block = last_16(bytes, std::mem::replace(&mut local[slot], end)) == Some(last);
         total += 1;
         repeats += usize::from(in_block || histories.iter().any(in_history));

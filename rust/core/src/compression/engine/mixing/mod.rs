@@ -2,7 +2,7 @@
 //!
 //! With inputs xᵢ = stretch(pᵢ) = log(pᵢ / (1 − pᵢ)), the final probability is p = squash(Σ wᵢ·xᵢ).
 //! After the bit, each weight takes a step of gradient descent on the code length:
-//! wᵢ += rate·(bit − p)·xᵢ. Each wᵢ is a sum of up to three weights, chosen by small contexts.
+//! wᵢ += rate·(bit − p)·xᵢ. Each wᵢ is a sum of up to four weights, chosen by small contexts.
 //!
 //! See Mahoney, "Adaptive weighing of context models for lossless data compression", 2005.
 
@@ -20,14 +20,40 @@ pub const DIVERGED: usize = LEVELS;
 pub const REJECTED: usize = LEVELS + 1;
 
 /// How many weight sets each group has. One set of each group is chosen, and they are added.
-const GROUPS: [usize; 3] = [2 * (REJECTED + 1), 2 * 8, 17];
+const GROUPS: [usize; 4] = [2 * (REJECTED + 1), 2 * 8, 17, 0];
+/// The same in a mixer with all four groups.
+const LARGE_GROUPS: [usize; 4] = [GROUPS[0], 2 * 256, GROUPS[2], 2 * 256];
+
+/// Sorts bytes into letters, with all that is not ASCII; spaces and zeros; digits; and the rest.
+static CLASSES: [u8; 256] = {
+    let (mut classes, mut byte) = ([0; 256], 0_u8);
+    while byte < 128 {
+        classes[byte as usize] = match byte {
+            b'a'..=b'z' | b'A'..=b'Z' => 0,
+            0 | b' ' => 1,
+            b'0'..=b'9' => 2,
+            _ => 3,
+        };
+        byte += 1;
+    }
+    classes
+};
+
+/// The classes of four bytes.
+#[inline(always)]
+fn shape(recent: u32) -> usize {
+    let class =
+        |byte: u32| usize::from(CLASSES[(recent >> (8 * byte)) as u8 as usize]) << (2 * byte);
+    class(0) | class(1) | class(2) | class(3)
+}
 
 /// A profile's settings for the mixer.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub struct MixerSettings {
-    /// How many groups of weight sets are added up, up to 3. They are chosen by the match state, by
-    /// the depth that the first tree reached, and by the high nibble. With none there is no mixer,
-    /// and the first tree's Pw is the prediction.
+    /// How many groups of weight sets are added up. The first three are chosen by the match state, by
+    /// the depth that the first tree reached, and by the high nibble. With four, the classes of the
+    /// last four bytes stand in for the depth, and the last byte chooses the fourth. With none there
+    /// is no mixer, and the first tree's Pw is the prediction.
     pub groups: usize,
     /// The match's starting weight for each level of its probability, in units of 2⁻¹³.
     pub match_weight: i32,
@@ -69,7 +95,12 @@ pub struct MixerSize {
 impl MixerSize {
     #[inline(always)]
     pub fn weight_count(self) -> usize {
-        GROUPS[..self.groups].iter().sum::<usize>() * self.inputs
+        self.sets()[..self.groups].iter().sum::<usize>() * self.inputs
+    }
+
+    #[inline(always)]
+    fn sets(self) -> [usize; 4] {
+        if self.groups == 4 { LARGE_GROUPS } else { GROUPS }
     }
 }
 
@@ -82,15 +113,22 @@ pub struct MixerPass<V> {
 }
 
 impl<V: Vector> MixerPass<V> {
-    /// Chooses weights by the match state, the depth that the first tree reached, and the
-    /// nibble's prefix.
+    /// Chooses weights as [`MixerSettings::groups`] says.
     #[inline(always)]
-    pub fn new(inputs: [V; MAX_INPUTS], match_state: usize, depth: usize, prefix: usize) -> Self {
-        let low = usize::from(prefix != 0);
+    pub fn new(
+        size: MixerSize,
+        inputs: [V; MAX_INPUTS],
+        match_state: usize,
+        depth: usize,
+        prefix: usize,
+        recent: u32,
+    ) -> Self {
+        let ([first, second, third, _], low) = (size.sets(), usize::from(prefix != 0));
         let sets = [
             2 * match_state + low,
-            GROUPS[0] + 2 * depth + low,
-            GROUPS[0] + GROUPS[1] + prefix.min(16),
+            first + 2 * if size.groups == 4 { shape(recent) } else { depth } + low,
+            first + second + prefix.min(16),
+            first + second + third + 2 * (recent as usize % 256) + low,
         ];
         Self { inputs, sets }
     }

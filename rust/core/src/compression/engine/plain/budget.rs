@@ -3,7 +3,6 @@
 //! Of the memory cap, the tree's lines take up to a half, the history a quarter and its index a
 //! sixteenth. The rest covers the state of fixed size, and a small table's old copy as it grows.
 
-use crate::compression::engine::matching::MAX_WINDOW;
 use crate::compression::engine::tree::NodeLine;
 
 /// How many bytes it takes to judge what share of them goes through the tree.
@@ -14,6 +13,7 @@ const FEWEST_SLOTS: usize = 256;
 /// A memory cap, and the counts from which the tables' sizes follow.
 pub struct MemoryBudget {
     pub memory: usize,
+    pub most_window: usize,
     pub lines_per_4_bytes: usize,
     /// Bytes that have been coded, and those of them that went through the tree.
     pub coded_bytes: u64,
@@ -45,7 +45,7 @@ impl MemoryBudget {
         let lines = (bytes * self.lines_per_4_bytes / 4).max(FEWEST_SLOTS).next_power_of_two();
         // Where the history may fill its quarter, the last growth is fourfold, so that the old and
         // new tables fit the cap together.
-        let is_tight = self.memory / 4 <= MAX_WINDOW;
+        let is_tight = self.memory / 4 <= self.most_window;
         if is_tight && lines > most / 4 { most } else { lines }
     }
 
@@ -56,6 +56,6 @@ impl MemoryBudget {
 
     /// The most bytes that the history holds.
     pub fn window(&self) -> usize {
-        MAX_WINDOW.min(self.memory / 4)
+        self.most_window.min(self.memory / 4)
     }
 }

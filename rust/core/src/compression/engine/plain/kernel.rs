@@ -4,9 +4,7 @@ use std::hint::select_unpredictable;
 use std::marker::PhantomData;
 
 use crate::compression::engine::bits::BitCoder;
-use crate::compression::engine::matching::{
-    HistoryView, HitModel, IndexKey, MatchModel, hit_level,
-};
+use crate::compression::engine::matching::{HistoryView, HitModel, MatchModel, hit_level};
 use crate::compression::engine::mixing::{DIVERGED, REJECTED};
 use crate::compression::engine::nibble::{NibbleHint, NibblePrediction};
 use crate::compression::engine::profiles::{CompiledProfile, MAX_ROWS, ProfileTables, each_row};
@@ -83,7 +81,8 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
         );
         let weights = &mut weights[..S::MIXER.weight_count()];
         let tables = S::TABLES.or(self.trial_tables).expect("a trial brings its constants");
-        let mut store = LineStore { root: &mut state.root, lines, shared: shared_lines };
+        let mut store =
+            LineStore { root: &mut state.root, lines, shared: shared_lines, clock: None };
         let rate = V::splat(self.mixer_rate);
         let stop = self.stop.map_or(u32::MAX, u32::from);
         let (mut past, mut matched) = (state.past, state.matched);
@@ -95,12 +94,13 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
             let hit = state.hits.estimate(matched.class(), past.recent(), expected);
             let try_match = hit.p_hit >= tables.skip_threshold;
             // The key leaves out this byte, so that its slot is fetched while the byte is coded.
-            let index_key = IndexKey::new(past.recent());
+            let index_key = S::REACH.key(past.recent());
             let mut byte = expected;
             if try_match && coder.code(given == expected, hit.p_hit) {
                 past.push(byte, &mut state.stride, S::NEEDS);
             } else {
                 tree_bytes += 1;
+                store.clock = S::PROFILE.is_for_large_inputs().then_some(position);
                 if C::KNOWS_BYTES {
                     fetch_ahead::<S>(&store, index, &history[position + LOOKAHEAD - 8..]);
                 }
@@ -110,7 +110,8 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
                     keys[row] = LineKey::new(value, row);
                 });
                 let match_state = if try_match { REJECTED } else { hit_level(hit.p_hit) };
-                let hint = NibbleHint::plain(0, usize::from(expected >> 4), match_state);
+                let hint =
+                    NibbleHint::plain(0, usize::from(expected >> 4), match_state, past.recent());
                 let nibble =
                     NibblePrediction::<V, _>::predict::<S>(&store, &keys, weights, hint, tables);
                 let high = nibble.code(coder, given >> 4);
@@ -131,6 +132,7 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
                     1 + high,
                     select_unpredictable(diverged, NO_NIBBLE, usize::from(expected & 15)),
                     select_unpredictable(diverged, DIVERGED, match_state),
+                    past.recent(),
                 );
                 let nibble = NibblePrediction::<V, _>::predict::<S>(
                     &store, &low_keys, weights, hint, tables,
@@ -139,7 +141,7 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
                 byte = (high << 4 | low) as u8;
 
                 past.push(byte, &mut state.stride, S::NEEDS);
-                prefetch(index, IndexKey::new(past.recent()).slot(index));
+                prefetch(index, S::REACH.key(past.recent()).slot(index));
                 each_row!(row in S, {
                     let context = S::ROWS[row].context;
                     if needs_late_fetch::<S, C>(row) && context.is_known_early() {
@@ -158,7 +160,7 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
             matched.seek(
                 index_key,
                 past.last,
-                HistoryView { bytes: &history[..=position], index },
+                HistoryView { bytes: &history[..=position], index, reach: S::REACH },
                 shared,
             );
             index_key.insert(index, position);
@@ -177,6 +179,7 @@ impl<S: CompiledProfile, C: BitCoder, const SHARED: bool> Job for Kernel<'_, S, 
 fn needs_late_fetch<S: CompiledProfile, C: BitCoder>(row: usize) -> bool {
     match S::ROWS[row].context {
         ContextKind::Order(order) => order > 0 && !C::KNOWS_BYTES,
+        ContextKind::Sparse(_) => !C::KNOWS_BYTES,
         _ => true,
     }
 }
@@ -186,10 +189,15 @@ fn needs_late_fetch<S: CompiledProfile, C: BitCoder>(row: usize) -> bool {
 fn fetch_ahead<S: CompiledProfile>(store: &LineStore, index: &[u32], bytes: &[u8]) {
     if let Some(&[before @ .., byte]) = bytes.first_chunk::<9>() {
         let recent = u64::from_be_bytes(before);
-        prefetch(index, IndexKey::new(recent).slot(index));
+        prefetch(index, S::REACH.key(recent).slot(index));
         each_row!(row in S, {
-            if let ContextKind::Order(order @ 1..) = S::ROWS[row].context {
-                let key = LineKey::new(RecentBytes::last_bytes(recent, order), row);
+            let value = match S::ROWS[row].context {
+                ContextKind::Order(order @ 1..) => Some(RecentBytes::last_bytes(recent, order)),
+                ContextKind::Sparse(mask) => Some(recent & mask),
+                _ => None,
+            };
+            if let Some(value) = value {
+                let key = LineKey::new(value, row);
                 store.prefetch(key);
                 store.prefetch(key.after(usize::from(byte >> 4)));
             }

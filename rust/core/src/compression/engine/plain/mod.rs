@@ -1,4 +1,4 @@
-//! The model of version 1's profiles, whose contexts know nothing of fields.
+//! The model of the profiles whose contexts know nothing of fields.
 
 mod budget;
 mod kernel;

@@ -8,9 +8,7 @@ use super::kernel::{FixedState, Kernel, KernelProgress};
 use crate::Result;
 use crate::compression::engine::bits::{AdaptiveBit, BitCoder, STEP};
 use crate::compression::engine::growing_table::GrowingTable;
-use crate::compression::engine::matching::{
-    self, ByteHistory, IndexKey, MatchModel, anchors, last_16,
-};
+use crate::compression::engine::matching::{self, ByteHistory, MatchModel, anchors, last_16};
 use crate::compression::engine::profiles::{
     CompiledProfile, Profile, ProfileTables, with_compiled,
 };
@@ -55,13 +53,14 @@ impl PlainModel {
             trial_tables,
             budget: MemoryBudget {
                 memory: 1 << memory_log,
+                most_window: profile.reach().window(),
                 lines_per_4_bytes: profile.lines_per_4_bytes,
                 coded_bytes: 0,
                 tree_bytes: 0,
             },
             shared,
             lines: GrowingTable::EMPTY,
-            history: ByteHistory::EMPTY,
+            history: ByteHistory::new(profile.reach()),
             state,
             weights,
             is_repeating: false,
@@ -209,7 +208,7 @@ impl PlainModel {
             self.history.bytes.extend_from_slice(part);
             // Not the very end: the next byte would find it there, and match itself.
             for (end, last) in anchors(&self.history.bytes[..start + part.len() - 1], start - 1) {
-                IndexKey::new(last as u64).insert(&mut self.history.index, end);
+                self.history.reach.key(last as u64).insert(&mut self.history.index, end);
             }
         }
         self.reload_recent_bytes();
@@ -243,13 +242,25 @@ mod tests {
     #[test]
     fn back_ends_give_the_same_bytes() {
         let data = mixed(7, 150_000);
-        for level in [1, 3, 5, 9] {
+        for id in [1, 2, 3, 4, 9] {
             let [native, portable] = [Backend::Native, Backend::Portable].map(|backend| {
-                let mut model = PlainModel::new(Profile::for_level(level, 1).unwrap(), 19, None);
+                let mut model = PlainModel::new(Profile::with_id(id).unwrap(), 19, None);
                 model.backend = backend;
                 encode(&mut model, &data)
             });
             assert_eq!(native, portable);
+        }
+    }
+
+    #[test]
+    fn the_large_profile_finds_a_repeat_past_the_others_reach() {
+        let mut rng = fastrand::Rng::with_seed(5);
+        let noise = Vec::from_iter(std::iter::repeat_with(|| rng.u8(..)).take(40 << 20));
+        let mut model = PlainModel::new(Profile::for_segment(9, false).unwrap(), 29, None);
+        noise.chunks(1 << 18).for_each(|block| model.remember(block).unwrap());
+        for part in [&noise[..1 << 18], &noise[39 << 20..]] {
+            assert!(!model.is_noise(part).unwrap());
+            assert!(encode(&mut model, part).len() < 2000);
         }
     }
 

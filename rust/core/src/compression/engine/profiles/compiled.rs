@@ -2,6 +2,7 @@
 
 use super::entries::{FIELD_PROFILES, PLAIN_PROFILES};
 use super::profile::{FieldSettings, Profile};
+use crate::compression::engine::matching::Reach;
 use crate::compression::engine::mixing::{MAX_INPUTS, MixerSize};
 use crate::compression::engine::tree::{
     ContextKind, ContextNeeds, FeedbackTables, RowTables, TreeRow,
@@ -50,6 +51,8 @@ pub trait CompiledProfile {
     const TABLES: Option<&ProfileTables>;
 
     const ROWS: &[TreeRow] = Self::PROFILE.rows;
+
+    const REACH: Reach = Self::PROFILE.reach();
 
     const NAMES_FIELDS: bool =
         matches!(Self::PROFILE.fields, Some(FieldSettings { above_weight: Some(_), .. }));

@@ -11,7 +11,7 @@ use crate::compression::engine::tree::FieldContext::*;
 use crate::compression::engine::tree::RowRole::*;
 use crate::compression::engine::tree::TreeRow;
 
-/// Version 1's.
+/// Those of version 1, and one that version 2 adds for large inputs.
 #[rustfmt::skip]
 pub const PLAIN_PROFILES: &[Profile] = &[
     Profile {
@@ -100,6 +100,42 @@ pub const PLAIN_PROFILES: &[Profile] = &[
                       first_rate: 250, prior: 275, last_rate: 12, escape: 491, split: 0 },
             TreeRow { context: Expected(0xff), role: Root { pw_weight: 952 }, pe_weight: None,
                       first_rate: 250, prior: 252, last_rate: 24, escape: 346, split: 0 },
+        ],
+    },
+    Profile {
+        id: 9, levels: 7..=9, serves: Segments, memory_log: 29, lines_per_4_bytes: 20,
+        skip_one_in: 100, min_rate_share: 101, weight_rate: 81,
+        mixer: MixerSettings {
+            groups: 4, match_weight: 765, rate: 68, boost: 150, boost_bytes: 40000,
+        },
+        fields: None,
+        rows: &[
+            TreeRow { context: Order(0), role: Root { pw_weight: 2240 }, pe_weight: None,
+                      first_rate: 255, prior: 528, last_rate: 61, escape: 0, split: 89 },
+            TreeRow { context: Order(1), role: Child, pe_weight: Some(613),
+                      first_rate: 183, prior: 333, last_rate: 81, escape: 116, split: 200 },
+            TreeRow { context: Order(2), role: Child, pe_weight: Some(613),
+                      first_rate: 212, prior: 234, last_rate: 17, escape: 109, split: 221 },
+            TreeRow { context: Order(3), role: Child, pe_weight: Some(447),
+                      first_rate: 223, prior: 279, last_rate: 28, escape: 59, split: 221 },
+            TreeRow { context: Order(4), role: Child, pe_weight: Some(738),
+                      first_rate: 172, prior: 300, last_rate: 7, escape: 116, split: 250 },
+            TreeRow { context: Order(6), role: Child, pe_weight: None,
+                      first_rate: 250, prior: 300, last_rate: 8, escape: 116, split: 0 },
+            TreeRow { context: Word, role: Root { pw_weight: 1506 }, pe_weight: Some(150),
+                      first_rate: 250, prior: 300, last_rate: 8, escape: 61, split: 250 },
+            TreeRow { context: WordPair, role: Child, pe_weight: None,
+                      first_rate: 255, prior: 211, last_rate: 10, escape: 83, split: 0 },
+            TreeRow { context: Sparse(0xff00), role: Root { pw_weight: 1061 }, pe_weight: None,
+                      first_rate: 178, prior: 300, last_rate: 69, escape: 130, split: 200 },
+            TreeRow { context: Sparse(0xffff00), role: Child, pe_weight: None,
+                      first_rate: 255, prior: 164, last_rate: 23, escape: 45, split: 0 },
+            TreeRow { context: Sparse(0xf0e0e0f0f0ff), role: Root { pw_weight: 730 }, pe_weight: None,
+                      first_rate: 255, prior: 300, last_rate: 8, escape: 266, split: 0 },
+            TreeRow { context: Sparse(0xffff0000), role: Root { pw_weight: 952 }, pe_weight: None,
+                      first_rate: 250, prior: 147, last_rate: 28, escape: 491, split: 0 },
+            TreeRow { context: Above, role: Root { pw_weight: 600 }, pe_weight: None,
+                      first_rate: 250, prior: 275, last_rate: 12, escape: 491, split: 0 },
         ],
     },
 ];

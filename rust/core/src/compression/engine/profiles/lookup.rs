@@ -32,7 +32,6 @@ impl Profile {
     }
 
     /// The profile with which `level` codes a segment of a frame in version 2.
-    #[allow(dead_code)]
     pub fn for_segment(level: u8, has_fields: bool) -> Result<&'static Self> {
         Self::chosen(
             if has_fields { FIELD_PROFILES } else { PLAIN_PROFILES },

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use crate::compression::engine::matching::Reach;
 use crate::compression::engine::mixing::MixerSettings;
 use crate::compression::engine::tree::TreeRow;
 use crate::vector::Lanes;
@@ -28,7 +29,7 @@ pub struct Profile {
     pub mixer: MixerSettings,
     /// The trees, each from its root down.
     pub rows: &'static [TreeRow],
-    /// Present in the profiles of version 2, which know a message's fields.
+    /// Present in the profiles that know a message's fields.
     pub fields: Option<FieldSettings>,
 }
 
@@ -60,12 +61,27 @@ impl Profile {
     }
 
     /// The first version of the format that has this profile.
-    pub fn version(&self) -> u8 {
+    pub const fn version(&self) -> u8 {
         if self.id <= 4 { 1 } else { 2 }
+    }
+
+    /// Whether it is the plain profile of version 2, which is made for far more data than its tables
+    /// hold: its window is longer, and a new context does not readily displace a busy one.
+    pub const fn is_for_large_inputs(&self) -> bool {
+        self.fields.is_none() && self.version() > 1
+    }
+
+    /// How far back its matches can reach.
+    pub const fn reach(&self) -> Reach {
+        if self.is_for_large_inputs() { Reach::LONG } else { Reach::SHORT }
     }
 
     /// The binary logarithm of the smallest memory cap.
     pub fn least_memory_log(&self) -> u8 {
-        if self.fields.is_some() { 16 } else { 18 }
+        match self.fields {
+            Some(_) => 16,
+            None if self.is_for_large_inputs() => 22,
+            None => 18,
+        }
     }
 }

@@ -93,6 +93,8 @@ pub struct LineStore<'a> {
     pub lines: &'a mut [NodeLine],
     /// A dictionary's lines. One is copied into `lines` when it first learns.
     pub shared: Option<&'a [NodeLine]>,
+    /// If there is one, it gives a new context its turn to take a busy one's slot, once in 8 bytes.
+    pub clock: Option<usize>,
 }
 
 impl LineStore<'_> {
@@ -142,12 +144,16 @@ impl NodeStore for LineStore<'_> {
     fn write<V: Vector>(
         &mut self,
         key: LineKey,
-        _: bool,
-        keep: bool,
+        found: bool,
+        mut keep: bool,
         learned: NodeVector<V>,
         _: usize,
         _: bool,
     ) {
+        if let Some(clock) = self.clock {
+            let is_busy = self.lines[key.slot(self.lines)].states.0[1] & 15 >= 4;
+            keep &= found | !is_busy | ((clock ^ key.check() as usize) & 7 == 0);
+        }
         let slot = select_unpredictable(keep, key, LineKey(0)).slot(self.lines);
         let line = &mut self.lines[slot];
         learned.store(line);
