@@ -331,5 +331,5 @@ def compression(rng, records, words):
     yield "Dictionary.compress_many", *many
     many = (lambda: book.decompress_many(coded)), (lambda: list(map(inflate, alone)))
     yield "Dictionary.decompress_many", *many
-    books = ct.DictionarySet([book], current=book)
-    yield "DictionarySet.decompress", each(books.decompress, coded), each(inflate, alone)
+    books = ct.DictionarySet({1: book}, current=1)
+    yield "DictionarySet.compress", each(books.compress, lines), each(deflate, zip(lines))

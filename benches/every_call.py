@@ -22,9 +22,9 @@ Times = dict[str, tuple[float, float]]
 
 
 def seconds(work: Work) -> float:
-    """The least CPU time of three rounds, or that of one call if it is slow."""
+    """The least CPU time of three rounds, or of fewer if a call is slow."""
     rounds: list[float] = []
-    while len(rounds) < 3 and min(rounds, default=0) < 10 * LEAST_SECONDS:
+    while len(rounds) < (3 if sum(rounds) < 0.05 else 2) and sum(rounds) < 1:
         start, calls = time.process_time(), 0
         while time.process_time() - start < LEAST_SECONDS:
             for _ in range(calls + 1):
@@ -55,7 +55,7 @@ def measure(group: str, seed: int, is_peer: bool) -> Times:
                 except lacking:
                     continue
         except lacking:
-            break
+            continue
     return times
 
 
