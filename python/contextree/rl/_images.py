@@ -118,7 +118,7 @@ class FrameDensity(Model[ImageModel]):
         >>> ct.rl.FrameDensity(shape=(1, 2)).quantize(np.full((210, 160, 3), 255))
         array([[7, 7]], dtype=uint8)
         """
-        screen = as_array(image)
+        screen = image if type(image) is np.ndarray else as_array(image)
         if screen.ndim == 2:
             screen = screen[..., None]
         if screen.ndim != 3 or screen.shape[2] not in (1, 3, 4) or screen.size == 0:
