@@ -181,7 +181,12 @@ def version_and_profile(level: int | None, dictionary: Dictionary | None) -> byt
 @functools.cache
 def _profiles_up_to(max_level: int) -> frozenset[bytes]:
     levels = range(native.MIN_LEVEL, max_level + 1)
-    return frozenset(version_and_profile(level, None) for level in levels)
+    # A level may have another profile for its dictionaries.
+    return frozenset(
+        version_and_profile(level, dictionary)
+        for level in levels
+        for dictionary in (None, Dictionary.train([b"a"], level=level))
+    )
 
 
 class PacketDecoder:
