@@ -100,6 +100,13 @@ def test_a_crash_inside_a_stored_compressed_file_is_seen():
     assert ct.decompress(disk.getvalue()) == inner + b"new"
 
 
+def test_a_dictionary_of_version_1_writes_that_version_unless_segments_are_asked_for():
+    dictionary = ct.Dictionary.load(VERSION_1.with_name("good-profile1.dict"))
+    for size, version in [(None, 1), (4096, 2)]:
+        frame = ct.compress(content := prose(9000), dictionary=dictionary, segment_size=size)
+        assert frame[4] == version and ct.decompress(frame, dictionary=dictionary) == content
+
+
 def test_every_sample_of_version_1_can_be_appended_to():
     for path in sorted(VERSION_1.parent.glob("good-profile[1-4].ctw")):
         for cut in (0, 2):

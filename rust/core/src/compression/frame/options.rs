@@ -49,7 +49,9 @@ impl EncodeOptions {
         let dictionary = self.dictionary.as_ref();
         let level = self.level.or(dictionary.map(Dictionary::level)).unwrap_or(DEFAULT_LEVEL);
         let oldest = ModelSettings::for_level(self.level, dictionary, 1)?;
-        let version = self.version.unwrap_or(2).max(oldest.profile.version());
+        // Whoever holds a dictionary of version 1 may know no later one.
+        let usual = if dictionary.is_some() && self.segment_size.is_none() { 1 } else { 2 };
+        let version = self.version.unwrap_or(usual).max(oldest.profile.version());
         let mut settings = [oldest; 2];
         for (has_fields, settings) in [false, true].into_iter().zip(&mut settings) {
             if version > 1 && dictionary.is_none() {
