@@ -62,10 +62,12 @@ def _bsc(data: bytes, mode: str, *options: str) -> bytes:
 
 def installed() -> dict[str, Codec]:
     codecs = {
-        f"contextree {level}": _codec(partial(ct.compress, level=level), ct.decompress)
+        f"contextree {level}": _codec(
+            partial(ct.compress, level=level), ct.decompress, slow=level == 9
+        )
         for level in (1, 5, 9)
     }
-    codecs["xz -9"] = _codec(partial(lzma.compress, preset=9), lzma.decompress)
+    codecs["xz -9"] = _codec(partial(lzma.compress, preset=9), lzma.decompress, slow=True)
     codecs["bzip2 -9"] = _codec(bz2.compress, bz2.decompress)
     if importlib.util.find_spec("zstandard"):
         import zstandard

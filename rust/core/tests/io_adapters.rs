@@ -121,7 +121,7 @@ fn the_reader_joins_frames_and_stops_at_a_fault() {
     assert_eq!(read(b"plain text"), (Vec::new(), Some(ErrorKind::InvalidData)));
 
     let mut damaged = frame.clone();
-    damaged[frame.len() - 20] ^= 1;
+    damaged[frame.len() - 50] ^= 1;
     assert!(read(&damaged) == (data[..512 << 10].to_vec(), Some(ErrorKind::InvalidData)));
 }
 

@@ -71,8 +71,12 @@ impl Chooser {
     /// The settings of a segment that begins with `content`.
     pub fn settings_for(&self, content: &[u8], is_flushed: bool) -> ModelSettings {
         // Text that is flushed so soon says little about itself, and is most likely a log.
-        let is_log = is_flushed && content.len() < 1024 && is_text(content);
-        self.settings[usize::from(is_log || mostly_has_fields(content))]
+        // So little that ends its frame is over before fields pay.
+        let knows_fields = match content.len() {
+            ..1024 => is_flushed && is_text(content),
+            _ => mostly_has_fields(content),
+        };
+        self.settings[usize::from(knows_fields)]
     }
 
     pub fn choose(&self, stretch: Stretch, poll: Poll) -> Result<MethodChoice> {

@@ -37,7 +37,8 @@ pub fn chain_for_numbers(
     strides.dedup();
 
     let mut best = JudgedChain::judge(content, offset, Vec::new())?;
-    best.bits *= 0.97;
+    // For short content, the trial that follows takes as long as coding it.
+    best.bits *= if item_size.is_some() || content.len() >= 64 << 10 { 0.97 } else { 0.88 };
     let mut consider = |transforms| {
         let candidate = JudgedChain::judge(content, offset, transforms)?;
         // Those that come first are simpler.

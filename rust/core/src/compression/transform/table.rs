@@ -96,7 +96,7 @@ pub fn detect(content: &[u8]) -> Result<Option<(usize, usize)>> {
     for (at, key) in sample.windows(KEY).enumerate() {
         let slot = &mut last_seen[xxh3_64(key) as u16 as usize];
         let earlier = usize::from(std::mem::replace(slot, at as u16));
-        if earlier < at && sample[earlier..][..KEY] == *key && distances.len() < 1000 {
+        if earlier < at && sample[earlier..][..KEY] == *key && at % 7 == 0 {
             distances.push((at - earlier) as u16);
         }
     }
@@ -107,7 +107,7 @@ pub fn detect(content: &[u8]) -> Result<Option<(usize, usize)>> {
             .nth(distances.len() / 8)
             .is_none()
     };
-    let stride = (KEY as u16..=64).rev().find(divides_most).filter(|_| distances.len() >= 30);
+    let stride = (KEY as u16..=64).rev().find(divides_most).filter(|_| distances.len() >= 8);
     let Some(stride) = stride.map(usize::from) else { return Ok(None) };
     let distinct = number_records(content, stride, content.len() / stride / 2, |_, _| {})?;
     Ok(distinct
