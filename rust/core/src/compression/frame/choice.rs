@@ -101,12 +101,15 @@ impl Chooser {
         // The quick levels sort whatever they can, since undoing a sort is the quickest decoding.
         let is_quick = self.level <= LAST_QUICK_LEVEL;
         let suits_engine = || mostly_has_fields(content) || !is_quick && is_local(content);
-        if !is_thorough && suits_engine() || is_largely_noise_or_repeats(content)? {
+        if suits_engine() || is_largely_noise_or_repeats(content)? {
             return Ok(MethodChoice { chains, also_streams: true });
         }
         let mut eighths = content.chunks(content.len() / 8);
         let is_code = eighths.any(|part| has_x86_calls(&part[..part.len().min(TRIED)]));
-        chains.push(Chain(Vec::from_iter(is_code.then_some(Transform::X86Calls))));
+        // Programs are sorted only because that is quicker.
+        if !(is_code && is_thorough) {
+            chains.push(Chain(Vec::from_iter(is_code.then_some(Transform::X86Calls))));
+        }
         Ok(MethodChoice { chains, also_streams: is_thorough })
     }
 }
