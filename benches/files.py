@@ -74,11 +74,12 @@ def draw(results: dict[str, dict[str, Figures]], path: Path) -> None:
     )
     for axes, (label, figures) in zip(panels[0], results.items(), strict=True):
         for name, found in figures.items():
-            # Ours are labelled below and to the right, where no peer is.
+            # Labels go to the sides where these codecs have no neighbour.
             is_ours = name.startswith("contextree")
-            colour, side, shift = (
-                ("tab:red", "left", (4, -10)) if is_ours else ("dimgray", "right", (-4, 4))
+            side, shift = (
+                ("left", (4, -10)) if is_ours or name == "kanzi -l 7" else ("right", (-4, 4))
             )
+            colour = "tab:red" if is_ours else "dimgray"
             point = min(found.compress, found.decompress), found.bits_per_byte
             axes.plot(*point, "o", color=colour)
             axes.annotate(
@@ -127,7 +128,10 @@ def main() -> None:
                     for found in (results[label][name] for label in sets)
                     for cell in (
                         f"{found.bits_per_byte:.3f}",
-                        f"{found.compress:.3g} / {found.decompress:.3g}",
+                        " / ".join(
+                            f"{float(f'{speed:.3g}'):,g}"
+                            for speed in (found.compress, found.decompress)
+                        ),
                     )
                 ),
                 f"{memory[name]:.0f}",

@@ -200,6 +200,7 @@ BUSY = {
     "distribution": ("m = ct.BinarizedCTW(bits=200)", "m.update(bits.reshape(-1, 200))", "m.count"),
     "compressor": ("m = ct.Compressor(9)", "m.compress(bits)", "m.flush()"),
     "reader": ("m = ct.open(io.BytesIO(ct.compress(bits, 1)))", "m.read()", "m.read(1)"),
+    "lines": ("m = ct.open(io.BytesIO(ct.compress(bits, 1)))", "next(m)", "next(m)"),
     "writer": ("m = ct.open(path, 'w', level=9)", "m.write(bits)", "m.write(b'x')"),
 }
 START_BUSY = """

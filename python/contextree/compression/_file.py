@@ -231,10 +231,10 @@ class CompressedFile(io.BufferedIOBase):
             return self._reading().readline(size) or self._report()
 
     def __next__(self) -> bytes:
-        # This is `readline` again, since two calls more for each line cost a tenth of the speed.
+        # The buffer has a lock of its own. Ours would cost each line a tenth of the speed.
+        if (content := self._content) is not None and (line := content.readline()):
+            return line
         with self._lock:
-            if self._content is not None and (line := self._content.readline()):
-                return line
             self._report()
         raise StopIteration
 
@@ -298,7 +298,8 @@ class CompressedFile(io.BufferedIOBase):
 
     def _after_fork(self) -> None:
         """In a child, gives up a writer, or a reader that another thread was in the middle of."""
-        is_idle = self._lock.acquire(blocking=False)
+        is_filling = self._content is not None and self._content.raw.is_filling
+        is_idle = self._lock.acquire(blocking=False) and not is_filling
         self._lock = threading.RLock()
         if self._file is not None and (self._writer is not None or not is_idle):
             if self._owns_file and isinstance(self._file, io.FileIO):

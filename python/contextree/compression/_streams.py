@@ -80,6 +80,8 @@ class Content(io.RawIOBase):
 
     # It owns nothing to close, and the buffer above asks this for every line.
     closed = False
+    # Whether a thread is in `readinto`, and so holds the lock of the buffer above.
+    is_filling = False
     _fault: Error | None = None
     _position = 0
     # Whether a failed seek has left the reader away from `_position`.
@@ -101,6 +103,7 @@ class Content(io.RawIOBase):
 
     def readinto(self, buffer: WriteableBuffer) -> int:
         try:
+            self.is_filling = True
             if self._strayed:
                 self.seek(self._position)
             view, self._fault = memoryview(buffer), None
@@ -123,6 +126,8 @@ class Content(io.RawIOBase):
             # The buffer above drops what it has gathered, so only a seek can make reading right.
             self._reader.abandon()
             raise
+        finally:
+            self.is_filling = False
 
     def _resume(self) -> None:
         if self._origin is not None and (offset := self._reader.resume()) is not None:
