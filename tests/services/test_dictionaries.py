@@ -43,6 +43,14 @@ def test_a_failed_save_leaves_nothing(tmp_path):
     assert os.listdir(tmp_path) == ["d"]
 
 
+@pytest.mark.parametrize("place", range(4))
+def test_a_long_sample_among_short_ones_is_cut_to_fit_and_not_dropped(place):
+    samples, text = [b"a", b"b", b"c"], prose(100_000)
+    samples.insert(place, text)
+    trained = ct.Dictionary.train(samples, max_size=256 << 10)
+    assert trained.nbytes <= 256 << 10 and len(trained.compress(text[20_000:21_000])) < 100
+
+
 def test_a_damaged_cut_or_foreign_file_is_refused(tmp_path):
     saved, path = OLD.to_bytes(), tmp_path / "d"
     places = [*range(80), *range(80, len(saved), 4001), len(saved) - 1]

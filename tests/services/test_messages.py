@@ -69,9 +69,9 @@ def spoiled(data):
 def test_every_damaged_packet_is_refused(index):
     sent = packets(LINES[:2])
     for packet in spoiled(sent[index]):
-        # Damage can decode to an endless repeat, which only the cap stops.
-        decoder = ct.MessageDecoder(max_message=1 << 16)
-        with pytest.raises((ct.DataError, ct.LimitError), match=r"damaged|first packet"):
+        # Damage can decode to a long repeat, which would reach a cap before the check.
+        decoder = ct.MessageDecoder(max_message=None)
+        with pytest.raises(ct.DataError, match=r"damaged|first packet"):
             list(map(decoder.decode, [*sent[:index], packet]))
 
 

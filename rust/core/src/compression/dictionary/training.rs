@@ -28,6 +28,9 @@ const FIXED_SIZE: usize = 40 << 10;
 /// No more samples than this are kept, which bounds the memory that short ones take to hold.
 const MOST_SAMPLES: usize = 1 << 20;
 
+/// A sample is cut to fit, if dropping it would leave more than one part in this many of the room empty.
+const LONG_SAMPLE_SHARE: usize = 8;
+
 /// Takes any amount of samples, and keeps a fair choice of them that fits a dictionary's size.
 ///
 /// ```
@@ -77,7 +80,7 @@ impl Trainer {
         Self { settings, level, max_size, kept: BinaryHeap::new(), count: 0, size: 0 }
     }
 
-    /// Offers a sample. Of one that alone is too long, the start is taken.
+    /// Offers a sample. Of a long one that does not fit, the start is taken.
     pub fn add(&mut self, sample: &[u8]) -> Result<()> {
         let room = ((self.max_size - FIXED_SIZE) / LEAST_SIZE_PER_BYTE).min(MAX_DICTIONARY_BYTES);
         let sample = try_copy(&sample[..sample.len().min(room - 1)])?;
@@ -86,8 +89,14 @@ impl Trainer {
         self.kept.try_reserve(1)?;
         self.kept.push((lot_of(self.count), sample));
         while self.size > room || self.kept.len() > MOST_SAMPLES {
-            let Some((_, dropped)) = self.kept.pop() else { break };
-            self.size -= dropped.len() + 1;
+            let Some((lot, mut sample)) = self.kept.pop() else { break };
+            self.size -= sample.len() + 1;
+            let left = room.saturating_sub(self.size + 1);
+            if room / LONG_SAMPLE_SHARE < left && left < sample.len() {
+                sample.truncate(left);
+                self.size += left + 1;
+                self.kept.push((lot, sample));
+            }
         }
         Ok(())
     }
