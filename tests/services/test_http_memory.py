@@ -1,14 +1,17 @@
 """The middleware's caps on memory, for one body and for all."""
 
 import asyncio
+import io
 import time
 from contextlib import ExitStack, suppress
+from unittest import mock
 
 import httpx
 import pytest
+import xxhash
 from fastapi import FastAPI, Request, Response
 from fastapi.responses import StreamingResponse
-from generated import prose
+from generated import noise, prose
 from serving import (
     CTW,
     CTW_2,
@@ -26,8 +29,9 @@ from serving import (
 )
 
 from contextree._http.bodies import BodyCoding, BodyDecoder
-from contextree._http.forms import Cap
+from contextree._http.forms import Cap, _varint
 from contextree.asgi import CompressionMiddleware
+from contextree.compression._summary import survey
 from contextree.httpx import Transport
 
 CODED = {"content-encoding": "ctw"}
@@ -118,6 +122,20 @@ def test_a_request_is_held_to_the_caps(body, status):
     app = CompressionMiddleware(echo, max_request=100_000, total_memory=16 << 20)
     answer, text = post(app, body)
     assert answer == status and (text == PAGE) == (status == 200)
+
+
+def test_a_mark_that_hides_its_segments_content_gets_no_model():
+    def mark(flags, *fields):
+        head = bytes([2, 3, flags | 27]) + b"".join(fields)
+        return b"\x89CTW" + head + xxhash.xxh3_64_intdigest(head).to_bytes(8, "little")[:2]
+
+    content, check = noise(70_000), bytes(4)
+    stored = _varint(len(content) << 3 | 2) + check + content
+    first = mark(0x20, _varint(len(stored))) + stored + b"\1"
+    body = first + mark(0x40, _varint(len(first)), _varint(0), check)
+    assert survey(io.BytesIO(body)).content == 0
+    with mock.patch.object(BodyDecoder, "push", side_effect=AssertionError):
+        assert post(CompressionMiddleware(echo), body)[0] == 400
 
 
 def test_frames_with_large_models_take_turns(monkeypatch):

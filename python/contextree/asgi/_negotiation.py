@@ -19,10 +19,7 @@ from contextree._http.fields import (
 from contextree._http.forms import Encoder
 from contextree.asgi._headers import Headers, Message
 from contextree.compression._dictionary import Dictionary
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-    readable,
-)
+from contextree.compression._dictionary_set import Dictionaries, readable
 
 # A client that sends only `*` has probably never heard of the coding.
 _ACCEPTED = re.compile(rf"{CODING}(2)?(?:\s*;\s*q=(?:1(?:\.0*)?|0\.0*[1-9]\d*))?")

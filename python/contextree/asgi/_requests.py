@@ -5,7 +5,6 @@ is known only at the body's end. Decoding starts once the body is there, so that
 holds no model.
 """
 
-import re
 from collections.abc import AsyncIterator
 from contextlib import ExitStack
 from functools import partial
@@ -121,15 +120,14 @@ class RequestDecoder:
     def _frames_memory(self, coded: IO[bytes]) -> int:
         """The most that the model of these frames can take, going by their headers."""
         coded.seek(0)
-        frames = survey(coded)
+        frames = survey(coded, trusts_spans=False)
         self._cap.admit(frames.content)
         return min(frames.memory, LEAST_FRAME_MEMORY + _MODEL_BYTES_PER_BYTE * frames.content)
 
     async def refuse(self, fault: Error, send: Send) -> None:
-        # What follows a semicolon is advice for the server's owner, not for the client.
-        status, cause = 400, str(fault).partition(";")[0]
+        status, cause = 400, str(fault)
         if isinstance(fault, BodyTooLarge):
-            status = 413
+            status, cause = 413, f"the decoded body is over {self._cap.most} bytes"
         elif isinstance(fault, Unsupported):
             status = 415
         elif isinstance(fault, Busy):
@@ -140,9 +138,6 @@ class RequestDecoder:
                 f"its level or memory is too high. Send it at level {self._level} or lower, or "
                 f"uncoded. The memory for one request is {self._memory} bytes"
             )
-        elif needs := re.search(r"needs dictionary \d+", cause):
-            # The usual message gives the server's id, with which anyone could probe its samples.
-            cause = f"it {needs[0]}, which this server lacks. Send it without one"
         body = f"cannot decode the request: {cause}\n".encode()
         headers = Headers([])
         headers.set("content-type", "text/plain; charset=utf-8")

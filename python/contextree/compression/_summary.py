@@ -16,10 +16,13 @@ class Summary(NamedTuple):
     compressed: int
 
 
-def survey(file: IO[bytes]) -> Summary:
-    """Describe the rest of `file` from its headers. All but whole blocks raise `DataError`."""
+def survey(file: IO[bytes], *, trusts_spans: bool = True) -> Summary:
+    """Describe the rest of `file` from its headers. All but whole blocks raise `DataError`.
+
+    Passing over whole segments is quick, but a forged mark can hide what they hold.
+    """
     frames, size = native.Survey(), 0
-    if can_seek(file):
+    if trusts_spans and can_seek(file):
         size = skim(file, frames, file.tell())
     else:
         while chunk := read_some(file):

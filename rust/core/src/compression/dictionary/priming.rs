@@ -36,15 +36,9 @@ impl ModelSettings {
     /// Checks that a decoder with these dictionaries and this limit can go on.
     pub fn admit(self, dictionaries: &[Dictionary], memory_limit: u64) -> Result<()> {
         match (self.dictionary, self.named(dictionaries)) {
-            (Some(needed), None) if dictionaries.is_empty() => {
-                Err(Error::Data(format!("the data needs dictionary {needed}, and none was given")))
-            }
+            // A server may pass this on, and whoever learns its ids can probe its samples.
             (Some(needed), None) => {
-                let given = Vec::from_iter(dictionaries.iter().map(|given| given.id().to_string()));
-                Err(Error::Data(format!(
-                    "the data needs dictionary {needed}, not {}",
-                    given.join(" or ")
-                )))
+                Err(Error::Data(format!("the data needs dictionary {needed}, which was not given")))
             }
             (_, Some(given)) if self.profile.id != given.settings.profile.id => Err(Error::Data(
                 "the header is damaged: its profile is not its dictionary's".into(),
