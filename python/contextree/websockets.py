@@ -1,6 +1,7 @@
 """A compression extension for the `websockets` library. It needs the `websockets` extra."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 
 from websockets import extensions
 from websockets.exceptions import NegotiationError, PayloadTooBig, ProtocolError
@@ -155,10 +156,10 @@ class ServerExtensionFactory(_Settings, extensions.ServerExtensionFactory):
     ) -> tuple[list[ExtensionParameter], extensions.Extension]:
         """The answer to an offer, and the extension that it describes."""
         memory, offered = self._read(params, accepted_extensions)
-        memory, ids = (
-            min(memory, self._memory),
-            [it for it in self._dictionaries if it in offered][:1],
-        )
+        memory = min(memory, self._memory)
         # Deflate uses RSV1 too, and declines its own offer only after one that has its name.
-        coding = _Coding(_DEFLATE, self._level, self._dictionaries[ids[0]] if ids else None, memory)
-        return _parameters(memory, ids), coding
+        for name, dictionary in self._dictionaries.items():
+            if name in offered:
+                with suppress(ValueError):  # one of version 1 may need more memory
+                    return _parameters(memory, [name]), _Coding(_DEFLATE, None, dictionary, memory)
+        return _parameters(memory, []), _Coding(_DEFLATE, self._level, None, memory)

@@ -2,6 +2,7 @@
 
 import threading
 from contextlib import contextmanager, suppress
+from pathlib import Path
 
 import pytest
 from generated import log_lines
@@ -91,6 +92,17 @@ def test_they_use_a_dictionary_that_both_have_and_the_smaller_memory(dictionary)
                 assert agreed(socket) == f"permessage-ctw; memory=131072{chosen}"
                 socket.send(b"hello")
                 assert socket.recv(10) == b"hello"
+
+
+def test_a_dictionary_that_needs_more_than_the_agreed_memory_is_passed_over(dictionary):
+    first = ct.Dictionary.load(Path(__file__).parents[1] / "formats/samples/good-profile3.dict")
+    both = ct.DictionarySet({1: first, 2: dictionary}, current=2)
+    with (
+        server(extensions=[ServerExtensionFactory(dictionary=both, memory=1 << 16)]) as open_socket,
+        open_socket(extensions=[ClientExtensionFactory(dictionary=first)]) as socket,
+    ):
+        socket.send(b"hello")
+        assert socket.recv(10) == b"hello" and agreed(socket) == "permessage-ctw; memory=65536"
 
 
 @pytest.mark.parametrize(
