@@ -38,3 +38,19 @@ def lose_the_result(method, *arguments, error=KeyboardInterrupt):
             method(*arguments)
         finally:
             sys.setprofile(None)
+
+
+@contextmanager
+def interrupted_after(name, handler):
+    """Runs `handler` once, as a signal's would run, when a built-in of this name returns."""
+
+    def profile(frame, event, function):
+        if event == "c_return" and function.__name__ == name:
+            sys.setprofile(None)
+            handler()
+
+    sys.setprofile(profile)
+    try:
+        yield
+    finally:
+        sys.setprofile(None)

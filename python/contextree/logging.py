@@ -1,6 +1,7 @@
 """A handler that writes compressed, rotating logs."""
 
 import atexit
+import itertools
 import logging
 import os
 import threading
@@ -25,12 +26,23 @@ _OVERHEAD = 48
 _handlers: weakref.WeakSet["RotatingHandler"] = weakref.WeakSet()
 
 
+class _LogFile(CompressedFile):
+    """A file to append to, which each write reaches whole or not at all."""
+
+    def __init__(
+        self, path: str, level: int | None, dictionary: Dictionaries | None, memory: int | None
+    ) -> None:
+        self._memory_log = None if memory is None else memory.bit_length() - 1
+        super().__init__(path, "a", level=level, dictionary=dictionary)
+        self._writing().flush_every_write()
+
+
 class RotatingHandler(logging.Handler):
     """Writes records to a compressed file as lines of UTF-8, and rotates it by size.
 
     Records reach the file within `flush_interval`, and at once from the level ERROR up. After a
     crash, the next handler goes on in the same file. If another process is writing to `path`, this
-    one logs to a file beside it, with its process id in the name.
+    one logs to a file beside it, such as `app.log.worker1.ctw`.
 
     Parameters
     ----------
@@ -45,6 +57,9 @@ class RotatingHandler(logging.Handler):
         The most seconds that a record waits, and so the most that a kill can lose.
     compression_level, dictionary
         As `level` and `dictionary` are for `compress`.
+    memory
+        The most that the model may take, from 256 KiB up, or from 4 MiB at levels 7 to 9. None is
+        the level's own limit.
 
     Example
     -------
@@ -67,6 +82,7 @@ class RotatingHandler(logging.Handler):
         flush_interval: float = 1.0,
         compression_level: int | None = None,
         dictionary: Dictionaries | None = None,
+        memory: int | None = None,
     ) -> None:
         self._path = self._given_path = os.path.abspath(path)
         self._backup_count = whole("backup_count", backup_count)
@@ -77,7 +93,10 @@ class RotatingHandler(logging.Handler):
                 f"flush_interval must be finite and not negative, not {flush_interval}"
             )
         Compressor(compression_level, dictionary=dictionary)  # refuses bad arguments
-        self._compression_level, self._dictionary = compression_level, dictionary
+        if memory is not None:
+            least = 4 << 20 if (compression_level or 0) >= 7 else 256 << 10
+            memory = whole("memory", memory, least)
+        self._settings = compression_level, dictionary, memory
         self._forget()
         self._file: CompressedFile | None = self._open()
         super().__init__()
@@ -85,7 +104,8 @@ class RotatingHandler(logging.Handler):
 
     def _forget(self) -> None:
         self._file, self._size = None, 0
-        self._held = bytearray()
+        # A flush takes the records that are held. If Ctrl-C stops it, the next one writes them.
+        self._held, self._taken, self._is_writing = bytearray(), b"", False
         # The newest record held, which stands for them all if they cannot be written.
         self._newest: logging.LogRecord | None = None
         self._timer: threading.Timer | None = None
@@ -124,46 +144,70 @@ class RotatingHandler(logging.Handler):
     def flush(self) -> None:
         """Write the records that wait. A failure goes to `handleError`, and costs only them."""
         with self.lock:  # type: ignore[union-attr]
-            if self._timer is not None:
-                self._timer.cancel()
-            held, record = self._held, self._newest
-            self._held, self._newest, self._timer = bytearray(), None, None
+            if self._is_writing:  # a signal handler has logged, and the outer call will write it
+                return
             try:
-                if held:
-                    self._write(held)
-            except Exception:
-                assert record is not None
-                self.handleError(record)
+                self._is_writing = True
+                timer, self._timer = self._timer, None
+                if timer is not None:
+                    timer.cancel()
+                while (self._taken or self._held) and self._write_held():
+                    pass
+            finally:
+                self._is_writing = False
+
+    def _write_held(self) -> bool:
+        """Whether the records could be written."""
+        record = self._newest
+        self._taken += self._held
+        self._held.clear()
+        try:
+            self._write_taken()
+        except Exception:
+            self._taken = b""
+            assert record is not None
+            self.handleError(record)
+            return False
+        return True
 
     def close(self) -> None:
         """Write what waits, and finish the file."""
         with self.lock:  # type: ignore[union-attr]
             try:
-                self.flush()
-                self._close_file()
+                self._finish()
             finally:
                 super().close()
+
+    def _finish(self) -> None:
+        self.flush()
+        if not self._is_writing:
+            self._close_file()
 
     def _is_over(self, more: int) -> bool:
         return 0 < self._max_bytes < self._size + more + _OVERHEAD
 
-    def _write(self, content: bytearray) -> None:
+    def _write_taken(self) -> None:
         if self._fault is not None and time.monotonic() < self._fault[1]:
             raise self._fault[0].with_traceback(None)
-        started = time.monotonic()
+        started, size = time.monotonic(), None
         try:
             self._file = self._file or self._open()
-            if self._size and self._is_over(len(content)):
+            if self._size and self._is_over(len(self._taken)):
                 self._close_file()
                 rotate(self._path, self._backup_count)
                 self._file = self._open()
-            self._file.write(content)
-            self._file.flush()
-            self._size, self._fault = os.path.getsize(self._path), None
+            size = self._size
+            self._file.write(self._taken)
+            self._taken, self._size, self._fault = b"", os.path.getsize(self._path), None
         except Exception as error:
             self._drop_torn_end()
             # Opening an unfinished file decodes its end, which must not fill all the time.
             self._fault = error, time.monotonic() + 10 * (time.monotonic() - started)
+            raise
+        except BaseException:  # Ctrl-C, or a signal handler's `sys.exit`
+            if size is not None and os.path.getsize(self._path) > size:
+                self._taken = b""
+            self._drop_torn_end()
             raise
 
     def _drop_torn_end(self) -> None:
@@ -172,29 +216,30 @@ class RotatingHandler(logging.Handler):
             with suppress(Exception):
                 self._close_file()
                 self._file = self._open()
-                self._file.flush(CompressedFile.FLUSH_BLOCK)
                 return
 
     def _open(self) -> CompressedFile:
-        try:
-            file = self._append()
-        except BlockingIOError:
-            self._path = tagged(self._given_path, f"pid{os.getpid()}")
-            file = self._append()
-        self._size = os.path.getsize(self._path)
-        return file
+        """The first file that has no writer, so that a new worker goes on in an old one's."""
+        workers = itertools.count(1)
+        while True:
+            try:
+                file = self._append()
+            except BlockingIOError:
+                self._path = tagged(self._given_path, f"worker{next(workers)}")
+            else:
+                self._size = os.path.getsize(self._path)
+                return file
 
     def _append(self) -> CompressedFile:
-        level, dictionary = self._compression_level, self._dictionary
         try:
-            return CompressedFile(self._path, "a", level=level, dictionary=dictionary)
+            return _LogFile(self._path, *self._settings)
         except DataError:
             # A log that is damaged, or needs another dictionary, makes way. Any other file stays.
             with open(self._path, "rb") as existing:
                 if not self._backup_count or existing.read(len(MAGIC)) != MAGIC:
                     raise
         rotate(self._path, self._backup_count)
-        return CompressedFile(self._path, "a", level=level, dictionary=dictionary)
+        return _LogFile(self._path, *self._settings)
 
     def _close_file(self) -> None:
         file, self._file = self._file, None
@@ -210,8 +255,7 @@ def _finish_files() -> None:
     """Runs before the files' own exit hook, which would take them for forgotten."""
     for handler in list(_handlers):
         with handler.lock, suppress(OSError):  # type: ignore[union-attr]
-            handler.flush()
-            handler._close_file()
+            handler._finish()
 
 
 def _forget_in_child() -> None:

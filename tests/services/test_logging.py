@@ -5,11 +5,13 @@ import signal
 import subprocess
 import sys
 import threading
+from contextlib import suppress
 from itertools import islice
 
 import pytest
 from generated import noise
 from interfaces import COMMAND
+from interrupts import interrupted_after
 
 import contextree as ct
 from contextree.logging import RotatingHandler
@@ -88,14 +90,48 @@ def test_only_so_many_backups_are_kept(path):
 def test_a_second_process_logs_beside_the_first(path):
     script = """
 logging.info("before")
-if not os.fork():
-    logging.info("child")
-    sys.exit()
-os.wait()
+for _ in range(3):
+    if not os.fork():
+        logging.info("child")
+        sys.exit()
+    os.wait()
 logging.info("after")"""
     assert subprocess.run(program(path, script), capture_output=True).stderr == b""
-    (beside,) = path.parent.glob("app.log.pid*.ctw")
-    assert (ct.open(path).read(), ct.open(beside).read()) == (b"before\nafter\n", b"child\n")
+    assert {file.name: ct.open(file).read() for file in path.parent.iterdir()} == {
+        "app.log.ctw": b"before\nafter\n",
+        "app.log.worker1.ctw": b"child\n" * 3,
+    }
+
+
+@pytest.mark.parametrize("step", ["compress", "write", "stat"])
+@pytest.mark.parametrize("exits", [False, True])
+def test_a_signals_handler_may_log_and_exit_in_the_middle_of_a_flush(path, step, exits):
+    handler = RotatingHandler(path, max_bytes=10**6, backup_count=1)
+
+    def on_signal():
+        log(handler, "stopping", logging.ERROR)
+        if exits:
+            logging.shutdown([lambda: handler])
+            sys.exit()
+
+    log(handler, "first", logging.ERROR)
+    with suppress(SystemExit), interrupted_after(step, on_signal):
+        log(handler, "second", logging.ERROR)
+    log(handler, "last")
+    handler.close()
+    assert ct.open(path).read() == b"first\nsecond\nstopping\nlast\n"
+
+
+@pytest.mark.parametrize(("level", "memory"), [(None, 300_000), (9, 4 << 20)])
+def test_a_log_is_written_and_read_within_memory(path, level, memory):
+    settings = {"max_bytes": 0, "backup_count": 0, "compression_level": level}
+    handler = RotatingHandler(path, memory=memory, **settings)
+    for number in range(8000):
+        log(handler, line(number))
+    handler.close()
+    assert len(ct.open(path, memory_limit=memory).readlines()) == 8000
+    with pytest.raises(ValueError, match="memory must be at least"):
+        RotatingHandler(path, memory=memory // 2, **settings)
 
 
 def test_a_full_disk_is_reported_and_the_log_goes_on(path):

@@ -12,9 +12,7 @@ from contextree._arguments import amount
 from contextree._native import compression as native
 from contextree.compression import _lifetime
 from contextree.compression._appending import Reopen
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-)
+from contextree.compression._dictionary_set import Dictionaries
 from contextree.compression._frames import Compressor, flush_mode, new_compressor, new_reader
 from contextree.compression._streams import CHUNK, Content, Gap
 from contextree.compression._writer import Writer
@@ -71,6 +69,8 @@ class CompressedFile(io.BufferedIOBase):
     _is_finalizing = staticmethod(sys.is_finalizing)
     # How to read a file that cannot be read through itself or by its name.
     _reopen: Reopen | None = None
+    # The binary logarithm of a cap on a writer's model, below its level's.
+    _memory_log: int | None = None
 
     def __init__(
         self,
@@ -102,7 +102,7 @@ class CompressedFile(io.BufferedIOBase):
         elif skip_damaged:
             raise TypeError("skip_damaged is for reading only")
         else:
-            compressor = new_compressor(level, dictionary, threads, segment_size)
+            compressor = new_compressor(level, dictionary, threads, segment_size, self._memory_log)
         if isinstance(file, _PATHS):
             # Unbuffered, so that a forked child has no bytes to write again.
             opened: IO[bytes] = open(file, action + "b", 0, opener=_open_unemptied)  # noqa: SIM115

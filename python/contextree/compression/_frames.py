@@ -8,11 +8,7 @@ from typing import TYPE_CHECKING, Final
 from contextree._arguments import UNLIMITED, amount, checked_level, checked_threads, whole
 from contextree._guard import guarded
 from contextree._native import compression as native
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-    for_reader,
-    for_writer,
-)
+from contextree.compression._dictionary_set import Dictionaries, for_reader, for_writer
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -91,14 +87,20 @@ def decompress(
 
 
 def new_compressor(
-    level: int | None, dictionary: Dictionaries | None, threads: int, segment_size: int | None
+    level: int | None,
+    dictionary: Dictionaries | None,
+    threads: int,
+    segment_size: int | None,
+    memory_log: int | None = None,
 ) -> native.Compressor:
     level = None if level is None else checked_level(level)
     if segment_size is not None:
         least, most = native.MIN_SEGMENT_SIZE, native.MAX_SEGMENT_SIZE
         segment_size = whole("segment_size", segment_size, least, most)
     threads = checked_threads(threads)
-    return native.Compressor(level, for_writer(dictionary), threads, segment_size=segment_size)
+    return native.Compressor(
+        level, for_writer(dictionary), threads, memory_log=memory_log, segment_size=segment_size
+    )
 
 
 def new_reader(

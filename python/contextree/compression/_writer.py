@@ -7,9 +7,7 @@ from typing import IO, TYPE_CHECKING
 
 from contextree._native import compression as native
 from contextree.compression._appending import Claim, Reopen
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-)
+from contextree.compression._dictionary_set import Dictionaries
 from contextree.compression._frames import Compressor
 from contextree.compression._streams import write_all
 
@@ -25,6 +23,7 @@ class Writer:
     # The strongest flush since the last write. A file never written gets an empty frame.
     _flushed: int = Compressor.FLUSH_BLOCK
     _mode: int = Compressor.CONTINUE
+    _is_sending = False
 
     def __init__(self, file: IO[bytes], compressor: native.Compressor) -> None:
         self._file, self._compressor, self._claim = file, compressor, Claim(file)
@@ -50,6 +49,9 @@ class Writer:
         if hasattr(self._file, "flush"):
             self._file.flush()
 
+    def flush_every_write(self) -> None:
+        self._mode = Compressor.FLUSH_BLOCK
+
     def finish_every_write(self) -> None:
         """End the frame now and after each later write, as nobody may come to close the file."""
         self._mode = Compressor.FLUSH_FRAME
@@ -66,11 +68,18 @@ class Writer:
         self._claim.release()
 
     def _send(self, data: Buffer, mode: int) -> None:
+        if self._is_sending:  # its output would reach the file before that of the outer call
+            raise RuntimeError(
+                "a signal handler or a finalizer called a file that is being written"
+            )
         try:
+            self._is_sending = True
             if output := self._compressor.compress(data, mode):
                 write_all(self._file, output)
+            self._flushed = mode
         except BaseException:
             # Output may be missing, and a frame must never be finished over a gap.
             self._compressor.abandon()
             raise
-        self._flushed = mode
+        finally:
+            self._is_sending = False
