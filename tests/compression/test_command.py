@@ -80,6 +80,7 @@ def test_any_name(folder, name):
         (["-D", "a", "a"], b"not a contextree dictionary"),
         (["-T", "999", "a"], b"threads"),
         (["-12", "a"], b"from 1 to 9, not 12"),
+        (["--train", "a", "--maxdict", "1K", "-o", "dict"], b"--maxdict takes 64K"),
         (["a", "-o", "/dev/full"], b"cannot write the output: No space"),
         (["--wrong"], b"unrecognized"),
         (["a", "-o", "no/where"], b"no/where: No such file"),

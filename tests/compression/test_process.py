@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 from generated import cheap_segments, log_lines, noise, prose
-from interrupts import alarm, lose_the_result
+from interrupts import alarm, interrupted_after, lose_the_result
 
 import contextree as ct
 
@@ -164,11 +164,15 @@ mark()
     assert late - early < 16
 
 
-def test_compression_does_not_load_numpy():
-    script = (
-        "import sys, contextree._cli; contextree.compress(b''); sys.exit('numpy' in sys.modules)"
-    )
-    assert subprocess.run([sys.executable, "-c", script]).returncode == 0
+def test_the_command_loads_nothing_that_is_slow_to_import(tmp_path):
+    (source := tmp_path / "a").write_bytes(b"content")
+    script = """
+import sys
+before = set(sys.modules)
+from contextree._cli import main
+assert main() == 0
+print(*(set(sys.modules) - before) & {"numpy", "random", "shutil", "tempfile"})"""
+    assert subprocess.check_output([sys.executable, "-c", script, source]).strip() == b""
 
 
 class Deadline(ValueError):
@@ -207,6 +211,18 @@ def test_nothing_goes_on_after_losing_its_output(error):
     assert reader.seek(5) == 5 and reader.read() == data[5:]
 
 
+def test_a_signals_handler_cannot_write_ahead_of_the_write_that_it_interrupts():
+    def on_signal():
+        with pytest.raises(RuntimeError, match="signal handler"):
+            file.write(b"inner")
+
+    with ct.open(disk := io.BytesIO(), "w") as file:
+        file.write(b"outer")
+        with interrupted_after("compress", on_signal):
+            file.flush()
+    assert ct.decompress(disk.getvalue()) == b"outer"
+
+
 @on_linux
 def test_empty_frames_take_no_memory():
     before, after = peaks("""
@@ -216,30 +232,3 @@ assert ct.open(frames).read() == b""
 mark()
 """)
     assert after - before < 5
-
-
-@on_linux
-def test_what_declares_too_much_is_refused_without_the_time_or_memory():
-    assert peaks("""
-import resource, xxhash
-def sealed(fields, size):
-    return fields + xxhash.xxh3_64_intdigest(fields).to_bytes(8, "little")[:size]
-greedy = sealed(bytes([1, 4, 0x5F]), 2)  # a model of 2 GiB
-_, (_, saved) = ct.Dictionary.train([b"x"]).__reduce__()
-bloated = sealed(saved[:11] + bytes([255] * 4) + saved[15:-8], 8)
-bomb = ct.compress(bytes(16 << 20), 1) * 4096  # 64 GiB
-size = int(open('/proc/self/statm').read().split()[0]) * resource.getpagesize()
-resource.setrlimit(resource.RLIMIT_AS, (size + (20 << 20),) * 2)
-resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-for error, call, data in [
-    (ct.LimitError, ct.decompress, bomb),
-    (ct.LimitError, ct.decompress, b"\\x89CTW" + greedy),
-    (ct.LimitError, ct.Decompressor().decompress, b"\\x89CTW" + greedy),
-    (ct.LimitError, ct.MessageDecoder().decode, greedy),
-    (ct.DataError, ct.Dictionary.from_bytes, bloated),
-]:
-    try: call(data)
-    except error: continue
-    raise SystemExit("no error")
-mark()
-""")

@@ -74,6 +74,8 @@ def parse(arguments: Sequence[str]) -> Options:
         f"to -{MAX_LEVEL} (smallest), -{DEFAULT_LEVEL} by default. With no FILE, or with -, read "
         "standard input and write standard output.",
         allow_abbrev=False,
+        # To find the terminal's width, argparse would import shutil, bz2 and lzma at every start.
+        formatter_class=lambda prog: argparse.HelpFormatter(prog, width=78),
     )
     add = parser.add_argument
     add("files", nargs="*", metavar="FILE", help=argparse.SUPPRESS)
@@ -177,6 +179,8 @@ def parse(arguments: Sequence[str]) -> Options:
     size = options.segment_size
     if size is not None and not MIN_SEGMENT_SIZE <= size <= MAX_SEGMENT_SIZE:
         parser.error(f"-B takes from {MIN_SEGMENT_SIZE >> 10}K to {MAX_SEGMENT_SIZE >> 30}G")
+    if options.max_dictionary < 64 << 10:
+        parser.error("--maxdict takes 64K or more")
     if (
         options.train + options.describe + options.benchmark + (options.decoding or options.follow)
         > 1

@@ -9,6 +9,7 @@ from typing import BinaryIO
 
 from contextree._cli.options import STANDARD
 from contextree._cli.terminal import STANDARD_OUTPUT, Refusal, printable
+from contextree.compression._drafts import draft_of
 
 
 def is_stream(name: str) -> bool:
@@ -39,29 +40,15 @@ def create(
             yield stream
         return
     _check_free(name, force)
-    folder = os.path.dirname(name) or os.curdir
-    try:
-        # Readable by its owner alone until it is complete.
-        import tempfile  # here, as it takes a sixth of the time to start
-
-        descriptor, partial = tempfile.mkstemp(prefix=".contextree-", dir=folder)
-    except OSError as error:
-        raise OSError(error.errno, error.strerror, name) from None
-    try:
-        with open(descriptor, "wb", buffering=0) as file:
-            yield file
-            if not private:
-                _copy_attributes(source, partial, name)
-            if durable:
-                _sync(descriptor)
+    with draft_of(name) as file:
+        yield file
+        if not private:
+            _copy_attributes(source, file.name, name)
+        if durable:
+            _sync(file.fileno())
         _check_free(name, force)
-        os.replace(partial, name)
-    except BaseException:
-        with suppress(FileNotFoundError):
-            os.unlink(partial)
-        raise
     if durable and os.name == "posix":
-        descriptor = os.open(folder, os.O_RDONLY)
+        descriptor = os.open(os.path.dirname(name) or os.curdir, os.O_RDONLY)
         try:
             _sync(descriptor)
         finally:

@@ -11,11 +11,7 @@ from typing import IO, Any
 
 from contextree._errors import DataError
 from contextree._native import compression as native
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-    for_reader,
-    readable,
-)
+from contextree.compression._dictionary_set import Dictionaries, for_reader, readable
 from contextree.compression._locks import lock, unlock
 from contextree.compression._skimming import read_exactly, skim
 from contextree.compression._streams import write_all

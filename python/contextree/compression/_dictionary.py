@@ -12,7 +12,9 @@ from typing import TYPE_CHECKING, Self
 from contextree._arguments import amount, checked_level, whole
 from contextree._errors import DataError
 from contextree._native import compression as native
+from contextree.compression._drafts import draft_of
 from contextree.compression._records import RecordCoder, items_of
+from contextree.compression._streams import write_all
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer
@@ -109,20 +111,11 @@ class Dictionary(RecordCoder):
         as it reveals the samples.
         """
         target = os.path.realpath(path)
-        import tempfile  # here, as it takes a sixth of the time to start
-
-        descriptor, draft = tempfile.mkstemp(dir=os.path.dirname(target), prefix=".dictionary-")
-        try:
-            with open(descriptor, "wb") as file:
-                file.write(self.to_bytes())
-                file.flush()
-                os.fsync(descriptor)
+        with draft_of(target) as file:
+            write_all(file, self.to_bytes())
+            os.fsync(file.fileno())
             if os.path.exists(target):
-                os.chmod(draft, stat.S_IMODE(os.stat(target).st_mode))
-            os.replace(draft, target)
-        except BaseException:
-            os.unlink(draft)
-            raise
+                os.chmod(file.name, stat.S_IMODE(os.stat(target).st_mode))
 
     @property
     def id(self) -> int:

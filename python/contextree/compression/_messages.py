@@ -9,12 +9,7 @@ from contextree._guard import abandon_if_lost
 from contextree._native import compression as native
 from contextree._pickles import reduced
 from contextree.compression._dictionary import Dictionary
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-    for_reader,
-    for_writer,
-    writing,
-)
+from contextree.compression._dictionary_set import Dictionaries, for_reader, for_writer, writing
 
 if TYPE_CHECKING:
     from typing_extensions import Buffer

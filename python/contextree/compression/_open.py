@@ -5,9 +5,7 @@ import io
 from typing import Literal, overload
 
 from contextree._native import compression as native
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-)
+from contextree.compression._dictionary_set import Dictionaries
 from contextree.compression._file import CompressedFile, File
 from contextree.compression._text import TextReader, UnderText, text_writer
 
