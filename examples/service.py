@@ -47,7 +47,7 @@ def order(number: int) -> bytes:
     ]
     state = draw.choice(["placed", "paid", "packed", "shipped"])
     fields = {"order": number, "state": state, "warehouse": draw.choice("NESW"), "items": items}
-    return json.dumps(fields).encode()
+    return json.dumps(fields, separators=(",", ":")).encode()  # as FastAPI writes it
 
 
 # Both ends have the dictionary. A real service trains it once, and ships the file that it saves.
