@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
 
 from contextree._http.client import ClientCoding, describe_coded, describe_decoded
 from contextree._http.fields import CODINGS
@@ -19,9 +19,7 @@ from contextree._http.httpx_bodies import (
 from contextree._http.threads import off_loop
 from contextree._http.uploads import Batch, Upload
 from contextree._native.compression import DEFAULT_CONNECTION_MEMORY
-from contextree.compression._dictionary_set import (
-    Dictionaries,
-)
+from contextree.compression._dictionary_set import Dictionaries
 
 if TYPE_CHECKING:
     import httpx
@@ -31,6 +29,7 @@ else:
 __all__ = ["AsyncTransport", "Transport", "wrap"]
 
 _Client = TypeVar("_Client")
+_Inner = TypeVar("_Inner")
 
 
 def wrap(
@@ -94,12 +93,24 @@ def wrap(
     return client
 
 
-class _CodingTransport:
+class _CodingTransport(Generic[_Inner]):
     """What the two transports do, apart from waiting."""
 
-    def __init__(self, transport: object, coding: ClientCoding) -> None:
+    def __init__(
+        self,
+        transport: _Inner | None = None,
+        *,
+        level: int | None = None,
+        dictionary: Dictionaries | None = None,
+        compress_requests: bool = False,
+        max_response: int | None = 2**30,
+        memory_limit: int | None = 2**30,
+        memory: int = DEFAULT_CONNECTION_MEMORY,
+    ) -> None:
+        self._coding = ClientCoding(
+            level, dictionary, compress_requests, max_response, memory_limit, memory
+        )
         self._given: Any = transport
-        self._coding = coding
         # Which library's transport is wanted is known only once a request comes.
         self._defaults: dict[Any, Any] = {}
 
@@ -176,7 +187,7 @@ class _CodingTransport:
         return decoded
 
 
-class Transport(_CodingTransport, httpx.BaseTransport):
+class Transport(_CodingTransport[httpx.BaseTransport], httpx.BaseTransport):
     """What `wrap` puts around each of a client's transports, for building a stack by hand.
 
     Parameters
@@ -197,22 +208,6 @@ class Transport(_CodingTransport, httpx.BaseTransport):
     >>> httpx.Client(transport=transport).get("http://localhost/").text
     'hello'
     """
-
-    def __init__(
-        self,
-        transport: httpx.BaseTransport | None = None,
-        *,
-        level: int | None = None,
-        dictionary: Dictionaries | None = None,
-        compress_requests: bool = False,
-        max_response: int | None = 2**30,
-        memory_limit: int | None = 2**30,
-        memory: int = DEFAULT_CONNECTION_MEMORY,
-    ) -> None:
-        coding = ClientCoding(
-            level, dictionary, compress_requests, max_response, memory_limit, memory
-        )
-        super().__init__(transport, coding)
 
     def handle_request(self, request: httpx.Request) -> httpx.Response:
         first = coded = None
@@ -250,28 +245,12 @@ class Transport(_CodingTransport, httpx.BaseTransport):
             inner.__exit__(exc_type, exc_value, traceback)
 
 
-class AsyncTransport(_CodingTransport, httpx.AsyncBaseTransport):
+class AsyncTransport(_CodingTransport[httpx.AsyncBaseTransport], httpx.AsyncBaseTransport):
     """`Transport` for an `AsyncClient`. It codes large bodies in a worker thread.
 
     >>> import httpx, contextree.httpx
     >>> client = httpx.AsyncClient(transport=contextree.httpx.AsyncTransport())
     """
-
-    def __init__(
-        self,
-        transport: httpx.AsyncBaseTransport | None = None,
-        *,
-        level: int | None = None,
-        dictionary: Dictionaries | None = None,
-        compress_requests: bool = False,
-        max_response: int | None = 2**30,
-        memory_limit: int | None = 2**30,
-        memory: int = DEFAULT_CONNECTION_MEMORY,
-    ) -> None:
-        coding = ClientCoding(
-            level, dictionary, compress_requests, max_response, memory_limit, memory
-        )
-        super().__init__(transport, coding)
 
     async def handle_async_request(self, request: httpx.Request) -> httpx.Response:
         first = coded = None
