@@ -84,6 +84,21 @@ def test_every_query_matches_the_enumeration(case, length):
         assert model.marginal(len(sizes) - 1) == exactly(table.reshape(-1, sizes[-1]).sum(0))
 
 
+@pytest.mark.parametrize("seed", range(40))
+def test_tables_match_the_states_asked_one_by_one(seed):
+    rng = np.random.default_rng(seed)
+    sizes = rng.choice([1, 2, 3, 5, 6, 8, 9], rng.integers(1, 5)).tolist()
+    order = [None, "given", "mixture"][seed % 3]
+    rows = rng.integers(sizes, size=(rng.choice([1, 6, 300]), len(sizes)))
+    counts = 10 ** rng.uniform(-1, rng.choice([1, 9]), len(rows))
+    model = learned(rows, counts, fields=dict(enumerate(sizes)), order=order)
+    table = model.prob(list(np.ndindex(*sizes))).reshape(sizes)
+    assert model.pmf() == exactly(table, rel=1e-9)
+    for field in range(len(sizes)):
+        others = tuple(set(range(len(sizes))) - {field})
+        assert model.marginal(field) == exactly(table.sum(others), rel=1e-9)
+
+
 def test_order_weights_are_the_posterior():
     rows, sizes = [(0, 1, 1), (2, 0, 0), (2, 0, 1), (1, 1, 0)] * 3, (3, 2, 2)
     blocks = [reference.block(rows, sizes, parents) for parents in EVERY_ORDER]

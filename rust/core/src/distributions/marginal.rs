@@ -44,7 +44,7 @@ pub fn cell(space: &Space, fields: &[usize], state: &[u64]) -> usize {
 pub struct Enumeration<'a> {
     space: &'a Space,
     /// The fields to enumerate, and how far a step in each moves in the table.
-    strides: Vec<(usize, usize)>,
+    pub strides: Vec<(usize, usize)>,
 }
 
 impl<'a> Enumeration<'a> {

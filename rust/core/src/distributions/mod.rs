@@ -33,6 +33,7 @@ pub(crate) use density::sharing_cap;
 pub use fields::building::field_density;
 pub use forgetting::Forgetting;
 pub use frequency::estimator::Frequency;
+pub(crate) use marginal::cell;
 pub use recoding::Recoding;
 pub use states::network::Network;
 pub use states::space::{MAX_BITS, MAX_FIELDS, Space, States};

@@ -31,6 +31,10 @@ fn key_at(data: &[u64], words: usize, at: u32) -> &[u64] {
     &data[at as usize * words..][..words]
 }
 
+fn no_room() -> Error {
+    Error::Memory("cannot grow a table of states".into())
+}
+
 impl KeySet {
     pub fn new(words: usize) -> Self {
         let (data, index) = (UndoVec::new(Vec::new()), HashTable::new());
@@ -38,8 +42,10 @@ impl KeySet {
     }
 
     pub fn try_clone(&self) -> Result<Self> {
-        let mut copy = Self::new(self.words);
-        self.keys().try_for_each(|key| copy.insert(key).map(drop))?;
+        let mut copy = Self { data: self.data.try_clone()?, ..Self::new(self.words) };
+        // Cloning cannot report a lack of memory, but it reuses a table of the same size.
+        copy.index.try_reserve(self.index.capacity(), |_| 0).map_err(|_| no_room())?;
+        copy.index.clone_from(&self.index);
         Ok(copy)
     }
 
@@ -76,9 +82,7 @@ impl KeySet {
         let Self { words, data, index, .. } = self;
         let at = index.len() as u32;
         data.reserve(*words, 0)?;
-        index
-            .try_reserve(1, |&at| hash(key_at(data, *words, at)))
-            .map_err(|_| Error::Memory("cannot grow a table of states".into()))?;
+        index.try_reserve(1, |&at| hash(key_at(data, *words, at))).map_err(|_| no_room())?;
         for &word in key {
             data.push(word);
         }

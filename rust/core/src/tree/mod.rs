@@ -36,6 +36,7 @@ pub use contexts::bits::{ContextBits, MAX_CONTEXT_BITS};
 pub use contexts::latest::LatestSymbols;
 pub use contexts::packed::{pack_symbols, push_symbol};
 pub use contexts::source::ContextSource;
+pub use learning::abreast::Lane;
 pub use learning::counting::{Tally, Weighing};
 pub use learning::fading::Fading;
 pub use learning::leaf_index::{LeafIndex, MAX_INDEXED_BITS};

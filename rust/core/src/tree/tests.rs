@@ -6,8 +6,8 @@ use crate::support::polling::no_poll;
 use crate::support::saving::{StateReader, StateWriter};
 use crate::support::undo::Undo;
 use crate::tree::{
-    Binary, ContextBits, Counts, Deepest, Dense, Dirichlet, NodeEstimator, Rule, Sparse, Switching,
-    TreePath, Weighting,
+    Binary, ContextBits, Counts, Deepest, Dense, Dirichlet, Lane, NodeEstimator, Rule, Sparse,
+    Switching, TreePath, Weighting,
 };
 
 /// A node's Pe of a symbol, given the node's counts and its parent's Pe.
@@ -217,6 +217,32 @@ fn counting_first_matches_single_steps() {
     assert!((block - by_steps).abs() < 1e-8 && (block - by_repeats).abs() < 1e-8);
     assert_eq!(stepped.reweigh(0, &mut super::Weighing::new(99), &mut no_poll).unwrap(), block);
     assert_eq!(saved(&stepped), saved(&counted));
+}
+
+#[test]
+fn learning_abreast_gives_the_bits_of_single_steps() {
+    let new = || {
+        let rule = Weighting::new(0.5, 64).unwrap();
+        Tree::<Binary, _>::new(settings(2, 0.0), rule, Dirichlet::BINARY_KT).unwrap()
+    };
+    let (mut stepped, mut abreast) = (new(), new());
+    let (mut rng, path) = (fastrand::Rng::with_seed(7), &mut TreePath::default());
+    for turn in 0..3000 {
+        let (mut lanes, mut expected) = (Vec::new(), Vec::new());
+        for (root, len) in [0, 1, 3, 9, 64].into_iter().enumerate().skip(turn % 3) {
+            let context =
+                ContextBits::short(rng.u64(..16).wrapping_mul(0x9e37_79b9_7f4a_7c15), len);
+            let symbol = context.nearest() as u32 & 1 ^ u32::from(rng.u8(..) < 9);
+            lanes.push(Lane::new(root, context, symbol));
+            expected.push(stepped.learn(path, root, context, symbol).unwrap());
+        }
+        abreast.begin();
+        abreast.learn_abreast(path, &mut lanes).unwrap();
+        abreast.undo();
+        abreast.learn_abreast(path, &mut lanes).unwrap();
+        assert_eq!(Vec::from_iter(lanes.iter().map(|lane| lane.observed)), expected);
+    }
+    assert_eq!(saved(&abreast), saved(&stepped));
 }
 
 #[test]

@@ -10,6 +10,7 @@ use crate::support::memory::over_cap;
 use crate::support::undo::Undo;
 use crate::support::undo_vec::UndoVec;
 use crate::tree::{ContextBits, CountEntry, Counts, Dirichlet, Node, NodeEstimator, Rule};
+use crate::vector::prefetch_whole;
 use crate::{Error, Result};
 
 /// What all nodes of a tree share.
@@ -114,6 +115,12 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// All nodes, by index.
     pub fn nodes(&self) -> &[Node<T, R::Weight>] {
         &self.nodes
+    }
+
+    /// Starts loading a node.
+    #[inline(always)]
+    pub fn prefetch(&self, node: u32) {
+        prefetch_whole(&self.nodes, node as usize);
     }
 
     /// The entries in which sparse [`Counts`] are kept.

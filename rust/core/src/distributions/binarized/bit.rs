@@ -61,6 +61,11 @@ impl Bit {
         words
     }
 
+    /// Whether the context is the `earlier` bits of the state that come before this one, in order.
+    pub fn follows_all(&self, earlier: usize) -> bool {
+        self.context_len as usize == earlier && self.runs.len() <= 1
+    }
+
     #[inline(always)]
     pub fn same_context(&self, a: &[u64], b: &[u64]) -> bool {
         self.runs.iter().all(|&(start, len)| read(a, start, len) == read(b, start, len))

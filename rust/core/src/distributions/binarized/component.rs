@@ -2,15 +2,21 @@
 
 use super::bit::Bit;
 use super::forest::Forest;
+use super::sweep::{reversed, sweep};
+use crate::distributions::marginal::Enumeration;
 use crate::distributions::recoding::Recoding;
 use crate::distributions::states::bits::{read, write};
 use crate::distributions::states::distinct::DistinctStates;
 use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{MAX_BITS, Space};
+use crate::support::memory::try_filled;
 use crate::support::odds::Odds;
 use crate::support::polling::Pacer;
-use crate::tree::{ContextBits, Weighing};
+use crate::tree::{ContextBits, Lane, Weighing};
 use crate::{Poll, Result};
+
+/// A marginal of more bits is enumerated, which takes no memory beside its table.
+const MAX_SWEPT_BITS: usize = 24;
 
 /// A network's bits in order. Its states are packed in that order too, which makes a context of
 /// all earlier bits one stretch.
@@ -68,6 +74,24 @@ impl Component {
             probability.multiply(forest.learn(bit, state, value)?);
         }
         Ok(probability.quick_log2())
+    }
+
+    /// Adds a lane for each bit that a state of one word does not force.
+    #[inline(always)]
+    pub fn add_lanes(&self, state: &[u64], lanes: &mut Vec<Lane>) {
+        for (bit, value) in self.free_bits(state) {
+            lanes.push(Lane::new(bit.root, bit.context(state, &mut [0]), value));
+        }
+    }
+
+    /// log₂ of the probability that this component's lanes had, which are at the front of `lanes`.
+    pub fn take_lanes(&self, lanes: &mut &[Lane]) -> f64 {
+        let (mut probability, last) = (Odds::ONE, self.bits.last().map_or(0, |bit| bit.root));
+        while let Some((lane, rest)) = lanes.split_first().filter(|(lane, _)| lane.root <= last) {
+            probability.multiply(lane.observed);
+            *lanes = rest;
+        }
+        probability.quick_log2()
     }
 
     /// Learns a batch, and returns what [`Forest::count`] does for all of it.
@@ -131,8 +155,48 @@ impl Component {
         self.bits.iter().map(|bit| poll().and_then(|()| tree.reweigh(bit.root, known, poll))).sum()
     }
 
+    /// Adds `weight` times this network's marginal to `table`.
+    pub fn add_marginal(
+        &self,
+        forest: &mut Forest,
+        sum: &Enumeration<'_>,
+        table: &mut [f64],
+        weight: f64,
+        poll: Poll<'_>,
+    ) -> Result<()> {
+        let slots = || sum.strides.iter().map(|&(field, stride)| (self.space.slots[field], stride));
+        let bits = &self.bits[..slots().map(|(slot, _)| slot.width as usize).sum()];
+        let is_chain = self.network.order().zip(&sum.strides).all(|(field, it)| field == it.0)
+            && bits.iter().enumerate().all(|(earlier, bit)| bit.follows_all(earlier));
+        let states: f64 = slots().map(|(slot, _)| slot.size()).product();
+        if !is_chain || bits.len() > MAX_SWEPT_BITS || (bits.len() as f64).exp2() > 16.0 * states {
+            let mut conditional = |field, state: &mut [u64], out: &mut [f64], poll: Poll<'_>| {
+                self.conditional(forest, field, state, out, poll)
+            };
+            return sum.add_to(table, weight, &mut conditional, poll);
+        }
+        let masses = sweep(&forest.tree, bits, poll)?;
+        // Each state's place among the masses, and its cell.
+        let (mut places, mut shift) = (try_filled((0, 0), states as usize)?, 0);
+        let mut known = 1;
+        for (slot, stride) in slots() {
+            let (first, others) = places.split_at_mut(known);
+            for (code, out) in (1..=slot.largest).zip(others.chunks_mut(known)) {
+                let step = (reversed(code, slot.width) << shift, code as usize * stride);
+                for (out, (place, cell)) in out.iter_mut().zip(&*first) {
+                    *out = (place + step.0 as u32, cell + step.1 as u32);
+                }
+            }
+            (known, shift) = (known * (slot.largest as usize + 1), shift + slot.width);
+        }
+        for (place, cell) in places {
+            table[cell as usize] += weight * masses[place as usize];
+        }
+        Ok(())
+    }
+
     /// Fills `out` with a field's distribution, given its parents in `state`.
-    pub fn conditional(
+    fn conditional(
         &self,
         forest: &mut Forest,
         field: usize,

@@ -4,7 +4,7 @@ use super::bit::Bit;
 use crate::Result;
 use crate::distributions::recoding::Recoding;
 use crate::distributions::states::space::MAX_BITS;
-use crate::tree::{Binary, ContextBits, Counts, Tree, TreePath, Weighting};
+use crate::tree::{Binary, ContextBits, Counts, Lane, Tree, TreePath, Weighting};
 
 /// The trees of all components, and scratch space for walking them.
 pub struct Forest {
@@ -28,6 +28,11 @@ impl Forest {
     pub fn learn(&mut self, bit: &Bit, state: &[u64], value: u32) -> Result<f64> {
         let context = bit.context(state, &mut self.context);
         self.tree.learn(&mut self.path, bit.root, context, value)
+    }
+
+    /// Learns each lane's value.
+    pub fn learn_abreast(&mut self, lanes: &mut [Lane]) -> Result<()> {
+        self.tree.learn_abreast(&mut self.path, lanes)
     }
 
     /// Learns counts of zeros and ones, and returns log₂ of their probability. In `bulk` it only

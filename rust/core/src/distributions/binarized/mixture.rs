@@ -123,6 +123,26 @@ impl BinarizedCtw {
         contexts.saturating_mul(16) >= self.forest.tree.nodes().len()
     }
 
+    /// Learns one state, and returns log₂ of its probability under each component.
+    fn learn_one(&mut self, state: &[u64]) -> Result<Vec<f64>> {
+        let MixtureStructure { space, components } = &*self.structure;
+        if space.words() > 1 {
+            let learn = |component: &Component| {
+                component.space.repack(space, state, &mut self.state);
+                component.learn(&mut self.forest, &self.state)
+            };
+            return components.iter().map(learn).collect();
+        }
+        let mut lanes = Vec::with_capacity(components.len() * space.bits as usize);
+        for component in components {
+            component.space.repack(space, state, &mut self.state);
+            component.add_lanes(&self.state, &mut lanes);
+        }
+        self.forest.learn_abreast(&mut lanes)?;
+        let lanes = &mut &lanes[..];
+        Ok(components.iter().map(|component| component.take_lanes(lanes)).collect())
+    }
+
     /// Takes in what the components returned for `count` new states, and returns their cost.
     fn add_evidence(
         &mut self,
@@ -234,11 +254,15 @@ impl Density for BinarizedCtw {
         // An order with less weight than this shows in no cell.
         let mut floor = f64::NEG_INFINITY;
         for at in order {
-            let mut conditional = |field, state: &mut [u64], out: &mut [f64], poll: Poll<'_>| {
-                components[at].conditional(&mut self.forest, field, state, out, poll)
-            };
             if weights[at] > floor && libm::exp2(weights[at]) > 0.0 {
-                sums[at].add_to(&mut table, libm::exp2(weights[at]), &mut conditional, poll)?;
+                let weight = libm::exp2(weights[at]);
+                components[at].add_marginal(
+                    &mut self.forest,
+                    &sums[at],
+                    &mut table,
+                    weight,
+                    poll,
+                )?;
                 floor = table.iter().copied().fold(1.0, f64::min).log2() - NEGLIGIBLE;
             }
         }
@@ -274,15 +298,12 @@ impl Density for BinarizedCtw {
         if total == 0.0 {
             return Ok(0.0);
         }
-        let MixtureStructure { space, components } = &*self.structure;
-        let mut gains = vec![0.0; components.len()];
         if total == 1.0 && counts.is_none() {
-            for (component, gain) in components.iter().zip(&mut gains) {
-                component.space.repack(space, &states.data, &mut self.state);
-                *gain = component.learn(&mut self.forest, &self.state)?;
-            }
+            let gains = self.learn_one(&states.data)?;
             return self.add_evidence(1.0, gains, false, poll);
         }
+        let MixtureStructure { space, components } = &*self.structure;
+        let mut gains = vec![0.0; components.len()];
         let mut bulk = false;
         for batch in DistinctStates::pieces(space, states, counts) {
             let batch = batch?;

@@ -16,3 +16,4 @@ mod bit;
 mod component;
 mod forest;
 pub mod mixture;
+mod sweep;

@@ -71,8 +71,7 @@ impl DensityBlend {
     }
 
     fn work_out(&mut self, state: &[u64]) -> f64 {
-        let [a, b] = self.parts();
-        let ((best, weight), (other, other_weight)) = if a.1 >= b.1 { (a, b) } else { (b, a) };
+        let [(best, weight), (other, other_weight)] = self.parts_by_weight();
         let first = weight + best.log2_prob(state);
         if other_weight < first - NEGLIGIBLE {
             return first;
@@ -90,6 +89,11 @@ impl DensityBlend {
         let weight = -log2_sum(0.0, -(first - second).abs());
         let weights = [first, second].map(|own| own - first.max(second) + weight);
         [(&mut self.binarized, weights[0]), (&mut self.chain, weights[1])]
+    }
+
+    fn parts_by_weight(&mut self) -> [(&mut dyn Density, f64); 2] {
+        let [a, b] = self.parts();
+        if a.1 >= b.1 { [a, b] } else { [b, a] }
     }
 }
 
@@ -133,10 +137,12 @@ impl Density for DensityBlend {
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
-        let [(first, weight), (second, other_weight)] = self.parts();
-        let (mut table, other) = (first.marginal(fields, poll)?, second.marginal(fields, poll)?);
-        let (weight, other_weight) = (weight.exp2(), other_weight.exp2());
-        table.iter_mut().zip(other).for_each(|(a, b)| *a = *a * weight + b * other_weight);
+        let [(best, weight), (other, other_weight)] = self.parts_by_weight();
+        let (mut table, weight) = (best.marginal(fields, poll)?, weight.exp2());
+        if other_weight > table.iter().copied().fold(1.0, f64::min).log2() - NEGLIGIBLE {
+            let (other, other_weight) = (other.marginal(fields, poll)?, other_weight.exp2());
+            table.iter_mut().zip(other).for_each(|(a, b)| *a = *a * weight + b * other_weight);
+        }
         Ok(table)
     }
 

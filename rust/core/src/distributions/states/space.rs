@@ -99,6 +99,11 @@ impl Space {
         )))
     }
 
+    /// How many states there are.
+    pub(crate) fn size(&self) -> f64 {
+        self.slots.iter().map(|slot| slot.size()).product()
+    }
+
     pub(crate) fn largest_codes(&self) -> Vec<u64> {
         self.slots.iter().map(|slot| slot.largest).collect()
     }

@@ -17,9 +17,9 @@ pub struct Node<T, W> {
 }
 
 impl<T, W> Node<T, W> {
-    /// The key of a leaf, from which its context can be read.
+    /// The key of a leaf. A context of up to 64 bits is its own key.
     #[inline(always)]
-    pub(in crate::tree) fn key(&self) -> u64 {
+    pub fn key(&self) -> u64 {
         u64::from(self.children[0]) | u64::from(self.children[1]) << 32
     }
 }

@@ -155,8 +155,9 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
         pw
     }
 
+    /// Takes a prediction through one inner node, which learns.
     #[inline(always)]
-    fn climb_one<T: Counts>(
+    pub fn climb_one<T: Counts>(
         &mut self,
         node: &mut Node<T, R::Weight>,
         symbol: u32,
