@@ -55,8 +55,8 @@ def known_returns(steps, horizon, streams=None, discount=1.0):
             episode.clear()
 
 
-def by_definition(returns, kind=ct.BinarizedCTW):
-    models = defaultdict(lambda: kind(fields=FIELDS))
+def by_definition(returns, kind=ct.BinarizedCTW, fields=FIELDS):
+    models = defaultdict(lambda: kind(fields=fields))
     for state, action, z, weight in returns:
         models[action, z].update(state, weight)
     sums, weights = np.zeros((2, 15, 2))
@@ -85,6 +85,17 @@ def test_batches_and_single_steps_match_the_definition(horizon):
     values, chances = batched.return_distribution((1, 2), 1)
     assert values.tolist() == sorted({z for _, action, z, _ in returns if action == 1})
     assert (chances.sum(), values @ chances) == pytest.approx((1, batched.values((1, 2))[1]))
+
+
+@pytest.mark.parametrize("width", [5, 5000], ids=["tabulated", "asked state by state"])
+def test_questions_between_steps_leave_no_trace(width):
+    steps, fields = random_steps(200), {"x": 3, "y": width}
+    asked, quiet = (ct.rl.CompressAndControl(fields, 2, 3) for _ in range(2))
+    for step in zip(*steps, strict=True):
+        asked.update(*step), quiet.update(*step)
+        assert np.array_equal(asked.values(step[0]), quiet.copy().values(step[0]))
+    expected = by_definition(known_returns(steps, 3), fields=fields)
+    assert asked.values(STATES) == pytest.approx(expected, rel=1e-9)
 
 
 def test_streams_are_kept_apart():

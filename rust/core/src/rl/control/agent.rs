@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::atoms::project;
+use super::posterior::{ReturnModel, Tabulation, posteriors};
 use super::returns::{Finished, Returns, Step};
 use crate::distributions::states::weighted::check_total;
 use crate::distributions::{Density, Space, States, sharing_cap};
@@ -23,41 +24,6 @@ const GROUP: usize = 256;
 
 /// Replaces returns with the values that stand for them.
 pub type Bucket<'a> = &'a mut dyn FnMut(&mut [f64]) -> Result<()>;
-
-/// A return that followed an action: how often, and from which states.
-struct ReturnModel {
-    value: f64,
-    weight: f64,
-    states: Box<dyn Density>,
-}
-
-/// For each of `states`, which take `words` words each, a row with each return's probability.
-fn posteriors(
-    models: &mut [ReturnModel],
-    states: &[u64],
-    words: usize,
-    poll: Poll,
-) -> Result<Vec<f64>> {
-    let len = models.len();
-    let mut rows = try_filled(0.0, states.len() / words * len)?;
-    for (at, model) in models.iter_mut().enumerate() {
-        poll()?;
-        for (row, state) in rows.chunks_mut(len).zip(states.chunks(words)) {
-            row[at] = model.states.log2_prob(state);
-        }
-    }
-    for row in rows.chunks_mut(len.max(1)) {
-        let best = row.iter().copied().fold(f64::NEG_INFINITY, f64::max);
-        for (weight, model) in row.iter_mut().zip(&*models) {
-            // A state that every model rules out says nothing about the return.
-            let likelihood = if best.is_finite() { (*weight - best).exp2() } else { 1.0 };
-            *weight = likelihood * (model.weight + 0.5 * model.weight.min(1.0));
-        }
-        let sum: f64 = row.iter().sum();
-        row.iter_mut().for_each(|weight| *weight /= sum);
-    }
-    Ok(rows)
-}
 
 /// Learns ρ(state | return, action) and ρ(return | action), over the returns seen.
 ///
@@ -220,10 +186,7 @@ impl CompressAndControl {
                     "an action has more than {MAX_RETURNS} different returns; group them with bucket"
                 )));
             }
-            models.insert(
-                at,
-                ReturnModel { value, weight: 0.0, states: self.prototype.try_clone()? },
-            );
+            models.insert(at, ReturnModel::new(value, 0.0, self.prototype.try_clone()?));
             self.nbytes += self.prototype.nbytes();
         }
         Ok(at)
@@ -237,7 +200,7 @@ impl CompressAndControl {
         is_atomic: bool,
         poll: Poll,
     ) -> Result<()> {
-        let model = &mut *self.models[action][at].states;
+        let model = self.models[action][at].changing();
         let others = self.nbytes - model.nbytes();
         check_total(model.total() + weights.iter().sum::<f64>())?;
         model.apply_cap(self.prototype.max_bytes());
@@ -253,6 +216,10 @@ impl CompressAndControl {
         result.map(drop)
     }
 
+    fn tabulation(&self) -> Option<Tabulation> {
+        Tabulation::if_it_pays(self.space(), self.models.iter().map(Vec::len).sum())
+    }
+
     fn check_action(&self, action: usize) -> Result<()> {
         if action < self.models.len() {
             return Ok(());
@@ -263,19 +230,19 @@ impl CompressAndControl {
     /// The returns seen after `action` in rising order, with their probabilities in `state`.
     pub fn return_distribution(&mut self, state: &[u64], action: usize) -> Result<Vec<(f64, f64)>> {
         self.check_action(action)?;
-        let models = &mut self.models[action];
-        let chances = posteriors(models, state, state.len(), &mut no_poll)?;
+        let (tabulation, models) = (self.tabulation(), &mut self.models[action]);
+        let chances = posteriors(models, state, state.len(), &tabulation, &mut no_poll)?;
         Ok(models.iter().map(|model| model.value).zip(chances).collect())
     }
 
     /// For each state, each action's expected return; zero for an action not yet learned.
     pub fn values(&mut self, states: &States, poll: Poll<'_>) -> Result<Vec<f64>> {
-        let actions = self.models.len();
+        let (actions, tabulation) = (self.models.len(), self.tabulation());
         let mut values = try_filled(0.0, states.iter().len().saturating_mul(actions))?;
         let groups = states.data.chunks(GROUP * states.words);
         for (group, values) in groups.zip(values.chunks_mut(GROUP * actions)) {
             for (action, models) in self.models.iter_mut().enumerate() {
-                let rows = posteriors(models, group, states.words, poll)?;
+                let rows = posteriors(models, group, states.words, &tabulation, poll)?;
                 for (row, values) in
                     rows.chunks(models.len().max(1)).zip(values.chunks_mut(actions))
                 {
@@ -335,8 +302,9 @@ impl CompressAndControl {
 
 impl TryClone for CompressAndControl {
     fn try_clone(&self) -> Result<Self> {
-        let copy =
-            |model: &ReturnModel| Ok(ReturnModel { states: model.states.try_clone()?, ..*model });
+        let copy = |model: &ReturnModel| {
+            Ok(ReturnModel::new(model.value, model.weight, model.states.try_clone()?))
+        };
         let models = self.models.iter().map(|models| models.iter().map(copy).collect());
         Ok(Self {
             prototype: self.prototype.try_clone()?,
@@ -398,7 +366,7 @@ impl Load for CompressAndControl {
                 }
                 agent.nbytes += states.nbytes();
                 agent.count = agent.count.saturating_add(count).min(MAX_COUNT as u64);
-                models.push(ReturnModel { value, weight: count as f64, states });
+                models.push(ReturnModel::new(value, count as f64, states));
             }
         }
         agent.returns = Returns::load(input, agent.space(), actions)?;

@@ -12,4 +12,5 @@
 pub mod agent;
 mod atoms;
 mod censoring;
+mod posterior;
 pub mod returns;
