@@ -88,8 +88,10 @@ def test_episodes_restart_or_end_as_the_discount_says(last_states, discount):
     assert abs(shares - visits / visits.sum()).sum() < 0.03
     value = (visits if discount else visits / visits.sum()) @ (policy * rewards).sum(1)
     assert model.value(policy, discount=discount) == pytest.approx(value, rel=0.25)
-    drawn = model.rollout(policy, 200_000, discount=discount, seed=0)
-    assert abs(np.bincount(drawn, minlength=16) / 200_000 - shares).sum() < 0.015
+    for given in policy, policy.__getitem__:
+        drawn = model.rollout(given, 200_000, discount=discount, seed=0)
+        assert abs(np.bincount(drawn, minlength=16) / 200_000 - shares).sum() < 0.015
+    assert model.rollout(policy, 0).shape == (0,)
     ratios = model.density_ratio(policy, states, actions, discount=discount)
     assert np.bincount(states, ratios, 16) / 40_000 == pytest.approx(shares, abs=1e-4)
 

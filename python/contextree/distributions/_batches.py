@@ -10,6 +10,8 @@ from contextree.distributions._gym import observation_space
 from contextree.distributions._spaces import Shape
 
 Floats = NDArray[np.float64]
+REALS = (float, int, np.floating, np.integer)
+_LABELS = (int, str, np.integer, np.bool_)
 
 
 def discrete_field(name: str, values: Any, most: int) -> Field:
@@ -32,7 +34,7 @@ def _per_state(name: object, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
 
 def column(field: Field, values: Any, shape: Shape) -> int | Codes:
     """The code of one value, or of one for each state of a batch."""
-    if not shape and type(values) in (int, str, bool) and values in field.table:
+    if not shape and isinstance(values, _LABELS) and values in field.table:
         return field.table[values]
     return codes(field, values, shape)
 
@@ -49,6 +51,11 @@ def reals(name: str, values: ArrayLike, shape: Shape) -> Floats:
     if array.dtype.kind in "cUSMm" or is_text:
         raise ValueError(f"{name} must hold real numbers, not {'text' if is_text else array.dtype}")
     return _per_state(name, array, shape).astype(np.float64)
+
+
+def real_column(name: str, values: ArrayLike, shape: Shape) -> float | Floats:
+    """The same, but a plain float for one state."""
+    return float(values) if not shape and isinstance(values, REALS) else reals(name, values, shape)
 
 
 def weights(counts: ArrayLike | None, shape: Shape) -> Floats | None:

@@ -16,7 +16,7 @@ from contextree._native.rl import MAX_ACTIONS, Agent
 from contextree._random import Seed
 from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import DistributionEstimator
-from contextree.distributions._batches import Floats, codes, discrete_field, reals, shaped
+from contextree.distributions._batches import REALS, Floats, codes, discrete_field, reals, shaped
 from contextree.distributions._fields import Field, as_array, load_field, make_field
 from contextree.distributions._gym import observation_space
 from contextree.distributions._saving import load_space, save_space
@@ -26,7 +26,6 @@ from contextree.rl._vectors import first_stream, resets_in_next_step
 _TERMINATED = make_field("terminated", 2)
 _TRUNCATED = make_field("truncated", 2)
 _STREAM = make_field("stream", 2**63)
-_REALS = (float, int, np.floating, np.integer)
 
 
 class CompressAndControl(Model[Agent]):
@@ -126,7 +125,7 @@ class CompressAndControl(Model[Agent]):
         2
         """
         states, shape = self._space.encode(state)
-        if not shape and isinstance(reward, _REALS) and type(stream) is int and 0 <= stream < 2**63:
+        if not shape and isinstance(reward, REALS) and type(stream) is int and 0 <= stream < 2**63:
             try:
                 code = self._actions.table[action]
                 ends = _TERMINATED.table[terminated] == 1, _TRUNCATED.table[truncated] == 1

@@ -1,6 +1,7 @@
 """Policies, as arrays or functions, checked and read at the codes of some states."""
 
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
@@ -16,6 +17,17 @@ PolicyLike: TypeAlias = ArrayLike | Callable[[Any], ArrayLike]
 Policy: TypeAlias = Callable[[Codes], Floats]
 
 _SLACK = 1e-5  # float32 probabilities miss 1 by more than float64's rounding
+
+
+@dataclass(frozen=True)
+class TablePolicy:
+    """A policy that is known in every state."""
+
+    table: Floats
+
+    def __call__(self, codes: Codes) -> Floats:
+        rows: Floats = self.table[tuple(codes.T)]
+        return rows
 
 
 def read_policy(policy: PolicyLike, space: Space, actions: Field) -> Policy:
@@ -39,7 +51,7 @@ def read_policy(policy: PolicyLike, space: Space, actions: Field) -> Policy:
         return space.decode(np.array([np.unravel_index(row, shape[:-1])], np.uint64))[0]
 
     table = _checked(chances, shape, "an axis for each field, and one for the actions", state_at)
-    return lambda codes: table[tuple(codes.T)]
+    return TablePolicy(table)
 
 
 def _by_action(given: Any, actions: Field) -> Any:

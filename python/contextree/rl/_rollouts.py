@@ -1,6 +1,6 @@
 """Running a policy in a model whose states are too many to list."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ from contextree._native.rl import Dynamics
 from contextree._random import native_seed
 from contextree.distributions._batches import Floats
 from contextree.distributions._fields import Codes
-from contextree.rl._policies import Policy
+from contextree.rl._policies import Policy, TablePolicy
 
 # Several walkers share each call of the policy, so long as each walks this far.
 _STEPS_A_WALKER = 2000
@@ -40,34 +40,29 @@ def roll_out(
     # Walkers begin where the data or the episodes do, and need time to forget that.
     warm_up = length // 4 if walkers > 1 else 0
 
-    def starts(count: int) -> Codes:
-        if not model.has_starts:
-            raise ValueError(
-                "episodes terminate, so the chain needs to know where they restart: "
-                "call update_starts"
-            )
-        return model.draw_starts(count, native_seed(rng)).reshape(count, fields)
+    if model.has_starts:
+        now = model.draw_starts(walkers, native_seed(rng)).reshape(walkers, fields)
+    else:
+        now = _visited(model, fields, walkers, rng)
+    states = np.empty((warm_up + length + 1, walkers, fields), np.uint64)
+    shape, states[0] = (warm_up + length, walkers), now
+    actions, rewards, ended = np.empty(shape, np.uint64), np.empty(shape), np.empty(shape, bool)
+    # A function must be asked at every step, but with a table the walkers can go all the way.
+    table = policy.table if isinstance(policy, TablePolicy) else None
+    stride, going_on = 1 if table is None else len(actions), 1.0 if discount is None else discount
+    for step in range(0, len(actions), max(stride, 1)):
+        chances = (policy(states[step]) if table is None else table).ravel()
+        seed = native_seed(rng)
+        walked = model.walk(states[step], chances, table is not None, stride, going_on, seed)
+        for out, part in zip((states, actions, rewards, ended), walked, strict=True):
+            out[step:].reshape(-1)[: len(part)] = part
 
-    now = starts(walkers) if model.has_starts else _visited(model, fields, walkers, rng)
-    states = np.empty((walkers, length, fields), np.uint64)
-    actions, rewards = np.empty((walkers, length), np.uint64), np.empty((walkers, length))
-    endings = 0
-    for step in range(-warm_up, length):
-        bounds = policy(now).cumsum(1)
-        chosen = (bounds[:, :-1] <= rng.random((walkers, 1)) * bounds[:, -1:]).sum(1, np.uint64)
-        following, paid, ended = model.draw(now, chosen, True, native_seed(rng))
-        if step >= 0:
-            states[:, step], actions[:, step], rewards[:, step] = now, chosen, paid
-            endings += int(ended.sum())
-        restarting: NDArray[np.bool_] = ended
-        if discount is not None:
-            restarting = ended | (rng.random(walkers) >= discount)
-        now = following.reshape(walkers, fields)
-        if restarting.any():
-            now[restarting] = starts(int(restarting.sum()))
-    going_on = (1 - endings / max(rewards.size, 1)) * (1 if discount is None else discount)
-    flat = states.reshape(-1, fields)
-    return Rollout(flat[:steps], actions.ravel()[:steps], rewards.ravel()[:steps], 1 - going_on)
+    def by_walker(column: NDArray[Any]) -> NDArray[Any]:
+        kept = column[warm_up : warm_up + length].swapaxes(0, 1)
+        return kept.reshape(-1, *column.shape[2:])[:steps]
+
+    going_on *= 1 - by_walker(ended).sum() / max(steps, 1)
+    return Rollout(by_walker(states), by_walker(actions), by_walker(rewards), 1 - going_on)
 
 
 def _visited(model: Dynamics, fields: int, count: int, rng: np.random.Generator) -> Codes:

@@ -19,7 +19,7 @@ from contextree.distributions._batches import (
     codes,
     column,
     discrete_field,
-    reals,
+    real_column,
     shaped,
     weights,
 )
@@ -141,10 +141,12 @@ class TransitionModel(Model[Dynamics]):
         2
         """
         states, shape = self._space.encode(state)
-        actions, rewards = column(self._actions, action, shape), reals("reward", reward, shape)
-        next_states, endings = self._next_states(
-            next_state, codes(_TERMINATED, terminated, shape), shape
+        actions = column(self._actions, action, shape)
+        rewards, ended = (
+            real_column("reward", reward, shape),
+            column(_TERMINATED, terminated, shape),
         )
+        next_states, endings = self._next_states(next_state, ended, shape)
         try:
             self._native.update(
                 states, actions, rewards, next_states, endings, weights(counts, shape)
@@ -152,13 +154,16 @@ class TransitionModel(Model[Dynamics]):
         finally:
             self._listed = []
 
-    def _next_states(self, given: Any, ended: Codes, shape: Shape) -> tuple[Encoded, Codes]:
+    def _next_states(
+        self, given: Any, ended: int | Codes, shape: Shape
+    ) -> tuple[Encoded, int | Codes]:
         """Their codes, and each step's ending: 2 where a terminal step has no next state."""
-        if given is None and not ended.all():
+        if given is None and not np.all(ended):
             raise ValueError("next_state may be None only for steps that terminated")
         try:
             next_states, found = self._space.encode(given)
         except ValueError:
+            ended = np.array(ended, np.uint64, ndmin=1)
             if not ended.any():
                 raise
             next_states = np.zeros((len(ended), len(self._space.fields)), np.uint64)
@@ -298,7 +303,7 @@ class TransitionModel(Model[Dynamics]):
         1.0
         """
         states, shape = self._space.encode(state)
-        next_states, _ = self._next_states(next_state, np.zeros(1, np.uint64), shape)
+        next_states, _ = self._next_states(next_state, 0, shape)
         return shaped(
             self._native.prob(states, column(self._actions, action, shape), next_states), shape
         )
@@ -314,7 +319,7 @@ class TransitionModel(Model[Dynamics]):
         """
         states, shape = self._space.encode(state)
         actions = column(self._actions, action, shape)
-        drawn, _, _ = self._native.draw(states, actions, False, native_seed(seed))
+        drawn = self._native.draw(states, actions, native_seed(seed))
         decoded = self._space.decode(drawn.reshape(-1, len(self._space.fields)))
         return decoded.reshape((*shape, *self._space.shape))[()]
 

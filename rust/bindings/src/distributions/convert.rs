@@ -4,7 +4,7 @@ use contextree::distributions::{Space, States};
 use numpy::{Element, PyReadonlyArray1, PyReadonlyArrayDyn, PyUntypedArrayMethods};
 use pyo3::exceptions::PyException;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyInt, PyList, PyTuple};
+use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyTuple};
 
 use crate::calls::raise;
 use crate::memory::try_copy;
@@ -55,6 +55,11 @@ pub fn codes(given: &Bound<'_, PyAny>) -> PyResult<Vec<u64>> {
     } else {
         owned(&given.extract()?)
     }
+}
+
+/// One real number or an array of them.
+pub fn reals(given: &Bound<'_, PyAny>) -> PyResult<Vec<f64>> {
+    given.cast::<PyFloat>().map_or_else(|_| owned(&given.extract()?), |one| Ok(vec![one.value()]))
 }
 
 /// An array's values, safe from other threads once the GIL is released.

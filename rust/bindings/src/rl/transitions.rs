@@ -1,13 +1,13 @@
 //! The model of an environment's steps.
 
 use contextree::distributions::{Space, States};
-use contextree::rl::{Ending, SparseRows, TransitionModel, Transitions};
+use contextree::rl::{Ending, PolicyRows, SparseRows, TransitionModel, Transitions};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::prelude::*;
 
 use crate::calls::{Shared, lock, raise};
 use crate::distributions::convert::{self, owned};
-use crate::model::{self, Holder, Model};
+use crate::model::{self, Holder, Model, detached_unless};
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
 type Floats<'py> = PyReadonlyArray1<'py, f64>;
@@ -41,14 +41,14 @@ impl Dynamics {
         &self,
         states: &Bound<'_, PyAny>,
         actions: &Bound<'_, PyAny>,
-        rewards: Floats<'_>,
+        rewards: &Bound<'_, PyAny>,
         next_states: &Bound<'_, PyAny>,
         endings: &Bound<'_, PyAny>,
         counts: Option<Floats<'_>>,
     ) -> PyResult<()> {
         let (py, states, next_states) =
             (states.py(), &self.pack(states)?, &self.pack(next_states)?);
-        let (actions, rewards) = (&convert::codes(actions)?, &owned(&rewards)?);
+        let (actions, rewards) = (&convert::codes(actions)?, &convert::reals(rewards)?);
         let kinds = [Ending::Continued, Ending::Terminated, Ending::TerminatedNowhere];
         let endings: Vec<_> =
             convert::codes(endings)?.into_iter().map(|code| kinds[code.min(2) as usize]).collect();
@@ -61,7 +61,9 @@ impl Dynamics {
             endings: &endings,
             weights: counts.as_deref(),
         };
-        self.run(py, |model, poll| model.update(steps, poll))
+        self.with(py, |model| {
+            detached_unless(py, actions.len() == 1, |poll| model.update(steps, poll))
+        })
     }
 
     fn update_starts(&self, states: &Bound<'_, PyAny>, counts: Option<Floats<'_>>) -> PyResult<()> {
@@ -85,23 +87,40 @@ impl Dynamics {
         Ok(self.run(py, |model, poll| model.prob(&states, &actions, &next, poll))?.into_pyarray(py))
     }
 
-    /// The next states' codes, the mean rewards and the terminations.
-    #[allow(clippy::type_complexity)]
+    /// The next states' codes.
     fn draw<'py>(
         &self,
         states: &Bound<'py, PyAny>,
         actions: &Bound<'py, PyAny>,
-        may_end: bool,
         seed: u64,
-    ) -> PyResult<(Array<'py, u64>, Array<'py, f64>, Array<'py, bool>)> {
+    ) -> PyResult<Array<'py, u64>> {
         let (py, actions, states) = (states.py(), convert::codes(actions)?, self.pack(states)?);
-        let drawn =
-            self.run(py, |model, poll| model.draw(&states, &actions, may_end, seed, poll))?;
-        Ok((
-            drawn.next_states.into_pyarray(py),
-            drawn.rewards.into_pyarray(py),
-            drawn.terminated.into_pyarray(py),
-        ))
+        let drawn = self.run(py, |model, poll| model.draw(&states, &actions, false, seed, poll))?;
+        Ok(drawn.next_states.into_pyarray(py))
+    }
+
+    /// The states, actions, rewards and terminations. `chances` has a row for each state if it
+    /// `is_table`, and else for each walker.
+    fn walk<'py>(
+        &self,
+        walkers: &Bound<'py, PyAny>,
+        chances: Floats<'_>,
+        is_table: bool,
+        steps: usize,
+        discount: f64,
+        seed: u64,
+    ) -> PyResult<Bound<'py, PyAny>> {
+        let (py, walkers, rows) = (walkers.py(), self.pack(walkers)?, &owned(&chances)?);
+        let policy = if is_table { PolicyRows::ByState(rows) } else { PolicyRows::ByWalker(rows) };
+        let walked =
+            self.run(py, |model, poll| model.walk(walkers, policy, steps, discount, seed, poll))?;
+        let arrays = (
+            walked.states.into_pyarray(py),
+            walked.actions.into_pyarray(py),
+            walked.rewards.into_pyarray(py),
+            walked.terminated.into_pyarray(py),
+        );
+        Ok(arrays.into_pyobject(py)?.into_any())
     }
 
     fn draw_starts<'py>(

@@ -14,3 +14,4 @@ pub use transitions::graph::{SparseRows, TransitionGraph};
 pub use transitions::model::{
     DrawnSteps, Ending, MAX_TRANSITION_FIELDS, TransitionModel, Transitions, Visits,
 };
+pub use transitions::walking::{PolicyRows, Walked};

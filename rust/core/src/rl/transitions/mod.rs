@@ -17,3 +17,4 @@ pub mod graph;
 pub mod model;
 mod rewards;
 mod variables;
+pub mod walking;

@@ -144,6 +144,11 @@ impl TransitionModel {
         &self.space
     }
 
+    /// How many actions there are.
+    pub fn actions(&self) -> usize {
+        self.variables.largest[self.variables.action()] as usize + 1
+    }
+
     /// The weight of all steps.
     pub fn total(&self) -> f64 {
         self.total
@@ -240,10 +245,7 @@ impl TransitionModel {
         if states.iter().len() != actions.len() {
             return Err(Error::Argument("each state needs one action".into()));
         }
-        match actions
-            .iter()
-            .find(|&&action| action > self.variables.largest[self.variables.action()])
-        {
+        match actions.iter().find(|&&action| action >= self.actions() as u64) {
             Some(action) => Err(Error::Argument(format!("there is no action {action}"))),
             None => Ok(()),
         }
@@ -435,13 +437,20 @@ impl TransitionModel {
         Ok(drawn)
     }
 
-    /// Draws `len` starts as rows of codes, or none if no start has been given.
+    /// Draws `len` starts as rows of codes.
     pub fn draw_starts(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<Vec<u64>> {
+        if !self.has_starts() {
+            return Err(Error::Argument(
+                "episodes terminate, so the chain needs to know where they restart: \
+                 call update_starts"
+                    .into(),
+            ));
+        }
         let (mut rng, mut pacer, mut drawn) =
             (fastrand::Rng::with_seed(seed), Pacer::new(poll), Vec::new());
         let Factors { spelling, starts, .. } = self.factors(&mut pacer)?;
         let mut values = spelling.variables.zeros();
-        for _ in 0..if starts.is_empty() { 0 } else { len } {
+        for _ in 0..len {
             pacer.add(256 * starts.len())?;
             starts
                 .iter_mut()
@@ -518,7 +527,7 @@ impl ModelState for TransitionModel {
 
     fn write(&self, out: &mut StateWriter, _: Poll<'_>) -> Result<()> {
         self.space.save(out);
-        out.integer(self.variables.largest[self.variables.action()] + 1);
+        out.integer(self.actions() as u64);
         out.integer(self.max_bytes as u64);
         out.count(self.total);
         self.steps.save(out);
