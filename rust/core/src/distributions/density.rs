@@ -4,6 +4,7 @@ use std::any::Any;
 
 use crate::distributions::recoding::Recoding;
 use crate::distributions::states::network::Network;
+use crate::distributions::states::repeats::repeats;
 use crate::distributions::states::space::{Space, States};
 use crate::distributions::states::weighted::{check_total, total_weight};
 use crate::support::memory::{over_cap, try_filled};
@@ -113,9 +114,11 @@ impl dyn Density {
     ) -> Result<Vec<f64>> {
         let mut pacer = Pacer::new(poll);
         let mut answers = try_filled(0.0, states.iter().len())?;
-        for (answer, state) in answers.iter_mut().zip(states.iter()) {
-            pacer.step()?;
-            *answer = query(self, state);
+        for (at, earlier) in repeats(states, &[])?.enumerate() {
+            answers[at] = match earlier {
+                Some(earlier) => pacer.add(8).map(|()| answers[earlier])?,
+                None => pacer.step().map(|()| query(self, states.get(at)))?,
+            };
         }
         Ok(answers)
     }

@@ -1,7 +1,7 @@
-//! Marginals by enumerating the fields that they depend on.
+//! Tables of probabilities: their cells, draws from them, and filling them by enumeration.
 
 use crate::distributions::states::network::Network;
-use crate::distributions::states::space::Space;
+use crate::distributions::states::space::{Space, States};
 use crate::support::memory::try_filled;
 use crate::support::polling::Pacer;
 use crate::{Error, Poll, Result};
@@ -38,6 +38,32 @@ pub fn empty_table(space: &Space, fields: &[usize]) -> Result<Vec<f64>> {
 pub fn cell(space: &Space, fields: &[usize], state: &[u64]) -> usize {
     let slots = fields.iter().map(|&field| space.slots[field]);
     slots.fold(0, |cell, slot| cell * (slot.largest + 1) + slot.get(state)) as usize
+}
+
+/// Independent draws from a table over all the fields.
+pub fn draw_from_table(
+    space: &Space,
+    mut table: Vec<f64>,
+    len: usize,
+    seed: u64,
+    poll: Poll<'_>,
+) -> Result<States> {
+    let mut total = 0.0;
+    for chance in &mut table {
+        (*chance, total) = (total, total + *chance);
+    }
+    let (mut rng, mut pacer) = (fastrand::Rng::with_seed(seed), Pacer::new(poll));
+    let mut states = States::zeros(space.words(), len)?;
+    for state in states.data.chunks_exact_mut(space.words()) {
+        pacer.add(64)?;
+        let drawn = rng.f64() * total;
+        let mut cell = table[1..].partition_point(|&before| before <= drawn) as u64;
+        for slot in space.slots.iter().rev() {
+            slot.set(state, cell % (slot.largest + 1));
+            cell /= slot.largest + 1;
+        }
+    }
+    Ok(states)
 }
 
 /// One network's share of a marginal.

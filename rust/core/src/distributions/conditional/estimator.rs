@@ -4,6 +4,7 @@ use super::lattice::{Lattice, MAX_MIXED_INPUTS};
 use super::leaves::{Leaves, NEGLIGIBLE_WEIGHT};
 use super::selection::{Column, Rows, choose_inputs};
 use crate::distributions::density::unlike;
+use crate::distributions::states::repeats::repeats;
 use crate::distributions::states::space::{Space, States};
 use crate::distributions::states::weighted::{WeightedStates, check_total, total_weight};
 use crate::support::memory::{over_cap, try_filled};
@@ -169,39 +170,43 @@ impl ConditionalCtw {
         }
     }
 
-    fn for_each_leaves(
+    /// `len` numbers for each row, which `answer` works out once for rows whose tags are alike too.
+    fn ask_each(
         &self,
         inputs: &States,
+        tags: &[u64],
+        len: usize,
         poll: Poll<'_>,
-        mut visit: impl FnMut(usize, &Leaves),
-    ) -> Result<()> {
+        answer: impl Fn(usize, &Leaves, &mut [f64]),
+    ) -> Result<Vec<f64>> {
+        let mut answers = try_filled(0.0, inputs.iter().len().saturating_mul(len))?;
         let (mut leaves, mut row, mut pacer) = (Leaves::default(), Vec::new(), Pacer::new(poll));
-        for (at, state) in inputs.iter().enumerate() {
-            pacer.step()?;
+        for (at, earlier) in repeats(inputs, tags)?.enumerate() {
+            pacer.add(if earlier.is_some() { len } else { len.max(1 << 13) })?;
+            if let Some(earlier) = earlier {
+                answers.copy_within(earlier * len..(earlier + 1) * len, at * len);
+                continue;
+            }
+            let state = inputs.get(at);
             row.splice(.., self.chosen.iter().map(|&input| self.space.slots[input].get(state)));
-            visit(at, leaves.find(&self.lattice, &row, NEGLIGIBLE_WEIGHT));
+            let found = leaves.find(&self.lattice, &row, NEGLIGIBLE_WEIGHT);
+            answer(at, found, &mut answers[at * len..][..len]);
         }
-        Ok(())
+        Ok(answers)
     }
 
     /// The probability of each row's output.
     pub fn prob(&self, inputs: &States, outputs: &[u64], poll: Poll<'_>) -> Result<Vec<f64>> {
         self.check_outputs(inputs, outputs)?;
-        let mut chances = try_filled(0.0, outputs.len())?;
-        self.for_each_leaves(inputs, poll, |at, leaves| {
-            chances[at] = leaves.prob(&self.lattice, outputs[at] as u32);
-        })?;
-        Ok(chances)
+        self.ask_each(inputs, outputs, 1, poll, |at, leaves, out| {
+            out[0] = leaves.prob(&self.lattice, outputs[at] as u32);
+        })
     }
 
     /// The distribution of the output for each row, end to end.
     pub fn predict(&self, inputs: &States, poll: Poll<'_>) -> Result<Vec<f64>> {
         let len = self.outputs as usize;
-        let mut chances = try_filled(0.0, inputs.iter().len().saturating_mul(len))?;
-        self.for_each_leaves(inputs, poll, |at, leaves| {
-            leaves.predict(&self.lattice, &mut chances[at * len..][..len]);
-        })?;
-        Ok(chances)
+        self.ask_each(inputs, &[], len, poll, |_, leaves, out| leaves.predict(&self.lattice, out))
     }
 
     /// For each input, the posterior probability that it matters, given the others that do. It is

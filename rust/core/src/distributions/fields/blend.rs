@@ -6,6 +6,7 @@ use super::chain::FieldChain;
 use super::memo::StateMemo;
 use crate::distributions::binarized::mixture::BinarizedCtw;
 use crate::distributions::density::{BLEND, Density, sharing_cap, unlike};
+use crate::distributions::marginal::draw_from_table;
 use crate::distributions::recoding::Recoding;
 use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{Space, States};
@@ -18,6 +19,8 @@ use crate::{Poll, Result};
 
 /// A part with this many bits less weight than the other's term does not show in their sum.
 const NEGLIGIBLE: f64 = 64.0;
+/// Draws that outnumber the states are quicker from a table of them, if it is no larger than this.
+const MAX_DRAWN_TABLE: f64 = (1 << 20) as f64;
 
 fn log2_sum(a: f64, b: f64) -> f64 {
     log2_total([a, b].into_iter())
@@ -147,6 +150,10 @@ impl Density for DensityBlend {
     }
 
     fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<States> {
+        if self.space().size() <= (len as f64).min(MAX_DRAWN_TABLE) {
+            let table = self.marginal(&Vec::from_iter(0..self.space().slots.len()), poll)?;
+            return draw_from_table(self.space(), table, len, seed, poll);
+        }
         let [(first, weight), (second, _)] = self.parts();
         let (mut rng, mut is_first) = (fastrand::Rng::with_seed(seed), try_filled(false, len)?);
         is_first.fill_with(|| rng.f64() < weight.exp2());

@@ -3,5 +3,6 @@
 pub mod bits;
 pub mod distinct;
 pub mod network;
+pub mod repeats;
 pub mod space;
 pub mod weighted;
