@@ -1,8 +1,7 @@
 """Every public call, beside what a user would write instead, sorted by the gap between them.
 
-Each group of calls in `call_cases` runs at its usual size, and at ten times that in each dimension.
+Each group of calls in `calls` runs at its usual size, and at ten times that in each dimension.
 The gap is our CPU time over the alternative's, which is simpler and usually less accurate.
-Plots, bounds and the adapters to other libraries are left out, as they have no such alternative.
 """
 
 import argparse
@@ -14,7 +13,7 @@ import time
 from collections.abc import Iterator
 
 import numpy as np
-from call_cases import GROUPS, Work
+from calls import GROUPS, Work
 from report import print_table
 
 LEAST_SECONDS = 0.004

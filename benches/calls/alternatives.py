@@ -101,3 +101,15 @@ def stationary(table, policy):
     """The stationary distribution of a `Table` of states, actions and next states."""
     chain = np.einsum("sa,san->sn", policy, table.counts / table.counts.sum(-1, keepdims=True))
     return np.linalg.solve(np.eye(len(chain)) - chain.T + 1, np.ones(len(chain)))
+
+
+def markov_limit(chances, order):
+    """H(piece | `order` bits) − H(piece | one more), for equally long pieces of i.i.d. bits."""
+
+    def left(bits):
+        ones = np.arange(bits + 1)[:, None]
+        ways = np.array([[float(math.comb(bits, it))] for it in range(bits + 1)])
+        joint = ways * chances**ones * (1 - chances) ** (bits - ones) / len(chances) + 1e-300
+        return -(joint * np.log2(joint / joint.sum(1, keepdims=True))).sum()
+
+    return left(order) - left(order + 1)
