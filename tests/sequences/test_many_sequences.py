@@ -156,3 +156,11 @@ def test_the_ranking_follows_learning_and_rollback():
         with model.rollback():
             model.update(rng.integers(300, size=rng.integers(2) * 9))
             check()
+
+
+def test_words_that_look_alike_keep_their_own_counts():
+    stems = ["a", "\0", "é", "\ud800", "ab"]
+    words = ["", *(stem * n + end for stem in stems for n in range(1, 14) for end in ("", "z"))]
+    rows = np.random.default_rng(0).integers(len(words), size=(200, 30))
+    by_word = ct.HierarchicalCTW(2, words).update_many([[words[at] for at in row] for row in rows])
+    assert by_word.tolist() == ct.HierarchicalCTW(2, len(words)).update_many(rows).tolist()

@@ -11,6 +11,8 @@ use pyo3::prelude::*;
 use pyo3::pybacked::PyBackedBytes;
 use pyo3::types::{PyBytes, PyDict, PyInt, PyList, PyString, PyTuple};
 
+use super::words::RecentWords;
+
 /// Longer lists, strings and int64 arrays go through numpy, which narrows them and lets signals in.
 const SHORT: usize = 4096;
 
@@ -108,10 +110,15 @@ impl Alphabet {
 
     /// Appends a sequence's indices and returns true, if it is a list or tuple of plain symbols,
     /// or text in an alphabet of letters.
-    pub fn extend_plainly(&self, symbols: &mut Vec<u32>, sequence: &Bound<'_, PyAny>) -> bool {
+    pub fn extend_plainly(
+        &self,
+        symbols: &mut Vec<u32>,
+        sequence: &Bound<'_, PyAny>,
+        words: &mut RecentWords,
+    ) -> bool {
         let push = |item: Option<Bound<'_, PyAny>>| {
-            let symbol = item.and_then(|item| self.lone(&item)).filter(|&at| at < self.size);
-            symbol.map(|symbol| symbols.push(symbol)).is_some()
+            let symbol = item.and_then(|item| words.index_of(&item, || self.lone(&item)));
+            symbol.filter(|&at| at < self.size).map(|symbol| symbols.push(symbol)).is_some()
         };
         if let Ok(list) = sequence.cast::<PyList>() {
             return list.iter().map(Some).all(push);

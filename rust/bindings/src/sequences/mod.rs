@@ -9,6 +9,7 @@ mod model;
 mod posterior;
 mod recipe;
 mod sources;
+mod words;
 
 pub use model::SequenceModel;
 

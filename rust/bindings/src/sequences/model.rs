@@ -12,6 +12,7 @@ use pyo3::types::{PyList, PyTuple};
 
 use super::alphabet::Alphabet;
 use super::recipe;
+use super::words::RecentWords;
 use crate::calls::{Shared, lock, raise};
 use crate::model::{self, Holder, Model};
 
@@ -256,9 +257,11 @@ impl SequenceModel {
     /// The indices of lists or tuples of plain symbols, end to end, and where each ends.
     fn _plain_many<'py>(&self, sequences: &Bound<'py, PyList>) -> PyResult<Option<Joined<'py>>> {
         let (py, mut symbols, mut ends) = (sequences.py(), Vec::new(), Vec::new());
+        let mut words =
+            RecentWords::new((4 * self.alphabet.size as usize).min(16 * sequences.len()));
         for sequence in sequences {
             py.check_signals()?;
-            if !self.alphabet.extend_plainly(&mut symbols, &sequence) {
+            if !self.alphabet.extend_plainly(&mut symbols, &sequence, &mut words) {
                 return Ok(None);
             }
             ends.push(symbols.len());

@@ -149,7 +149,8 @@ impl HierarchicalCtw {
     #[inline(always)]
     fn share_out(&self, path: &[u32], levels: &mut [LevelShares]) -> f64 {
         let (levels, mut reach) = (&mut levels[..path.len()], 1.0);
-        for (at, (level, prior)) in levels.iter_mut().zip(&self.state.priors).enumerate() {
+        let priors = &self.state.priors[..path.len()];
+        for (at, (level, prior)) in levels.iter_mut().zip(priors).enumerate() {
             let context = &self.table.contexts[path[at] as usize];
             let (tables, others) = context.seating.counts();
             level.unit = 1.0 / (tables + others + prior.concentration);
@@ -195,7 +196,7 @@ impl HierarchicalCtw {
     #[inline(always)]
     fn count(&mut self, levels: &mut [LevelShares], symbol: u32, pw: f64) {
         let HierarchyState { path, priors, .. } = &mut self.state;
-        let (last, per_pw) = (path.len() - 1, 1.0 / pw);
+        let (last, per_pw) = (levels.len() - 1, 1.0 / pw);
         let (mut child_pw, mut arriving) = (levels[last].pe + FLOOR, OCCURRENCE);
         for at in (0..=last).rev() {
             let (level, prior) = (&mut levels[at], &mut priors[at]);
@@ -227,6 +228,15 @@ impl HierarchicalCtw {
             }
             arriving = more.tables;
         }
+    }
+
+    /// Learns a symbol with one of `levels` for each context of the path, and returns its Pw.
+    #[inline(always)]
+    fn learn_on(&mut self, levels: &mut [LevelShares], symbol: u32) -> f64 {
+        let pw = self.pw(&self.state.path[..levels.len()], levels, symbol);
+        self.count(levels, symbol, pw);
+        self.enter(symbol, |_, level, _| levels[level].ngram);
+        pw
     }
 
     /// Moves the present context past a symbol, whose n-grams are as for [`follow`](Self::follow).
@@ -287,12 +297,14 @@ impl Estimator for HierarchicalCtw {
     #[inline]
     fn learn(&mut self, symbol: u32) -> Result<f64> {
         self.prepare()?;
-        let pw = self.with_levels(|model, levels| {
-            let pw = model.pw(&model.state.path, levels, symbol);
-            model.count(levels, symbol, pw);
-            pw
-        });
-        self.enter(symbol, |model, level, _| model.levels[level].ngram);
+        // With a known length the loops unroll, and the levels stay in registers.
+        let pw = match self.state.path.len() {
+            3 => self.learn_on(&mut [LevelShares::default(); 3], symbol),
+            4 => self.learn_on(&mut [LevelShares::default(); 4], symbol),
+            5 => self.learn_on(&mut [LevelShares::default(); 5], symbol),
+            6 => self.learn_on(&mut [LevelShares::default(); 6], symbol),
+            len => self.with_levels(|model, levels| model.learn_on(&mut levels[..len], symbol)),
+        };
         self.state.learned += 1;
         if self.state.learned.is_multiple_of(STEP_INTERVAL) {
             self.state.priors.iter_mut().for_each(LevelPrior::step);

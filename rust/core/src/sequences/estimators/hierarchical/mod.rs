@@ -14,6 +14,7 @@
 //! Teh, "A hierarchical Bayesian language model based on Pitman-Yor processes", 2006.
 
 mod estimator;
+mod index;
 mod levels;
 mod ngrams;
 mod ranges;

@@ -1,14 +1,13 @@
 //! The n-grams seen. Each counts a symbol in a context, and leads to the context that they make.
 
-use hashbrown::HashTable;
-
+use super::index::NgramIndex;
+use crate::Result;
 use crate::support::memory::over_cap;
 use crate::support::polling::Pacer;
 use crate::support::saving::{StateReader, StateWriter, damaged};
 use crate::support::undo::Undo;
 use crate::support::undo_vec::UndoVec;
 use crate::vector::prefetch_whole;
-use crate::{Error, Result};
 
 /// The index of no n-gram, or of no context.
 pub const ABSENT: u32 = u32::MAX;
@@ -71,8 +70,7 @@ pub struct Restaurant {
 pub struct Ngrams {
     pub ngrams: UndoVec<Ngram>,
     pub contexts: UndoVec<Restaurant>,
-    /// Each n-gram's index with its hash, so that growing reads no n-grams.
-    index: HashTable<(u32, u32)>,
+    index: NgramIndex,
     fresh: Restaurant,
     savepoints: Vec<usize>,
 }
@@ -83,32 +81,18 @@ fn hash(context: u32, symbol: u32) -> u32 {
     ((key ^ key >> 29).wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 32) as u32
 }
 
-/// The table reads both ends of a hash.
-#[inline(always)]
-fn spread(hash: u32) -> u64 {
-    u64::from(hash) << 32 | u64::from(hash)
-}
-
-fn no_room<E>(_: E) -> Error {
-    Error::Memory("cannot grow the table of n-grams".into())
-}
-
 impl Ngrams {
     /// A table whose new contexts have the weight `beta`.
     pub fn new(beta: f64) -> Self {
         let fresh =
             Restaurant { seating: Seating::default(), beta, first: ABSENT, first_symbol: ABSENT };
         let (ngrams, contexts) = (UndoVec::new(Vec::new()), UndoVec::new(vec![fresh; 2]));
-        Self { ngrams, contexts, index: HashTable::new(), fresh, savepoints: Vec::new() }
+        Self { ngrams, contexts, index: NgramIndex::new(), fresh, savepoints: Vec::new() }
     }
 
     pub fn try_clone(&self) -> Result<Self> {
         let (ngrams, contexts) = (self.ngrams.try_clone()?, self.contexts.try_clone()?);
-        let mut index = HashTable::new();
-        index.try_reserve(self.index.len(), |_| 0).map_err(no_room)?;
-        for &pair in &self.index {
-            index.insert_unique(spread(pair.1), pair, |pair| spread(pair.1));
-        }
+        let index = self.index.try_clone()?;
         Ok(Self { ngrams, contexts, index, fresh: self.fresh, savepoints: Vec::new() })
     }
 
@@ -122,12 +106,10 @@ impl Ngrams {
         if first_symbol == symbol || first == ABSENT {
             return first;
         }
-        let hash = hash(context, symbol);
-        let is_same = |&(at, other): &(u32, u32)| {
+        self.index.find(hash(context, symbol), |at| {
             let ngram = &self.ngrams[at as usize];
-            other == hash && (ngram.context, ngram.symbol) == (context, symbol)
-        };
-        self.index.find(spread(hash), is_same).map_or(ABSENT, |pair| pair.0)
+            (ngram.context, ngram.symbol) == (context, symbol)
+        })
     }
 
     /// Brings into the cache what learning up to [`AHEAD`] symbols will read.
@@ -139,7 +121,10 @@ impl Ngrams {
         found.iter_mut().zip(0..).for_each(|(pair, at)| pair.1 = at);
         let mut len = symbols.len();
         for _ in 0..=depth {
-            found[..len].iter().for_each(|it| prefetch_whole(&self.contexts, it.0 as usize));
+            for &(context, at) in &found[..len] {
+                prefetch_whole(&self.contexts, context as usize);
+                self.index.prefetch(hash(context, symbols[at]));
+            }
             for (context, at) in &mut found[..len] {
                 let Restaurant { first, first_symbol, .. } = self.contexts[*context as usize];
                 let hash = hash(*context, symbols[*at]);
@@ -147,8 +132,8 @@ impl Ngrams {
                 // The hash alone nearly always names the n-gram, and a wrong one does no harm. A
                 // new n-gram will be linked to the first.
                 if first_symbol != symbols[*at] && first != ABSENT {
-                    let pair = self.index.find(spread(hash), |pair| pair.1 == hash);
-                    *context = pair.map_or(first, |pair| pair.0);
+                    let ngram = self.index.find(hash, |_| true);
+                    *context = if ngram == ABSENT { first } else { ngram };
                 }
                 prefetch_whole(&self.ngrams, *context as usize);
             }
@@ -173,7 +158,7 @@ impl Ngrams {
         }
         self.ngrams.reserve(more, 2 * more)?;
         self.contexts.reserve(more, 2 * more)?;
-        self.index.try_reserve(more, |pair| spread(pair.1)).map_err(no_room)
+        self.index.reserve(more)
     }
 
     /// Adds an n-gram that [`find`](Self::find) missed, in room that was reserved.
@@ -185,8 +170,7 @@ impl Ngrams {
             (context.first, context.first_symbol) = (at, symbol);
             ABSENT
         } else {
-            let hash = hash(context, symbol);
-            self.index.insert_unique(spread(hash), (at, hash), |pair| spread(pair.1));
+            self.index.insert(hash(context, symbol), at);
             std::mem::replace(&mut self.ngrams.edit(first).sibling, at)
         };
         let extended = if extends { self.contexts.push(self.fresh) } else { ABSENT };
@@ -263,10 +247,7 @@ impl Undo for Ngrams {
     fn undo(&mut self) {
         let Some(kept) = self.savepoints.pop() else { return };
         for (at, ngram) in (kept as u32..).zip(&self.ngrams[kept..]) {
-            let hash = spread(hash(ngram.context, ngram.symbol));
-            if let Ok(entry) = self.index.find_entry(hash, |pair| pair.0 == at) {
-                entry.remove();
-            }
+            self.index.remove(hash(ngram.context, ngram.symbol), at);
         }
         self.ngrams.undo();
         self.contexts.undo();
