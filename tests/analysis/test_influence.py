@@ -70,3 +70,9 @@ def test_a_chain_of_named_series(rng, capsys):
 def test_too_little_data_gives_large_p_values(n, rng):
     x = rng.integers(2, size=n)
     assert ct.information_network([x, np.roll(x, 1)]).p_values.min() > 0.2
+
+
+def test_many_values_and_many_lags_need_little_memory(rng):
+    x = rng.zipf(1.7, 20_000).cumsum() % 40
+    y = np.roll(x, 2) * (rng.random(len(x)) < 0.5)
+    assert ct.directed_information(x, y, max_bytes=10**7) == ct.directed_information(x, y) > 1

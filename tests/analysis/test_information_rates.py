@@ -90,3 +90,11 @@ def test_directed_information_converges(estimator):
 
     # Two chains with memory, and nothing between them.
     assert flow(x, np.bitwise_xor.accumulate(flips(0.1, 5))) == pytest.approx(0, abs=0.002)
+
+
+def test_the_posterior_of_a_tree_of_many_leaves_has_their_mean_and_spread():
+    rng, size, n = np.random.default_rng(0), 500, 100_000
+    samples = [(rng.random(n) < 0.2).cumsum() * 7 % size for _ in range(12)]
+    draws = ct.entropy_rate_posterior(samples[0], seed=0)
+    assert abs(draws.mean() - ct.entropy_rate(samples[0])) < 4 * draws.std() / len(draws) ** 0.5
+    assert 0.5 < draws.std() / np.std([ct.entropy_rate(x) for x in samples]) < 2

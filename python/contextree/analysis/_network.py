@@ -18,6 +18,7 @@ Query: TypeAlias = tuple[list[int], int, list[int]]
 
 _MAX_SERIES = 4096
 _RIVALS = 6  # the most sources on which `direct` conditions
+_BATCH = 256  # the most queries whose answers are held at once
 _BAR = 30  # the characters of the progress bar
 
 
@@ -64,9 +65,11 @@ class InformationNetwork:
     def _edges(self, level: float) -> list[tuple[int, int]]:
         if not 0 < real("level", level) < 1:
             raise ValueError(f"level must be above 0 and below 1, not {level}")
-        rows, columns = np.nonzero(~np.eye(len(self.names), dtype=bool))
+        count = len(self.names)
+        rows, columns = np.nonzero((self.p_values <= level) & ~np.eye(count, dtype=bool))
         order = np.argsort(self.p_values[rows, columns], kind="stable")
-        passes = self.p_values[rows, columns][order] * np.arange(len(order), 0, -1) <= level
+        tests_left = count * (count - 1) - np.arange(len(order))
+        passes = self.p_values[rows, columns][order] * tests_left <= level
         kept = order[np.logical_and.accumulate(passes)]
         pairs = zip(rows[kept].tolist(), columns[kept].tolist(), strict=True)
         return sorted(pairs, key=lambda pair: -self.rates[pair])
@@ -134,8 +137,11 @@ def information_network(
     _measure(network, flows, queries, threads, shows)
     if direct:
         edges, pairwise = network._edges(0.05), network.p_values.copy()
-        sources = {to: [at for at, target in edges if target == to] for to in everyone}
-        rivals = {(at, to): [each for each in sources[to] if each != at] for at, to in edges}
+        sources: list[list[int]] = [[] for _ in everyone]
+        for at, to in edges:
+            sources[to].append(at)
+        strongest = [each[: _RIVALS + 1] for each in sources]
+        rivals = {(at, to): [each for each in strongest[to] if each != at] for at, to in edges}
         queries = [([at], to, given[:_RIVALS]) for (at, to), given in rivals.items() if given]
         _measure(network, flows, queries, threads, shows)
         np.maximum(network.p_values, pairwise, out=network.p_values)
@@ -199,7 +205,7 @@ def _measure(
     shows: bool,
 ) -> None:
     """Fills in the network's entries for the queries."""
-    step = max(8, threads, len(queries) // _BAR if shows else len(queries))
+    step = min(max(8, threads, len(queries) // _BAR if shows else len(queries)), _BATCH)
     try:
         for done in range(0, len(queries), step):
             if shows:

@@ -76,7 +76,7 @@ fn entropy_rate(
         if !draws.is_empty() {
             posterior.draw(draws, seed, poll)?;
         }
-        posterior.mean()
+        posterior.mean(poll)
     })
 }
 

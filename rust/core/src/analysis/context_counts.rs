@@ -3,19 +3,13 @@
 //! The online tree in `tree` holds weights for one prior and one depth. This one holds only counts,
 //! ends where a context has had one symbol alone, and knows which leaf each symbol lies in.
 
-use std::borrow::Borrow;
 use std::ops::Range;
 
-use super::special::{RisingLogs, log2_add};
 use crate::sequences::{GAP, check_symbols};
 use crate::support::memory::{append, over_cap, try_filled};
 use crate::support::polling::Pacer;
 use crate::{Error, Result};
 
-/// The deepest tree that is chosen by itself.
-const MAX_CHOSEN_DEPTH: u32 = 256;
-/// A tree is deepened while more than this share of the data wants a longer context.
-const DEEPENING_SHARE: f64 = 0.01;
 /// The most bits of context and symbol that are counted in a flat table.
 const MAX_FLAT_BITS: u32 = 22;
 
@@ -39,16 +33,10 @@ pub struct CountedSymbol {
     pub count: u32,
 }
 
-/// A prior over trees and their distributions.
-#[derive(Debug, Clone, Copy)]
-pub struct TreePrior {
-    pub alpha: f64,
-    pub split: f64,
-}
-
 /// Symbols that are equal and have equal contexts: where one of them is, and how many there are.
 #[derive(Debug, Clone, Copy)]
 struct Occurrences {
+    symbol: u32,
     position: u32,
     count: u32,
     /// Their number among the groups.
@@ -93,12 +81,56 @@ fn gather(
         let group = if is_flat && known > depth { &mut table[code] } else { &mut alone };
         if *group == GAP {
             *group = groups.len() as u32;
-            append(&mut groups, &[Occurrences { position, count: 0, group: *group }])?;
+            append(&mut groups, &[Occurrences { symbol, position, count: 0, group: *group }])?;
         }
         groups[*group as usize].count += 1;
         group_of.push(*group);
     }
     Ok((groups, group_of))
+}
+
+/// A stable sort by a symbol or a gap, with its scratch space.
+struct GroupSorter {
+    alphabet: u32,
+    keyed: Vec<(u32, Occurrences)>,
+    /// The last sort's keys in order, each with the place at which its groups end.
+    runs: Vec<(u32, usize)>,
+}
+
+impl GroupSorter {
+    fn sort(
+        &mut self,
+        groups: &mut [Occurrences],
+        key: impl Fn(&Occurrences) -> u32,
+    ) -> Result<()> {
+        let Self { alphabet, keyed, runs } = self;
+        keyed.clear();
+        keyed.try_reserve(groups.len())?;
+        keyed.extend(groups.iter().map(|group| (key(group), *group)));
+        runs.clear();
+        if *alphabet as usize > 4 * groups.len() {
+            keyed.sort_by_key(|&(key, _)| key);
+            groups.iter_mut().zip(&*keyed).for_each(|(group, keyed)| *group = keyed.1);
+            let mut end = 0;
+            for same in keyed.chunk_by(|a, b| a.0 == b.0) {
+                end += same.len();
+                append(runs, &[(same[0].0, end)])?;
+            }
+            return Ok(());
+        }
+        runs.try_reserve(*alphabet as usize + 1)?;
+        runs.extend((0..*alphabet).chain([GAP]).map(|key| (key, 0)));
+        keyed.iter().for_each(|&(key, _)| runs[key.min(*alphabet) as usize].1 += 1);
+        runs.iter_mut().fold(0, |start, run| start + std::mem::replace(&mut run.1, start));
+        for &(key, group) in &*keyed {
+            let place = &mut runs[key.min(*alphabet) as usize].1;
+            groups[*place] = group;
+            *place += 1;
+        }
+        let mut last = 0;
+        runs.retain(|&(_, end)| std::mem::replace(&mut last, end) < end);
+        Ok(())
+    }
 }
 
 impl ContextCounts {
@@ -116,9 +148,9 @@ impl ContextCounts {
         check_symbols(symbols, alphabet)?;
         let (mut groups, mut cell_of) = gather(symbols, alphabet, depth, pacer)?;
         let mut cell_of_group = try_filled(0, groups.len())?;
-        let symbol_of = |group: &Occurrences| symbols[group.position as usize];
+        let mut sorter = GroupSorter { alphabet, keyed: Vec::new(), runs: Vec::new() };
         // Stable sorts then keep each context's groups in order of symbol.
-        groups.sort_by_key(symbol_of);
+        sorter.sort(&mut groups, |group| group.symbol)?;
         let root = CountedContext {
             parent: 0,
             level: 0,
@@ -127,16 +159,20 @@ impl ContextCounts {
             children: 0..0,
             is_start: false,
         };
-        let (mut contexts, mut cells, mut keyed) = (vec![root.clone()], Vec::new(), Vec::new());
+        let (mut contexts, mut cells) = (vec![root.clone()], Vec::new());
         let mut pending = vec![(0, 0..groups.len())];
         while let Some((at, span)) = pending.pop() {
             pacer.add(16 * span.len() + 64)?;
             let (groups, first_child) = (&mut groups[span.clone()], contexts.len() as u32);
             let (context, first_cell) = (&mut contexts[at as usize], cells.len() as u32);
-            for same in groups.chunk_by(|a, b| symbol_of(a) == symbol_of(b)) {
-                let count = same.iter().map(|group| group.count).sum();
-                same.iter().for_each(|it| cell_of_group[it.group as usize] = cells.len() as u32);
-                append(&mut cells, &[CountedSymbol { symbol: symbol_of(&same[0]), count }])?;
+            cells.try_reserve(groups.len().min(alphabet as usize))?;
+            for same in groups.chunk_by(|a, b| a.symbol == b.symbol) {
+                let mut count = 0;
+                for group in same {
+                    count += group.count;
+                    cell_of_group[group.group as usize] = cells.len() as u32;
+                }
+                cells.push(CountedSymbol { symbol: same[0].symbol, count });
                 context.total += count;
             }
             context.cells = first_cell..cells.len() as u32;
@@ -148,22 +184,14 @@ impl ContextCounts {
             let earlier = |group: &Occurrences| {
                 group.position.checked_sub(level).map_or(GAP, |at| symbols[at as usize])
             };
-            keyed.clear();
-            keyed.try_reserve(groups.len())?;
-            keyed.extend(groups.iter().map(|group| (earlier(group), *group)));
-            keyed.sort_by_key(|&(key, _)| key);
-            groups.iter_mut().zip(&keyed).for_each(|(group, keyed)| *group = keyed.1);
+            sorter.sort(groups, earlier)?;
+            contexts.try_reserve(sorter.runs.len())?;
             let mut from = span.start;
-            for same in keyed.chunk_by(|a, b| a.0 == b.0) {
-                pending.push((contexts.len() as u32, from..from + same.len()));
-                contexts.try_reserve(1)?;
-                contexts.push(CountedContext {
-                    parent: at,
-                    level,
-                    is_start: same[0].0 == GAP,
-                    ..root.clone()
-                });
-                from += same.len();
+            for &(symbol, end) in &sorter.runs {
+                pending.push((contexts.len() as u32, from..span.start + end));
+                let is_start = symbol == GAP;
+                contexts.push(CountedContext { parent: at, level, is_start, ..root.clone() });
+                from = span.start + end;
             }
             contexts[at as usize].children = first_child..contexts.len() as u32;
             if size_of_val(&contexts[..]) + size_of_val(&cells[..]) > max_bytes {
@@ -174,31 +202,6 @@ impl ContextCounts {
         Ok(Self { alphabet, contexts, cells, cell_of })
     }
 
-    /// Doubles the depth for as long as the data wants longer contexts under the best of `priors`.
-    /// `count` does [`new`](Self::new) for some settings.
-    pub fn deepened<C: Borrow<Self>>(
-        (alphabet, mut depth, rare): (u32, u32, u32),
-        priors: &[TreePrior],
-        pacer: &mut Pacer<'_>,
-        mut count: impl FnMut((u32, u32, u32), &mut Pacer<'_>) -> Result<C>,
-    ) -> Result<C> {
-        loop {
-            let counted = count((alphabet, depth, rare), pacer)?;
-            let counts = counted.borrow();
-            let reach = counts.reach(&counts.weigh(counts.best_prior(priors, pacer)?)?.1)?;
-            let is_cut_off = |it: &CountedContext| {
-                it.level == depth && it.cells.len() > 1 && it.total >= rare.max(4) && !it.is_start
-            };
-            let cut_off = counts.contexts.iter().zip(reach).filter(|(it, _)| is_cut_off(it));
-            let wanting: f64 = cut_off.map(|(it, reach)| reach * f64::from(it.total)).sum();
-            if depth >= MAX_CHOSEN_DEPTH || wanting <= DEEPENING_SHARE * counts.cell_of.len() as f64
-            {
-                return Ok(counted);
-            }
-            depth = MAX_CHOSEN_DEPTH.min(2 * depth);
-        }
-    }
-
     pub fn cells_of(&self, context: &CountedContext) -> &[CountedSymbol] {
         &self.cells[context.cells.start as usize..context.cells.end as usize]
     }
@@ -207,55 +210,5 @@ impl ContextCounts {
     pub fn cell(&self, context: u32, symbol: u32) -> u32 {
         let context = &self.contexts[context as usize];
         context.cells.start + self.cells_of(context).partition_point(|it| it.symbol < symbol) as u32
-    }
-
-    /// The terms of log₂ Pe, for a symbol's count and for a context's total.
-    pub fn terms(&self, alpha: f64, most_tabulated: usize) -> [RisingLogs; 2] {
-        let tabulated = most_tabulated.min(self.cell_of.len() + 1);
-        [alpha, alpha * f64::from(self.alphabet)].map(|from| RisingLogs::new(from, tabulated))
-    }
-
-    /// log₂ Pw of all symbols, and each context's posterior chance to split if it is in the tree.
-    pub fn weigh(&self, TreePrior { alpha, split }: TreePrior) -> Result<(f64, Vec<f64>)> {
-        let [of_count, of_total] = self.terms(alpha, self.contexts.len().min(1024));
-        let (stop, split, mut pw) = ((1.0 - split).log2(), split.log2(), 0.0);
-        // A place holds the sum of the children's log₂ Pw until its context's turn comes.
-        let mut chances = try_filled(0.0, self.contexts.len())?;
-        for (at, context) in self.contexts.iter().enumerate().rev() {
-            pw = self.cells_of(context).iter().map(|cell| of_count.of(cell.count)).sum::<f64>()
-                - of_total.of(context.total);
-            if !context.children.is_empty() {
-                let below = split + chances[at];
-                pw = log2_add(stop + pw, below);
-                chances[at] = (below - pw).exp2();
-            }
-            if at > 0 {
-                chances[context.parent as usize] += pw;
-            }
-        }
-        Ok((pw, chances))
-    }
-
-    /// log₂ Pw under each prior.
-    pub fn evidence(&self, priors: &[TreePrior], pacer: &mut Pacer<'_>) -> Result<Vec<f64>> {
-        let work = 16 * self.contexts.len();
-        priors
-            .iter()
-            .map(|&prior| pacer.add(work).and_then(|()| Ok(self.weigh(prior)?.0)))
-            .collect()
-    }
-
-    pub fn best_prior(&self, priors: &[TreePrior], pacer: &mut Pacer<'_>) -> Result<TreePrior> {
-        let scored = self.evidence(priors, pacer)?.into_iter().zip(priors);
-        Ok(scored.max_by(|a, b| a.0.total_cmp(&b.0)).map_or(priors[0], |best| *best.1))
-    }
-
-    /// Each context's posterior chance to be in the tree, from the chances to split.
-    pub fn reach(&self, chances: &[f64]) -> Result<Vec<f64>> {
-        let mut reach = try_filled(1.0, chances.len())?;
-        for (at, context) in self.contexts.iter().enumerate().skip(1) {
-            reach[at] = reach[context.parent as usize] * chances[context.parent as usize];
-        }
-        Ok(reach)
     }
 }

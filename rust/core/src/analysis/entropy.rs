@@ -16,8 +16,9 @@ use std::f64::consts::LOG2_E;
 
 use fastrand::Rng;
 
-use super::context_counts::{ContextCounts, CountedContext, TreePrior, depth_within};
-use super::special::{digamma, draw_gamma, draw_gamma_and_log, draw_normal};
+use super::context_counts::{ContextCounts, CountedContext, depth_within};
+use super::special::{digamma, draw_gamma, draw_gamma_and_log, draw_normal, trigamma};
+use super::weighing::TreePrior;
 use crate::support::memory::try_filled;
 use crate::support::polling::Pacer;
 use crate::{Poll, Result};
@@ -28,6 +29,15 @@ const FIRST_CONTEXTS: usize = 1 << 12;
 const RARE_BITS: u32 = 19;
 /// Priors and contexts with a posterior probability below this are left out.
 const NEGLIGIBLE: f64 = 1e-6;
+/// A context that has less than this share of the mean is not split.
+const LEAST_SHARE: f64 = 1e-12;
+/// The most priors whose chances to split are held at once.
+const PRIORS_AT_ONCE: usize = 6;
+/// The terms of the mean entropy are in a table for counts below this.
+const TABULATED: u32 = 64;
+/// In a tree of more leaves than this, those with less than one part in this many are drawn
+/// together. Their sum is as good as normal.
+const MANY_LEAVES: usize = 256;
 /// The symbols that never followed a context are drawn one by one if they are this few.
 const FEW_UNSEEN: u32 = 16;
 
@@ -38,7 +48,7 @@ const FEW_UNSEEN: u32 = 16;
 ///
 /// let symbols = [0, 0, 1].repeat(1000);
 /// let posterior = EntropyPosterior::new(&symbols, 2, None, 1 << 20, &mut contextree::no_poll)?;
-/// assert!(posterior.mean()? < 0.001);
+/// assert!(posterior.mean(&mut contextree::no_poll)? < 0.001);
 /// # Ok::<(), contextree::Error>(())
 /// ```
 pub struct EntropyPosterior {
@@ -61,6 +71,12 @@ fn candidate_priors(alphabet: u32) -> Vec<TreePrior> {
                 .map(|split| TreePrior { alpha, split })
         })
         .collect()
+}
+
+/// `term`, from a table for small counts.
+fn tabulated(term: impl Fn(f64) -> f64) -> impl Fn(u32) -> f64 {
+    let table = Vec::from_iter((0..TABULATED).map(|count| term(count.into())));
+    move |count| table.get(count as usize).copied().unwrap_or_else(|| term(count.into()))
 }
 
 impl EntropyPosterior {
@@ -100,15 +116,22 @@ impl EntropyPosterior {
     }
 
     /// The posterior mean.
-    pub fn mean(&self) -> Result<f64> {
-        let mut mean = 0.0;
-        for &(prior, weight) in &self.priors {
-            let chances = self.counts.weigh(prior)?.1;
-            let split =
-                |at: usize, share: f64| if share * chances[at] > 1e-12 { chances[at] } else { 0.0 };
-            self.visit_leaves(split, |leaf, share| {
-                mean += weight * share * self.mean_entropy(leaf, prior.alpha)
-            });
+    pub fn mean(&self, poll: Poll<'_>) -> Result<f64> {
+        let (pacer, mut mean) = (&mut Pacer::new(poll), 0.0);
+        for some in self.priors.chunks(PRIORS_AT_ONCE) {
+            let priors = Vec::from_iter(some.iter().map(|it| it.0));
+            let chances = self.counts.split_chances(&priors, pacer)?;
+            for (lane, &(prior, weight)) in some.iter().enumerate() {
+                pacer.add(16 * self.counts.cells.len())?;
+                let entropy = self.mean_entropy(prior.alpha);
+                let split = |at: usize, share: f64| {
+                    let chance = chances[at * some.len() + lane];
+                    if weight * share * chance > LEAST_SHARE { chance } else { 0.0 }
+                };
+                self.visit_leaves(split, |at, share| {
+                    mean += weight * share * entropy(&self.counts.contexts[at])
+                });
+            }
         }
         Ok(mean)
     }
@@ -116,7 +139,8 @@ impl EntropyPosterior {
     /// Fills `draws` with independent draws.
     pub fn draw(&self, draws: &mut [f64], seed: u64, poll: Poll<'_>) -> Result<()> {
         let (rng, pacer) = (&mut Rng::with_seed(seed), &mut Pacer::new(poll));
-        let (spread, most) = (self.spread_of_shares()?, f64::from(self.counts.alphabet).log2());
+        let (spread, most) =
+            (self.spread_of_shares(pacer)?, f64::from(self.counts.alphabet).log2());
         let shape = ((self.counts.cell_of.len() / self.batch()).max(4) - 1) as f64 / 2.0;
         let (mut rest, mut left, mut leaves) = (&mut *draws, 1.0, Vec::new());
         for (at, &(prior, weight)) in self.priors.iter().enumerate() {
@@ -124,15 +148,30 @@ impl EntropyPosterior {
             let len = (0..rest.len()).filter(|_| is_last || rng.f64() * left < weight).count();
             let own;
             ((own, rest), left) = (rest.split_at_mut(len), left - weight);
-            let chances = if len > 0 { self.counts.weigh(prior)?.1 } else { continue };
+            let chances =
+                if len > 0 { self.counts.split_chances(&[prior], pacer)? } else { continue };
+            let mean_entropy = self.mean_entropy(prior.alpha);
+            let mut moments = try_filled(None, chances.len())?;
             for draw in own {
                 let split = |at: usize, _| f64::from(rng.f64() < chances[at]);
                 self.visit_leaves(split, |leaf, share| leaves.push((leaf, share)));
-                pacer.add(1024 * leaves.len())?;
-                let terms = leaves
-                    .drain(..)
-                    .map(|(leaf, share)| share * self.draw_entropy(leaf, prior.alpha, rng));
-                let rate: f64 = terms.sum();
+                let least = if leaves.len() > MANY_LEAVES { 1.0 / MANY_LEAVES as f64 } else { 0.0 };
+                let (mut rate, mut variance) = (0.0, 0.0);
+                for (at, share) in leaves.drain(..) {
+                    let leaf = &self.counts.contexts[at];
+                    pacer.add(16 * leaf.cells.len() + 256)?;
+                    if share >= least {
+                        rate += share * self.draw_entropy(leaf, prior.alpha, rng);
+                        continue;
+                    }
+                    let own = *moments[at].get_or_insert_with(|| {
+                        (mean_entropy(leaf), self.entropy_variance(leaf, prior.alpha))
+                    });
+                    (rate, variance) = (rate + share * own.0, variance + share * share * own.1);
+                }
+                if variance > 0.0 {
+                    rate += variance.sqrt() * draw_normal(rng);
+                }
                 // The spread comes from few batches, so its noise is Student's t.
                 let noise = draw_normal(rng) * (shape / draw_gamma(shape, rng)).sqrt();
                 *draw = (rate + spread * noise).clamp(0.0, most);
@@ -144,10 +183,10 @@ impl EntropyPosterior {
 
     /// Visits each context that may be a leaf, with its share of the rate. `split` gets a context
     /// and the share that reaches it, and says what part of that goes on to its children.
-    fn visit_leaves<'a>(
-        &'a self,
+    fn visit_leaves(
+        &self,
         mut split: impl FnMut(usize, f64) -> f64,
-        mut visit: impl FnMut(&'a CountedContext, f64),
+        mut visit: impl FnMut(usize, f64),
     ) {
         let (contexts, mut pending) = (&self.counts.contexts, vec![(0, 1.0)]);
         while let Some((at, share)) = pending.pop() {
@@ -155,7 +194,7 @@ impl EntropyPosterior {
             let children = children.filter(|&child| !contexts[child].is_start);
             let passed = if children.clone().next().is_some() { split(at, share) } else { 0.0 };
             if passed < 1.0 {
-                visit(&contexts[at], share * (1.0 - passed));
+                visit(at, share * (1.0 - passed));
             }
             if passed > 0.0 {
                 let total: u32 = children.clone().map(|child| contexts[child].total).sum();
@@ -171,12 +210,32 @@ impl EntropyPosterior {
     }
 
     /// The mean entropy of a context's Dirichlet posterior (Wolpert and Wolf, 1995).
-    fn mean_entropy(&self, context: &CountedContext, alpha: f64) -> f64 {
+    fn mean_entropy(&self, alpha: f64) -> impl Fn(&CountedContext) -> f64 {
+        let all = alpha * f64::from(self.counts.alphabet);
+        let of_count = tabulated(move |count| (count + alpha) * digamma(count + alpha + 1.0));
+        let of_total = tabulated(move |total| digamma(total + all + 1.0));
+        move |context| {
+            let seen: f64 = self.counts.cells_of(context).iter().map(|it| of_count(it.count)).sum();
+            let terms = seen + f64::from(self.unseen(context)) * of_count(0);
+            (of_total(context.total) - terms / (f64::from(context.total) + all)) * LOG2_E
+        }
+    }
+
+    /// The variance of that entropy, from the same paper.
+    fn entropy_variance(&self, context: &CountedContext, alpha: f64) -> f64 {
         let total = f64::from(context.total) + alpha * f64::from(self.counts.alphabet);
-        let term =
-            |count: u32| (f64::from(count) + alpha) * digamma(f64::from(count) + alpha + 1.0);
-        let seen: f64 = self.counts.cells_of(context).iter().map(|cell| term(cell.count)).sum();
-        (digamma(total + 1.0) - (seen + f64::from(self.unseen(context)) * term(0)) / total) * LOG2_E
+        let seen = self.counts.cells_of(context).iter().map(|it| (f64::from(it.count), 1.0));
+        let (of_total, mut sum, mut squares) = (digamma(total + 2.0), 0.0, 0.0);
+        for (count, symbols) in seen.chain([(0.0, f64::from(self.unseen(context)))]) {
+            let (mass, next) = (count + alpha, count + alpha + 1.0);
+            let log = digamma(next) - of_total;
+            let square = next * ((log + 1.0 / next).powi(2) + trigamma(next + 1.0));
+            sum += symbols * mass * log;
+            squares += symbols * mass * (square - mass * log * log);
+        }
+        let mean = sum / total + 1.0 / (total + 1.0);
+        let mean_square = (sum * sum + squares) / (total * (total + 1.0)) - trigamma(total + 2.0);
+        (mean_square - mean * mean).max(0.0) * LOG2_E * LOG2_E
     }
 
     fn draw_entropy(&self, context: &CountedContext, alpha: f64, rng: &mut Rng) -> f64 {
@@ -204,10 +263,10 @@ impl EntropyPosterior {
     ///
     /// A symbol's cost is its context's entropy plus a surprise, and the draws of distributions
     /// cover only the surprises. Sums over batches of symbols show what the entropies add.
-    fn spread_of_shares(&self) -> Result<f64> {
+    fn spread_of_shares(&self, pacer: &mut Pacer<'_>) -> Result<f64> {
         let (counts, best) = (&self.counts, self.priors.iter().max_by(|a, b| a.1.total_cmp(&b.1)));
         let Some(&(prior, _)) = best else { return Ok(0.0) };
-        let chances = counts.weigh(prior)?.1;
+        let chances = counts.split_chances(&[prior], pacer)?;
         let mut leaf_of = try_filled(0, counts.contexts.len())?;
         // For each cell: the cost of its symbol in its leaf, and the entropy of that leaf.
         let mut costs = try_filled((0.0, 0.0), counts.cells.len())?;
@@ -243,5 +302,25 @@ impl EntropyPosterior {
             all * all - surprise * surprise
         });
         Ok((excess.sum::<f64>() / kept).max(0.0).sqrt() / len)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_leaf_s_moments_are_those_of_its_draws() {
+        let rng = &mut Rng::with_seed(0);
+        for (len, alpha) in [(1, 0.5), (9, 0.05), (9, 3.0), (5000, 0.5)] {
+            let symbols = Vec::from_iter((0..len).map(|_| rng.u32(..7) * rng.u32(..2)));
+            let posterior =
+                EntropyPosterior::new(&symbols, 12, Some(0), 1 << 20, &mut crate::no_poll).unwrap();
+            let root = &posterior.counts.contexts[0];
+            let mean = posterior.mean_entropy(alpha)(root);
+            let errors = (0..40_000).map(|_| posterior.draw_entropy(root, alpha, rng) - mean);
+            let variance = errors.map(|error| error * error).sum::<f64>() / 4e4;
+            assert!((variance / posterior.entropy_variance(root, alpha) - 1.0).abs() < 0.05);
+        }
     }
 }

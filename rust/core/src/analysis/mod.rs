@@ -7,6 +7,7 @@ mod context_counts;
 mod entropy;
 mod influence;
 mod special;
+mod weighing;
 
 pub use changes::independent::{change_points, change_points_with};
 pub use changes::search::{ChangeSearch, Changes};

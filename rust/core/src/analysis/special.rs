@@ -7,25 +7,45 @@ use fastrand::Rng;
 /// log₂ of `from · (from + 1) · …` for any number of factors, from a table where they are few.
 pub struct RisingLogs {
     from: f64,
-    log_gamma: f64,
     table: Vec<f64>,
+    /// Stirling's series at the end of the table.
+    last_series: f64,
 }
 
 impl RisingLogs {
+    /// From this many factors on, Stirling's series is as exact as a float.
+    pub const LEAST_FOR_SERIES: usize = 48;
+
+    /// `tabulated` is over all numbers that will be asked for, or is enough for the series.
     pub fn new(from: f64, tabulated: usize) -> Self {
         let mut sum = 0.0;
         let next = |step| {
             let grown = sum + (from + step as f64).log2();
             std::mem::replace(&mut sum, grown)
         };
-        Self { from, log_gamma: libm::lgamma(from), table: (0..tabulated).map(next).collect() }
+        let table = Vec::from_iter((0..=tabulated).map(next));
+        Self { from, table, last_series: stirling_tail(from + tabulated as f64) }
     }
 
     #[inline(always)]
     pub fn of(&self, factors: u32) -> f64 {
-        let computed = || (libm::lgamma(self.from + f64::from(factors)) - self.log_gamma) * LOG2_E;
-        self.table.get(factors as usize).copied().unwrap_or_else(computed)
+        self.table.get(factors as usize).copied().unwrap_or_else(|| self.beyond_table(factors))
     }
+
+    /// Stirling's series, arranged so that nothing large cancels when `from` is huge.
+    fn beyond_table(&self, factors: u32) -> f64 {
+        let last = self.table.len() - 1;
+        let (start, steps) = (self.from + last as f64, f64::from(factors) - last as f64);
+        let end = start + steps;
+        let main = (start - 0.5) * (steps / start).ln_1p() + steps * (end.ln() - 1.0);
+        self.table[last] + (main + stirling_tail(end) - self.last_series) * LOG2_E
+    }
+}
+
+fn stirling_tail(x: f64) -> f64 {
+    let inverse = 1.0 / x;
+    let square = inverse * inverse;
+    inverse * (1.0 / 12.0 - square * (1.0 / 360.0 - square * (1.0 / 1260.0)))
 }
 
 /// log₂(2^a + 2^b), which skips the work where one is lost beside the other.
@@ -44,6 +64,17 @@ pub fn digamma(mut x: f64) -> f64 {
     }
     let square = 1.0 / (x * x);
     sum + x.ln() - 0.5 / x - square * (1.0 / 12.0 - square * (1.0 / 120.0 - square / 252.0))
+}
+
+/// The derivative of [`digamma`].
+pub fn trigamma(mut x: f64) -> f64 {
+    let mut sum = 0.0;
+    while x < 8.0 {
+        sum += 1.0 / (x * x);
+        x += 1.0;
+    }
+    let square = 1.0 / (x * x);
+    sum + 0.5 * square + (1.0 + square * (1.0 / 6.0 - square * (1.0 / 30.0 - square / 42.0))) / x
 }
 
 /// The chance that a χ² variable with `freedom` degrees is above `value`.
@@ -117,6 +148,15 @@ pub fn draw_gamma_and_log(shape: f64, rng: &mut Rng) -> (f64, f64) {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn the_series_goes_on_as_the_table_would() {
+        for from in [1e-9, 0.5, 70.0, 1e15] {
+            let short = RisingLogs::new(from, RisingLogs::LEAST_FOR_SERIES);
+            let long = RisingLogs::new(from, 2000);
+            assert!((1..2000).all(|n| (short.of(n) - long.of(n)).abs() < 1e-11 * f64::from(n)));
+        }
+    }
 
     #[test]
     fn the_chi_square_tail_has_its_closed_forms() {

@@ -1,8 +1,9 @@
 //! The contexts that any piece may use, and the cell that each symbol counts in.
 
 use crate::Result;
-use crate::analysis::context_counts::{ContextCounts, TreePrior};
+use crate::analysis::context_counts::ContextCounts;
 use crate::analysis::special::RisingLogs;
+use crate::analysis::weighing::TreePrior;
 use crate::support::memory::{try_copy, try_filled};
 use crate::support::polling::Pacer;
 
@@ -45,8 +46,8 @@ impl Skeleton {
         least_depth: u32,
         pacer: &mut Pacer<'_>,
     ) -> Result<Self> {
-        let (terms, reach) =
-            (counts.terms(prior.alpha, TABULATED), counts.reach(&counts.weigh(prior)?.1)?);
+        let terms = prior.terms(counts.alphabet, TABULATED.min(counts.cell_of.len()));
+        let reach = counts.reach(prior, pacer)?;
         let (mut contexts, mut cells, mut cells_within) = (Vec::new(), Vec::new(), Vec::new());
         let mut kept_context = try_filled(0, counts.contexts.len())?;
         let mut kept_cell = try_filled(0, counts.cells.len())?;

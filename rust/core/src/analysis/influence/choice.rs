@@ -5,14 +5,13 @@
 
 use super::classes::TimeClasses;
 use super::contingency::Strata;
+use super::mixture::log2_block_by_shared_nodes;
 use super::screening::shortlist;
 use super::series::Lagged;
 use crate::Result;
 use crate::distributions::conditional::cube::log2_block_by_cube;
-use crate::distributions::conditional::lattice::Lattice;
 use crate::distributions::conditional::selection::{Column, Rows, choose_inputs};
 use crate::distributions::states::weighted::WeightedStates;
-use crate::support::memory::over_cap;
 use crate::support::polling::Pacer;
 
 /// Codes one output.
@@ -56,16 +55,11 @@ impl<'a> LagCoder<'a, '_> {
         }
         let (sizes, alphabet) =
             (Vec::from_iter(inputs.iter().map(|it| it.gap() as usize)), self.output.gap().max(2));
-        if let Some(block) =
-            log2_block_by_cube(&table, &sizes, alphabet as usize, self.max_bytes, &mut self.pacer)?
-        {
-            return Ok(-block);
-        }
-        let mut lattice = Lattice::new(inputs.len(), &[alphabet.into()]);
-        if !lattice.learn_all(&table, self.max_bytes, &mut self.pacer)? {
-            return Err(over_cap(self.max_bytes));
-        }
-        Ok(-lattice.log2_block())
+        let Self { max_bytes, ref mut pacer, .. } = *self;
+        Ok(-match log2_block_by_cube(&table, &sizes, alphabet as usize, max_bytes, pacer)? {
+            Some(block) => block,
+            None => log2_block_by_shared_nodes(&table, &sizes, alphabet, max_bytes, pacer)?,
+        })
     }
 
     /// The bits that `added` saves over `base`, and over `base` with those that are `partners`.

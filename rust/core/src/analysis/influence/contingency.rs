@@ -7,6 +7,7 @@
 //! It is far quicker than a code length, so it screens the lags. Times with a gap are left out.
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 
 use super::classes::TimeClasses;
 use super::series::Lagged;
@@ -18,6 +19,9 @@ const LARGE_CELL: f64 = 25.0;
 /// The counts whose `n · ln n` is in a table.
 const TABULATED: u32 = 2048;
 
+static N_LN_N: LazyLock<Vec<f64>> =
+    LazyLock::new(|| (0..TABULATED).map(|n| f64::from(n) * f64::from(n.max(1)).ln()).collect());
+
 /// A value of the input, a class, and how many times have both.
 pub type ContingencyCell = (u32, u32, u32);
 
@@ -27,7 +31,6 @@ pub struct Strata {
     /// For each class, its stratum, or none if it has a gap.
     stratum_of: Vec<Option<u32>>,
     strata: usize,
-    n_ln_n: Vec<f64>,
 }
 
 impl Strata {
@@ -38,8 +41,7 @@ impl Strata {
             let is_known = |input: &Lagged<'_>| input.values()[time as usize] != input.gap();
             inputs.iter().chain([&output]).all(is_known).then_some(strata.of_time[time as usize])
         });
-        let n_ln_n = (0..TABULATED).map(|n| f64::from(n) * f64::from(n.max(1)).ln()).collect();
-        Ok(Self { stratum_of: stratum_of.collect(), classes, strata: strata.members.len(), n_ln_n })
+        Ok(Self { stratum_of: stratum_of.collect(), classes, strata: strata.members.len() })
     }
 
     /// How many times before `end` each class has.
@@ -90,8 +92,9 @@ impl Strata {
 
     /// G, and its degrees of freedom.
     pub fn g_statistic(&self, cells: &[ContingencyCell]) -> (f64, f64) {
+        let table = &N_LN_N[..];
         let term = |n: u32| {
-            self.n_ln_n.get(n as usize).copied().unwrap_or_else(|| f64::from(n) * f64::from(n).ln())
+            table.get(n as usize).copied().unwrap_or_else(|| f64::from(n) * f64::from(n).ln())
         };
         // For each stratum: its times with the value at hand, all its times, its values and outputs.
         let (mut strata, mut of_class) =
@@ -170,10 +173,11 @@ fn mean_term([row, column, total]: [f64; 3]) -> f64 {
 
 /// Fills the row of the commonest value with what the others leave of `totals`.
 pub fn fill_in_mode(table: &mut [u32], mode: u32, totals: &[u32]) {
-    let width = totals.len();
-    for (at, total) in totals.iter().enumerate() {
-        table[mode as usize * width + at] = 0;
-        table[mode as usize * width + at] = total - table[at..].iter().step_by(width).sum::<u32>();
+    let (before, rest) = table.split_at_mut(mode as usize * totals.len());
+    let (own, after) = rest.split_at_mut(totals.len());
+    own.copy_from_slice(totals);
+    for row in before.chunks(totals.len()).chain(after.chunks(totals.len())) {
+        own.iter_mut().zip(row).for_each(|(left, taken)| *left -= taken);
     }
 }
 
@@ -183,8 +187,15 @@ pub fn cells_of(
     width: usize,
     is_known: impl Fn(u32) -> bool,
 ) -> Vec<ContingencyCell> {
-    let rows = (0..).zip(table.chunks(width)).filter(|(value, _)| is_known(*value));
-    let cells =
-        rows.flat_map(|(value, row)| (0..).zip(row).map(move |(class, &n)| (value, class, n)));
-    cells.filter(|cell| cell.2 > 0).collect()
+    let mut cells = vec![(0, 0, 0); 1 + table.iter().filter(|&&n| n > 0).count()];
+    let mut len = 0;
+    for (value, row) in (0..).zip(table.chunks(width)).filter(|(value, _)| is_known(*value)) {
+        // Empty cells come too irregularly for a branch, so the next one overwrites them.
+        for (class, &n) in (0..).zip(row) {
+            cells[len] = (value, class, n);
+            len += usize::from(n > 0);
+        }
+    }
+    cells.truncate(len);
+    cells
 }

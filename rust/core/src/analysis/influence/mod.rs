@@ -5,6 +5,7 @@ mod classes;
 mod contingency;
 pub mod flow;
 pub mod forecasts;
+mod mixture;
 mod screening;
 mod series;
 
