@@ -3,7 +3,7 @@
 import itertools
 import math
 import pickle
-from collections import defaultdict
+from collections import Counter, defaultdict
 
 import numpy as np
 import pytest
@@ -151,5 +151,53 @@ def test_refusals():
         trained([0, 1], 1).top_trees(0)
     with pytest.raises(MemoryError, match="max_bytes"):
         trained([0, 1] * 50, 30, max_bytes=10**6).top_trees(10**18)
-    with pytest.raises(MemoryError, match="max_bytes"):
-        trained([0, 1] * 50, 1, 2**31).map_tree()
+    with pytest.raises(MemoryError, match="each split makes 2147483648 leaves"):
+        trained([0, 1] * 50, 1, 2**31).top_trees(2)
+    with pytest.raises(MemoryError, match="1 contexts by 2147483648 symbols"):
+        _ = trained([0, 1] * 50, 1, 2**31).map_tree().counts
+
+
+def test_a_tree_over_many_symbols_takes_memory_only_for_what_occurred():
+    size = 10_000
+    x = np.tile(np.arange(size), 30)
+    tree = trained(x, 3, size, alpha=1e-3, max_bytes=10**8).map_tree()
+    assert tree.contexts == tuple((symbol,) for symbol in range(size))
+    assert str(pickle.loads(pickle.dumps(tree))) == str(tree)
+    assert str(tree).splitlines()[3].split()[:5] == ["1", "30", "0.000", "0.000", "0.750"]
+    with pytest.raises(MemoryError, match="10000 contexts by 10000 symbols"):
+        _ = tree.distributions
+    assert "and 2147483640 rarer symbols" in str(trained([0, 1] * 50, 1, 2**31).map_tree())
+
+
+def test_draws_from_a_vast_prior_split_only_contexts_that_recur():
+    x, depth, size = [1, 2, 1, 2, 1, 0, 1, 2, 3], 3, 40
+    counts = count_contexts(x, depth, size)
+
+    def pe(context):
+        terms = sum(math.lgamma(n + 0.5) - math.lgamma(0.5) for n in counts[context])
+        return math.exp(terms - math.lgamma(sum(counts[context]) + 20) + math.lgamma(20))
+
+    def pw(context):
+        if len(context) == depth or not any(counts[context]):
+            return pe(context)
+        return (pe(context) + math.prod(pw((at, *context)) for at in range(size))) / 2
+
+    def mass(leaves):
+        """Of all the trees that differ from these leaves only below those that do not recur."""
+        splits = (len(leaves) - 1) // (size - 1)
+        stops = (pw(it) if sum(counts[it]) < 2 or len(it) == depth else pe(it) / 2 for it in leaves)
+        return math.prod(stops) / 2**splits / pw(())
+
+    drawn = trained(x, depth, size).sample_trees(2000, seed=0)
+    posteriors = {tree.contexts: tree.posterior for tree in drawn}
+    assert len(posteriors) > 10 and sum(posteriors.values()) == pytest.approx(1, abs=0.02)
+    for leaves, number in Counter(tree.contexts for tree in drawn).items():
+        assert posteriors[leaves] == pytest.approx(mass(leaves))
+        assert abs(number / 2000 - posteriors[leaves]) < 0.04
+
+
+@pytest.mark.parametrize(("size", "depth"), [(4, 30), (40, 6), (256, 30)])
+def test_draws_stay_small_however_deep_the_model(size, depth):
+    x = np.random.default_rng(0).zipf(1.7, 10_000).cumsum() % size
+    for tree in trained(x, depth, size, max_bytes=10**8).sample_trees(10, seed=0):
+        assert tree.counts.sum() == len(x)

@@ -14,7 +14,7 @@ from contextree._native.sequences import GAP, MAX_DEPTH
 from contextree._pickles import reduced
 from contextree.analysis._symbols import Reading, read
 from contextree.sequences._alphabet import AlphabetLike
-from contextree.sequences._posterior import ContextTree, posterior_means
+from contextree.sequences._posterior import ContextTree
 from contextree.sequences._trees import CTW
 from contextree.sources import PiecewiseIID
 
@@ -77,7 +77,7 @@ class Segmentation:
         >>> ct.change_points("a" * 49 + "b" * 24).distributions.tolist()
         [[0.99, 0.01], [0.02, 0.98]]
         """
-        return posterior_means(self.counts, 0.5)
+        return _kt_estimates(self.counts)
 
     def to_source(self) -> PiecewiseIID:
         """The source with these pieces and distributions, and no memory.
@@ -104,7 +104,7 @@ class Segmentation:
             intervals = np.column_stack([bounds[:-2] + 1, bounds[2:] - 1])
             rows = counts[:, np.newaxis]
             trees = [
-                ContextTree(((),), row, posterior_means(row, 0.5), 0.0, 0.0, alphabet)
+                ContextTree._from_saved(((),), row, _kt_estimates(row), 0.0, 0.0, alphabet)
                 for row in rows
             ]
         intervals = np.array(intervals, np.int64).reshape(-1, 2)
@@ -172,6 +172,12 @@ def change_points(
         _trees, Reading(symbols, reading.alphabet, [*starts.tolist(), len(symbols)]), *settings
     )
     return Segmentation(positions, counts, reading.alphabet.given, intervals, trees)
+
+
+def _kt_estimates(counts: NDArray[np.int64]) -> NDArray[np.float64]:
+    weights: NDArray[np.float64] = np.add(counts, 0.5, dtype=np.float64)
+    weights /= weights.sum(axis=1, keepdims=True)
+    return weights
 
 
 def _trees(pieces: Reading, depth: int, alpha: float, split: float) -> list[ContextTree]:

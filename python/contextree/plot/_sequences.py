@@ -11,7 +11,8 @@ from contextree._arguments import whole
 from contextree.analysis._symbols import read
 from contextree.plot._axes import legend_above, literal, new_axes, text_of
 from contextree.sequences import Estimator
-from contextree.sequences._posterior import commonest, labels_of
+from contextree.sequences._leaves import commonest
+from contextree.sequences._posterior import labels_of
 from contextree.sources import PiecewiseIID, TreeSource
 
 if TYPE_CHECKING:
@@ -113,11 +114,11 @@ def change_points(
     shown = [1] if len(labels) == 2 else commonest(found.counts.sum(axis=0), _SYMBOLS)
     ax = ax or new_axes()
     sizes = np.add.reduceat(is_present, edges[:-1], dtype=np.int64)
-    sizes = np.where(sizes > 0, sizes, np.nan)
+    sizes, distributions = np.where(sizes > 0, sizes, np.nan), found.distributions
     for order, symbol in enumerate(shown):
         shares = np.add.reduceat(indices == symbol, edges[:-1], dtype=np.int64) / sizes
         ax.plot(_middles(edges), shares, ".", color=f"C{order}", ms=3, alpha=0.4)
-        chances, label = found.distributions[:, symbol], f"P({text_of([labels[symbol]])})"
+        chances, label = distributions[:, symbol], f"P({text_of([labels[symbol]])})"
         ax.stairs(chances, bounds, baseline=None, color=f"C{order}", lw=1.6, label=label, zorder=3)
     changes = len(found.positions)
     top = 1 if changes <= _MARKED else 0.03

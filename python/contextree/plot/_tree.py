@@ -11,7 +11,8 @@ import numpy as np
 from contextree._arguments import whole
 from contextree.plot._axes import legend_above, new_axes, text_of
 from contextree.sequences import CTW
-from contextree.sequences._posterior import Context, ContextTree, commonest, labels_of
+from contextree.sequences._leaves import commonest
+from contextree.sequences._posterior import Context, ContextTree, labels_of
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -78,7 +79,7 @@ def tree(tree: ContextTree | CTW, *, max_rows: int = 32, ax: "Axes | None" = Non
 
 def _unfold(tree: ContextTree, max_rows: int) -> _Branch:
     """Opens the commonest branches for as long as the tips fit."""
-    totals, order = tree.counts.sum(axis=1), itertools.count()
+    totals, order = tree._table.leaf_totals(), itertools.count()
     root, rows = _Branch((), list(range(len(tree))), 0), 1
     waiting = [(0, next(order), root)]
     while waiting:
@@ -121,18 +122,16 @@ def _draw_branch(ax: "Axes", branch: _Branch, deepest: int, rows: Iterator[int])
 
 
 def _draw_bars(ax: "Axes", tree: ContextTree, tips: list[_Branch]) -> None:
-    weights, labels = tree.counts.sum(axis=1) + 1e-9, labels_of(tree.alphabet)
-    shares = np.array(
-        [np.average(tree.distributions[tip.leaves], 0, weights[tip.leaves]) for tip in tips]
-    )
-    rows, left = range(len(tips)), np.full(len(tips), _BARS)
-    for order, symbol in enumerate(commonest(tree.counts.sum(axis=0), _FAN)):
-        label = text_of([labels[symbol]])
-        ax.barh(rows, shares[:, symbol], 0.75, left, color=f"C{order}", label=label)
-        left = left + shares[:, symbol]
+    totals, labels = tree._table.leaf_totals(), labels_of(tree.alphabet)
+    rows, left, weights = range(len(tips)), np.full(len(tips), _BARS), totals + 1e-9
+    for order, symbol in enumerate(tree._table.commonest_symbols(_FAN)):
+        chances = tree._table.chances_of(symbol)
+        shares = [np.average(chances[tip.leaves], 0, weights[tip.leaves]) for tip in tips]
+        ax.barh(rows, shares, 0.75, left, color=f"C{order}", label=text_of([labels[symbol]]))
+        left = left + shares
     if len(labels) > _FAN:
         ax.barh(rows, _BARS + 1 - left, 0.75, left, color="0.85", label="others")
-    counts = [int(tree.counts[tip.leaves].sum()) for tip in tips]
+    counts = [int(totals[tip.leaves].sum()) for tip in tips]
     for row, count in enumerate(counts):
         ax.text(_BARS - 0.02, row, f"{count:,}", ha="right", va="center", fontsize=8)
     scant = [row for row, count in enumerate(counts) if count < _SCANT]

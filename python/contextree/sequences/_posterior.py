@@ -1,8 +1,9 @@
 """One context tree out of all that a CTW weighs."""
 
 import itertools
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any, Self, TypeAlias, cast
 
 import numpy as np
@@ -12,6 +13,7 @@ from contextree._arguments import whole
 from contextree._native import sequences as native
 from contextree._pickles import reduced
 from contextree.sequences._estimator import Estimator
+from contextree.sequences._leaves import LeafTable, commonest
 from contextree.sequences._sources import TreeSource
 
 Context: TypeAlias = tuple[Hashable, ...]
@@ -27,10 +29,6 @@ class ContextTree:
     ----------
     contexts
         The leaves, each a tuple with its oldest symbol first. Every past ends in exactly one.
-    counts
-        How often each symbol followed each context, in shape (contexts, alphabet).
-    distributions
-        The next symbol's posterior mean distribution after each context, in the same shape.
     log2_prior, log2_posterior
         log₂ of the tree's probability before and after the data.
     alphabet
@@ -44,11 +42,37 @@ class ContextTree:
     """
 
     contexts: tuple[Context, ...]
-    counts: NDArray[np.int64]
-    distributions: NDArray[np.float64]
     log2_prior: float
     log2_posterior: float
     alphabet: int | str | tuple[Hashable, ...]
+    _table: LeafTable
+
+    @cached_property
+    def counts(self) -> NDArray[np.int64]:
+        """How often each symbol followed each context, in shape (contexts, alphabet).
+
+        It is made when first asked for, and raises `MemoryError` if it would take more than the
+        model's `max_bytes`.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(1)
+        >>> _ = model.update([1, 0] * 100)
+        >>> model.map_tree().counts.tolist()
+        [[0, 100], [100, 0]]
+        """
+        return self._table.all_counts()
+
+    @cached_property
+    def distributions(self) -> NDArray[np.float64]:
+        """The next symbol's posterior mean distribution after each context, laid out as `counts`.
+
+        >>> import contextree as ct
+        >>> model = ct.CTW(1)
+        >>> _ = model.update([1, 0] * 49)
+        >>> model.map_tree().distributions.tolist()
+        [[0.01, 0.99], [0.99, 0.01]]
+        """
+        return self._table.all_chances()
 
     @property
     def posterior(self) -> float:
@@ -89,24 +113,29 @@ class ContextTree:
         return len(self.contexts)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        tables = (tuple(map(tuple, table.tolist())) for table in (self.counts, self.distributions))
         scores = self.log2_prior, self.log2_posterior
-        return reduced(self, (self.contexts, *tables, *scores, self.alphabet))
+        return reduced(self, (self.contexts, self._table.saved(), None, *scores, self.alphabet))
 
     @classmethod
     def _from_saved(cls, contexts: Any, counts: Any, distributions: Any, *rest: Any) -> Self:
-        return cls(contexts, np.array(counts, np.int64), np.array(distributions), *rest)
+        if distributions is None:
+            table = LeafTable.from_saved(counts)
+        else:  # version 0.1.0 saved both tables whole
+            table = LeafTable.of_tables(np.array(counts, np.int64), np.array(distributions))
+        log2_prior, log2_posterior, alphabet = rest
+        return cls(contexts, log2_prior, log2_posterior, alphabet, table)
 
     def __repr__(self) -> str:
         return f"<ContextTree: {self._summary()}>"
 
     def __str__(self) -> str:
         """A table of the contexts. A large tree shows its commonest contexts and symbols."""
-        totals, labels = self.counts.sum(axis=1), labels_of(self.alphabet)
-        rows, columns = commonest(totals, _ROWS), commonest(self.counts.sum(axis=0), _COLUMNS)
+        totals, labels = self._table.leaf_totals(), labels_of(self.alphabet)
+        rows, columns = commonest(totals, _ROWS), self._table.commonest_symbols(_COLUMNS)
+        shown = np.column_stack([self._table.chances_of(symbol) for symbol in columns])
         table = [["context", "count", *(f"P({spell([labels[at]])})" for at in columns)]]
         for row in rows:
-            chances = (f"{chance:.3f}" for chance in self.distributions[row, columns])
+            chances = (f"{chance:.3f}" for chance in shown[row])
             table.append([spell(self.contexts[row]) or "(any)", str(totals[row]), *chances])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
         lines = [self._summary(), *("  ".join(map(str.rjust, row, widths)) for row in table)]
@@ -122,17 +151,9 @@ class ContextTree:
         return f"{contexts}, depth {self.depth}, posterior {posterior}"
 
 
-def labels_of(alphabet: int | Iterable[Hashable]) -> list[Hashable]:
+def labels_of(alphabet: int | Sequence[Hashable]) -> Sequence[Hashable]:
     """The symbols of an alphabet, in order."""
-    return list(range(alphabet) if isinstance(alphabet, int) else alphabet)
-
-
-def posterior_means(counts: NDArray[np.int64], alpha: float) -> NDArray[np.float64]:
-    """A distribution for each row of counts, with `alpha` added to each count."""
-    weights = counts.astype(np.float64)
-    weights += alpha
-    weights /= weights.sum(axis=1, keepdims=True)
-    return weights
+    return range(alphabet) if isinstance(alphabet, int) else alphabet
 
 
 def spell(context: Iterable[Hashable]) -> str:
@@ -140,11 +161,6 @@ def spell(context: Iterable[Hashable]) -> str:
     words = [str(symbol) for symbol in context]
     words = [word if word.isprintable() and word.strip() else repr(word) for word in words]
     return ("" if all(len(word) == 1 for word in words) else " ").join(words)
-
-
-def commonest(counts: NDArray[np.int64], most: int) -> list[int]:
-    """The places of the `most` highest counts, in their own order."""
-    return sorted(np.argsort(-counts, kind="stable")[:most].tolist())
 
 
 def top_trees(
@@ -156,13 +172,11 @@ def top_trees(
         raise ValueError(
             f"depth {depth} needs more symbols than {model.count}; learn more, or lower the depth"
         )
-    trees = []
+    trees, alpha = [], cast(float, model._settings["alpha"])
     for indices, lengths, flat, log2_prior, log2_posterior in native.top_trees(model, k, seed):
         symbols = iter(alphabet.labelled(indices).tolist())
         contexts = tuple(tuple(itertools.islice(symbols, length)) for length in lengths.tolist())
-        counts = flat.reshape(-1, alphabet.size).astype(np.int64)
-        means = posterior_means(counts, cast(float, model._settings["alpha"]))
-        trees.append(
-            ContextTree(contexts, counts, means, log2_prior, log2_posterior, alphabet.given)
-        )
+        cells, shape = flat.view(np.int64).reshape(-1, 3), (len(contexts), alphabet.size)
+        table = LeafTable.of_counts(cells, shape, alpha, model.max_bytes)
+        trees.append(ContextTree(contexts, log2_prior, log2_posterior, alphabet.given, table))
     return trees

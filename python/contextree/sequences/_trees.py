@@ -191,6 +191,10 @@ class CTW(_TreeEstimator):
     def sample_trees(self, k: int, seed: Seed = None) -> list[ContextTree]:
         """`k` independent draws from the posterior over tree sources.
 
+        The data says nothing about what lies below a context that came once or never. If the
+        prior's trees have over 1,000 leaves on average, such a context stays a leaf, and a draw's
+        `posterior` is that of all the trees that differ from it only below those.
+
         Trees that together would take more than `max_bytes` raise `MemoryError`.
 
         >>> import contextree as ct

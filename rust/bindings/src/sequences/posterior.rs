@@ -8,9 +8,9 @@ use super::model::SequenceModel;
 use crate::model::Holder;
 
 type Array<'py, T> = Bound<'py, PyArray1<T>>;
-type Tree<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, f64>, f64, f64);
+type Tree<'py> = (Array<'py, u32>, Array<'py, u32>, Array<'py, u64>, f64, f64);
 
-/// Each tree's symbols, context lengths, counts, log prior and log posterior. With a seed the
+/// Each tree's symbols, context lengths, counts in threes, log prior and log posterior. With a seed the
 /// trees are drawn, and without one ranked.
 #[pyfunction]
 pub fn top_trees<'py>(
@@ -25,7 +25,8 @@ pub fn top_trees<'py>(
     })?;
     let convert = |tree: RankedTree| {
         let (symbols, lengths) = (tree.symbols.into_pyarray(py), tree.lengths.into_pyarray(py));
-        (symbols, lengths, tree.counts.into_pyarray(py), tree.log2_prior, tree.log2_posterior)
+        let counts = tree.counts.into_flattened().into_pyarray(py);
+        (symbols, lengths, counts, tree.log2_prior, tree.log2_posterior)
     };
     Ok(trees.into_iter().map(convert).collect())
 }

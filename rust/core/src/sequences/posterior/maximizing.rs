@@ -142,6 +142,12 @@ impl<'a, T: Counts> MaximizingTree<'a, T> {
         1.0 - (within / within.plus_one()).value() * stops_here
     }
 
+    /// The mean number of leaves of a tree from the prior.
+    pub fn mean_prior_leaves(&self) -> f64 {
+        let (split, alphabet) = (self.prior.split.exp2(), f64::from(self.tree.settings().alphabet));
+        (0..self.depth).fold(1.0, |below, _| 1.0 - split + split * alphabet * below)
+    }
+
     fn last_level(&self, index: u32) -> u32 {
         u32::from(self.node(index).depth) / self.tree.settings().width
     }

@@ -18,6 +18,13 @@ use crate::{Error, Poll, Result};
 /// What a leaf counts towards the memory cap beside its arrays: its share of the search, and the
 /// objects that a caller makes of it.
 const LEAF_BYTES: usize = 256;
+/// The same for each symbol of a context, and for each count.
+const SYMBOL_BYTES: usize = 16;
+const COUNT_BYTES: usize = 48;
+
+/// Draws follow the prior into contexts that the data says nothing about only if a tree from the
+/// prior alone has at most this many leaves on average.
+const MOST_PRIOR_LEAVES: f64 = 1000.0;
 
 /// One tree source. Its leaves are in order of their latest symbol, then the one before, and so on.
 #[derive(Debug, Default)]
@@ -26,8 +33,8 @@ pub struct RankedTree {
     pub symbols: Vec<u32>,
     /// The length of each context.
     pub lengths: Vec<u32>,
-    /// For each leaf, how often each symbol followed it.
-    pub counts: Vec<f64>,
+    /// A leaf's number, a symbol that followed it, and how often, for each such pair.
+    pub counts: Vec<[u64; 3]>,
     /// log₂ of the prior probability.
     pub log2_prior: f64,
     /// log₂ of the posterior probability.
@@ -54,6 +61,10 @@ impl SequenceModel {
     }
 
     /// `k` independent draws from the posterior over the trees of an undiscounted CTW.
+    ///
+    /// Below a context that came once or never, the posterior is the prior. If the prior's trees
+    /// have over 1,000 leaves on average, such a context stays a leaf, and a draw stands for all
+    /// the trees that differ from it only below those.
     pub fn sample_trees_with(
         &self,
         k: usize,
@@ -102,20 +113,22 @@ fn find<T: Counts>(
         MaximizingTree::new(tree, root.len / tree.settings().width, ctw.has_marks(), &mut pacer)?;
     let root = Subtree { node: Some(root.node), level: 0 };
     let best = (maximizing.choice(root).best() + model.total_bits()).min(0.0);
-    let mut search =
-        Search { maximizing, pacer, root, waiting: BTreeSet::new(), room: model.max_bytes() };
-    if let Some(seed) = seed {
-        let rng = &mut fastrand::Rng::with_seed(seed);
-        return (0..k).map(|_| search.draw(rng)).collect();
+    let mut search = Search {
+        maximizing,
+        pacer,
+        root,
+        waiting: BTreeSet::new(),
+        bytes: 0,
+        max_bytes: model.max_bytes(),
+    };
+    match seed {
+        Some(seed) => {
+            let rng = &mut fastrand::Rng::with_seed(seed);
+            let follows_prior = search.maximizing.mean_prior_leaves() <= MOST_PRIOR_LEAVES;
+            (0..k).map(|_| search.draw(follows_prior, rng)).collect()
+        }
+        None => search.rank(k, best),
     }
-    let (mut trees, mut next) = (Vec::new(), Some(Variant::default()));
-    while let Some(variant) = next.filter(|_| trees.len() < k) {
-        let tree = search.build(&variant, k - trees.len() - 1)?;
-        trees.try_reserve(1)?;
-        trees.push(RankedTree { log2_posterior: best - f64::from_bits(variant.loss), ..tree });
-        next = search.waiting.pop_first();
-    }
-    Ok(trees)
 }
 
 /// A tree, by how it differs from the best.
@@ -132,15 +145,28 @@ struct Search<'a, T: Counts> {
     pacer: Pacer<'a>,
     root: Subtree,
     waiting: BTreeSet<Variant>,
-    /// The bytes left under the cap.
-    room: usize,
+    /// What the trees so far will take.
+    bytes: usize,
+    max_bytes: usize,
 }
 
 impl<T: Counts> Search<'_, T> {
+    /// The `k` best trees, of which the first has the log posterior `best`.
+    fn rank(&mut self, k: usize, best: f64) -> Result<Vec<RankedTree>> {
+        let (mut trees, mut next) = (Vec::new(), Some(Variant::default()));
+        while let Some(variant) = next.filter(|_| trees.len() < k) {
+            let tree = self.build(&variant, k - trees.len() - 1)?;
+            trees.try_reserve(1)?;
+            trees.push(RankedTree { log2_posterior: best - f64::from_bits(variant.loss), ..tree });
+            next = self.waiting.pop_first();
+        }
+        Ok(trees)
+    }
+
     /// Lists a variant's leaves, and offers its successors for the `wanted` trees still to come.
     fn build(&mut self, variant: &Variant, wanted: usize) -> Result<RankedTree> {
         let (mut reversed, mut position) = (variant.reversed.iter().peekable(), 0);
-        self.list(|search, _, choice| {
+        self.list(0.0, |search, _, choice| {
             if reversed.peek().is_none() {
                 search.offer(variant, position, (choice.stop - choice.split).abs(), wanted);
             }
@@ -150,9 +176,9 @@ impl<T: Counts> Search<'_, T> {
         })
     }
 
-    fn draw(&mut self, rng: &mut fastrand::Rng) -> Result<RankedTree> {
+    fn draw(&mut self, follows_prior: bool, rng: &mut fastrand::Rng) -> Result<RankedTree> {
         let mut log2_posterior = 0.0;
-        let tree = self.list(|search, subtree, _| {
+        let tree = self.list(if follows_prior { 0.0 } else { 2.0 }, |search, subtree, _| {
             let chance = search.maximizing.split_chance(subtree);
             let splits = rng.f64() < chance;
             log2_posterior += if splits { chance } else { 1.0 - chance }.log2();
@@ -162,27 +188,30 @@ impl<T: Counts> Search<'_, T> {
     }
 
     /// Lists the leaves of the tree in which `decide` says, in preorder, which contexts split.
+    /// One that came fewer than `least` times is a leaf with no decision.
     fn list(
         &mut self,
+        least: f64,
         mut decide: impl FnMut(&mut Self, Subtree, Choice) -> bool,
     ) -> Result<RankedTree> {
         let alphabet = self.maximizing.tree.settings().alphabet as usize;
         let (mut tree, mut path) = (RankedTree::default(), Vec::new());
         let (mut pending, mut children) = (vec![(self.root, 0)], Vec::new());
-        self.charge(1, 0)?;
+        self.charge(1, LEAF_BYTES)?;
         while let Some((subtree, symbol)) = pending.pop() {
-            self.pacer.add(NODE_WORK + alphabet + path.len())?;
+            self.pacer.add(NODE_WORK + path.len())?;
             path.truncate((subtree.level as usize).saturating_sub(1));
             path.extend((subtree.level > 0).then_some(symbol));
             let choice = self.maximizing.choice(subtree);
-            let is_free = choice.split.is_finite();
+            let total = subtree.node.map_or(0.0, |at| self.maximizing.node(at).counts.total());
+            let is_free = choice.split.is_finite() && total >= least;
             let splits = is_free && decide(self, subtree, choice);
             if is_free {
                 let prior = self.maximizing.prior;
                 tree.log2_prior += if splits { prior.split } else { prior.stop };
             }
             if splits {
-                self.charge(alphabet - 1, subtree.level + 1)?;
+                self.charge(alphabet - 1, LEAF_BYTES + SYMBOL_BYTES * (path.len() + 1))?;
                 children.resize(alphabet, subtree);
                 self.maximizing.children(subtree, &mut children);
                 pending.extend(children.iter().copied().zip(0..alphabet as u32).rev());
@@ -205,29 +234,35 @@ impl<T: Counts> Search<'_, T> {
             .insert(Variant { loss, reversed: [&variant.reversed[..], &[position]].concat() });
     }
 
-    /// Counts leaves against the cap before they are made.
-    fn charge(&mut self, leaves: usize, level: u32) -> Result<()> {
-        // A count becomes a probability as well, and a symbol a reference.
-        let each = LEAF_BYTES + 16 * (self.maximizing.tree.settings().alphabet + level) as usize;
-        let why = "the trees would take more than max_bytes; ask for fewer, or raise max_bytes";
-        let left = self.room.checked_sub(leaves.saturating_mul(each));
-        self.room = left.ok_or_else(|| Error::Memory(why.into()))?;
-        Ok(())
+    /// Counts things against the cap before they are made.
+    fn charge(&mut self, number: usize, bytes_each: usize) -> Result<()> {
+        self.bytes = self.bytes.saturating_add(number.saturating_mul(bytes_each));
+        if self.bytes <= self.max_bytes {
+            return Ok(());
+        }
+        Err(Error::Memory(format!(
+            "the trees would take more than max_bytes={}, as each split makes {} leaves; ask for \
+             fewer trees, lower the model's split, or raise max_bytes",
+            self.max_bytes,
+            self.maximizing.tree.settings().alphabet
+        )))
     }
 
-    fn add_leaf(&self, tree: &mut RankedTree, subtree: Subtree, path: &[u32]) -> Result<()> {
-        let (source, row) = (self.maximizing.tree, tree.counts.len());
-        let alphabet = source.settings().alphabet as usize;
+    fn add_leaf(&mut self, tree: &mut RankedTree, subtree: Subtree, path: &[u32]) -> Result<()> {
+        let leaf = tree.lengths.len() as u64;
         tree.symbols.try_reserve(path.len())?;
         tree.lengths.try_reserve(1)?;
-        tree.counts.try_reserve(alphabet)?;
         tree.symbols.extend(path.iter().rev());
         tree.lengths.push(subtree.level);
-        tree.counts.resize(row + alphabet, 0.0);
-        if let Some(index) = subtree.node {
-            let mut write = |symbol, count| tree.counts[row + symbol as usize] = count;
-            self.maximizing.node(index).counts.for_each(source.entries(), &mut write);
-        }
-        Ok(())
+        let Some(index) = subtree.node else { return Ok(()) };
+        let (source, counts) = (self.maximizing.tree, &self.maximizing.node(index).counts);
+        let most = source.settings().alphabet.min(counts.total() as u32) as usize;
+        let before = tree.counts.len();
+        tree.counts.try_reserve(most)?;
+        counts.for_each(source.entries(), &mut |symbol, count| {
+            tree.counts.extend((count > 0.0).then_some([leaf, symbol.into(), count as u64]));
+        });
+        self.pacer.add(8 * (tree.counts.len() - before))?;
+        self.charge(tree.counts.len() - before, COUNT_BYTES)
     }
 }
