@@ -22,7 +22,7 @@ try:
 except ImportError as error:
     raise ImportError("this needs scikit-learn: pip install 'contextree[sklearn]'") from error
 
-from contextree._arguments import real
+from contextree._arguments import real, whole
 from contextree._native.sequences import GAP
 from contextree.sequences import HierarchicalCTW
 from contextree.sequences._alphabet import is_missing
@@ -69,7 +69,8 @@ class _SequenceEstimator(BaseEstimator):  # type: ignore[misc]
 
     def _bits(self, models: list[HierarchicalCTW], rows: _Rows) -> NDArray[np.float64]:
         """The cost of each row under each model, in shape (rows, models)."""
-        threads, batch = max(self.n_jobs or 1, 0), _joined(rows)
+        jobs = 1 if self.n_jobs is None else whole("n_jobs", self.n_jobs, -(2**31))
+        threads, batch = max(jobs or 1, 0), _joined(rows)
         return np.stack([model._many(*batch, threads) for model in models], axis=1)
 
     def _rows(self, X: object) -> _Rows:

@@ -128,3 +128,17 @@ def test_bad_arguments():
 def test_a_long_search_can_be_interrupted():
     with pytest.raises(KeyboardInterrupt), alarm(0.1):
         ct.change_points(np.zeros(10**6, np.uint8), exact=True)
+
+
+def test_a_wrong_type_is_named():
+    from contextree.sklearn import SequenceClassifier
+
+    calls = {
+        "n": lambda: ct.bounds.binarized_upper(3, "100"),
+        "epsilon": lambda: ct.bounds.binarized_lower(3, 100, None),
+        "sigma": lambda: ct.bounds.parity_counts(3, 100, "0.4"),
+        "n_jobs": lambda: SequenceClassifier(n_jobs="2").fit(["ab", "ba"], [0, 1]).predict(["a"]),
+    }
+    for name, call in calls.items():
+        with pytest.raises(TypeError, match=f"^{name} must be"):
+            call()

@@ -9,7 +9,7 @@ import math
 import numpy as np
 from numpy.typing import NDArray
 
-from contextree._arguments import whole
+from contextree._arguments import real, whole
 
 _LARGEST_DISTANCE = 2.0
 
@@ -45,7 +45,7 @@ def binarized_lower(bits: int, n: float, epsilon: float = 0.0) -> float:
     0.001993
     """
     _check(bits, 2, n)
-    if not 0 <= epsilon <= 1:
+    if not 0 <= real("epsilon", epsilon) <= 1:
         raise ValueError(f"epsilon must be from 0 to 1, not {epsilon}")
     squared = 2.0 ** (bits - 2) * ((1 - epsilon) * math.log(n) / n)
     return min(math.sqrt(squared), _LARGEST_DISTANCE)
@@ -61,7 +61,7 @@ def parity_counts(bits: int, m: int, sigma: float) -> NDArray[np.int64]:
     array([ 967, 1033, 1033,  967])
     """
     bits, m = whole("bits", bits, 1, 24), whole("m", m, 1, 2**52)
-    swing = sigma * math.sqrt(m * math.log(m))
+    swing = real("sigma", sigma) * math.sqrt(m * math.log(m))
     if not (sigma >= 0 and swing <= m):
         raise ValueError(f"sigma must be 0 or more and leave no count negative, but is {sigma}")
     signs = np.array([-1], np.int64)
@@ -72,5 +72,5 @@ def parity_counts(bits: int, m: int, sigma: float) -> NDArray[np.int64]:
 
 def _check(bits: int, fewest_bits: int, n: float) -> None:
     whole("bits", bits, fewest_bits, 1024)
-    if not 1 <= n < math.inf:
+    if not 1 <= real("n", n) < math.inf:
         raise ValueError(f"n must be 1 or more, not {n}")

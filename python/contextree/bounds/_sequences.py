@@ -56,7 +56,7 @@ def ctw_markov_gap(order: int, depth: int | None = None, alphabet: int = 2) -> i
     order, alphabet = whole("order", order, 0, 1024), whole("alphabet", alphabet, 2)
     at_full_depth = depth is not None and whole("depth", depth, order) == order
     paying_levels = order if at_full_depth else order + 1
-    return sum(alphabet**level for level in range(paying_levels))
+    return int(alphabet**paying_levels - 1) // (alphabet - 1)
 
 
 def markov_kt_limit(

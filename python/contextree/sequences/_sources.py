@@ -38,12 +38,18 @@ class _Source:
         array([1., 2.])
         """
         indices = self._alphabet.indices(symbols)
+        result, chances = np.empty(len(indices)), self._table.ravel()
         with np.errstate(divide="ignore"):
-            costs = 0.0 - np.log2(self._table)
-        result = np.empty(len(indices))
-        for start in range(0, len(indices), _PIECE):
-            times = np.arange(start, min(start + _PIECE, len(indices)))
-            result[times] = costs[self._rows(indices, times), indices[times]]
+            # The logarithms are those of the table or of the symbols, whichever are fewer.
+            costs = 0.0 - np.log2(chances) if len(chances) <= len(indices) else None
+            for start in range(0, len(indices), _PIECE):
+                times = slice(start, min(start + _PIECE, len(indices)))
+                cells = self._row_starts(indices, times)
+                cells += indices[times]
+                if costs is None:
+                    result[times] = 0.0 - np.log2(chances[cells])
+                else:
+                    costs.take(cells, out=result[times], mode="clip")
         return result
 
     def code_length(self, symbols: object) -> float:
@@ -68,8 +74,8 @@ class _Source:
         self._table.flags.writeable = False
         return self
 
-    def _rows(self, indices: NDArray[Any], times: NDArray[Any]) -> NDArray[Any]:
-        """Which distribution gives the symbol at each of `times`."""
+    def _row_starts(self, indices: NDArray[Any], times: slice) -> NDArray[np.intp]:
+        """Where in the flat table the distribution of the symbol at each of `times` starts."""
         raise NotImplementedError
 
 
@@ -105,6 +111,7 @@ class PiecewiseIID(_Source):
             )
         self._total = whole("the total length", sum(self.lengths))
         self._ends = np.cumsum(self.lengths)
+        self._starts = self._ends - self.lengths
 
     def sample(self, n: int | None = None, seed: Seed = None) -> NDArray[Any]:
         """Draw the first `n` symbols, by default all.
@@ -123,7 +130,7 @@ class PiecewiseIID(_Source):
         return self._alphabet.labelled(np.concatenate(pieces))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._reduced(self.lengths, "distributions", "lengths", "_total", "_ends")
+        return self._reduced(self.lengths, "distributions", "lengths", "_total", "_starts", "_ends")
 
     @classmethod
     def _from_saved(cls, rows: _Rows, lengths: tuple[int, ...], alphabet: AlphabetLike) -> Self:
@@ -134,10 +141,11 @@ class PiecewiseIID(_Source):
     def __repr__(self) -> str:
         return f"PiecewiseIID({self._table.tolist()}, {self.lengths}, {self._alphabet.given!r})"
 
-    def _rows(self, indices: NDArray[Any], times: NDArray[Any]) -> NDArray[Any]:
+    def _row_starts(self, indices: NDArray[Any], times: slice) -> NDArray[np.intp]:
         if len(indices) > self._total:
             raise ValueError(f"the source has {self._total} symbols, not {len(indices)}")
-        return np.searchsorted(self._ends, times, side="right")
+        lengths = np.minimum(self._ends, times.stop) - np.maximum(self._starts, times.start)
+        return np.arange(0, self._table.size, self._alphabet.size).repeat(np.maximum(lengths, 0))
 
 
 class TreeSource(_Source):
@@ -167,7 +175,7 @@ class TreeSource(_Source):
         for context in contexts:
             if not isinstance(context, Iterable):
                 raise TypeError(f"a context is a tuple of symbols: write ({context!r},)")
-        paths = [tuple(self._alphabet.indices(list(context)).tolist()) for context in contexts]
+        paths = list(map(self._path, contexts))
         self.depth = max(map(len, paths))
         self.contexts = dict(zip(map(self._labelled, paths), self._table, strict=True))
 
@@ -211,15 +219,23 @@ class TreeSource(_Source):
         contexts = {context: row.tolist() for context, row in self.contexts.items()}
         return f"TreeSource({contexts}, {self._alphabet.given!r})"
 
+    def _path(self, context: Iterable[Hashable]) -> tuple[int, ...]:
+        return tuple(map(self._alphabet.index_of, context))
+
     def _labelled(self, path: tuple[int, ...]) -> tuple[Hashable, ...]:
+        if self._alphabet.index is None:
+            return path
         return tuple(self._alphabet.labelled(np.array(path, np.intp)).tolist())
 
-    def _rows(self, indices: NDArray[Any], times: NDArray[Any]) -> NDArray[Any]:
-        nodes = np.zeros(len(times), np.uint32)
-        descending = np.arange(len(times))
+    def _row_starts(self, indices: NDArray[Any], times: slice) -> NDArray[np.intp]:
+        children, size = self._children.ravel(), self._alphabet.size
+        past = indices[max(times.start - self.depth, 0) : times.stop]
+        past = np.concatenate([np.zeros(max(self.depth - times.start, 0), past.dtype), past])
+        descending = np.arange(times.stop - times.start)
+        leaves, nodes = np.zeros_like(descending), np.zeros_like(descending)
         for back in range(1, self.depth + 1):
-            earlier = times[descending] - back
-            symbols = np.where(earlier >= 0, indices[np.maximum(earlier, 0)], 0)
-            nodes[descending] = self._children[nodes[descending], symbols]
-            descending = descending[self._children[nodes[descending], 0] != 0]
-        return self._node_rows[nodes]
+            nodes = children[nodes * size + past[self.depth - back :][descending]].astype(np.intp)
+            leaves[descending] = nodes
+            inner = np.flatnonzero(children[nodes * size])
+            descending, nodes = descending[inner], nodes[inner]
+        return np.asarray(self._node_rows[leaves] * size)
