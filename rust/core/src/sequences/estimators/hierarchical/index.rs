@@ -9,17 +9,17 @@ const FULLEST: usize = 7;
 
 /// An n-gram's number with its hash, so that growing reads no n-grams.
 #[derive(Debug, Clone, Copy)]
-struct Slot {
+struct IndexSlot {
     ngram: u32,
     hash: u32,
 }
 
-const VACANT: Slot = Slot { ngram: u32::MAX, hash: 0 };
+const VACANT: IndexSlot = IndexSlot { ngram: u32::MAX, hash: 0 };
 
 /// Each n-gram is in the first slot from its home on that was vacant.
 #[derive(Debug)]
 pub struct NgramIndex {
-    slots: Vec<Slot>,
+    slots: Vec<IndexSlot>,
     len: usize,
 }
 
@@ -49,7 +49,7 @@ impl NgramIndex {
 
     /// The first place from a hash's home on that is vacant or wanted.
     #[inline(always)]
-    fn probe(&self, hash: u32, is_wanted: impl Fn(Slot) -> bool) -> usize {
+    fn probe(&self, hash: u32, is_wanted: impl Fn(IndexSlot) -> bool) -> usize {
         let mut at = self.home(hash);
         while self.slots[at].ngram != VACANT.ngram && !is_wanted(self.slots[at]) {
             at = self.after(at);
@@ -88,7 +88,7 @@ impl NgramIndex {
     #[inline(always)]
     pub fn insert(&mut self, hash: u32, ngram: u32) {
         let at = self.probe(hash, |_| false);
-        self.slots[at] = Slot { ngram, hash };
+        self.slots[at] = IndexSlot { ngram, hash };
         self.len += 1;
     }
 
