@@ -1,16 +1,12 @@
-"""Each limit in docs/limits.md, in a child process that has little memory and time to spare."""
+"""Each limit of compression in docs/limits.md, with little memory and time to spare."""
 
 import asyncio
 import io
-import os
-import subprocess
-import sys
-import traceback
 from itertools import repeat
 from pathlib import Path
 
+import capped
 import httpx
-import pytest
 import requests
 import xxhash
 from generated import log_lines, noise
@@ -139,36 +135,10 @@ def limits():
     return table
 
 
-def holds(call, expected):
-    import resource
-
-    size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    resource.setrlimit(resource.RLIMIT_AS, (size + 128 * MiB,) * 2)
-    resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
-    if isinstance(expected, tuple):
-        with pytest.raises(expected[0], match=expected[1]):
-            call()
-    else:
-        assert call() == expected
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="reads /proc")
+@capped.on_linux
 def test_each_limit_holds_without_the_time_or_memory(tmp_path):
-    paths = os.pathsep.join(map(os.path.abspath, sys.path))
-    environment = {**os.environ, "PYTHONPATH": paths}
-    subprocess.run([sys.executable, __file__], cwd=tmp_path, env=environment, check=True)
+    capped.run(__file__, tmp_path)
 
 
-if __name__ == "__main__":  # a new process, which has no threads and so can fork
-    failed = []
-    for name, row in limits().items():
-        if not os.fork():
-            try:
-                holds(*row)
-                os._exit(0)
-            except BaseException:
-                traceback.print_exc()
-                os._exit(1)
-        if os.wait()[1]:
-            failed.append(name)
-    sys.exit(f"these do not hold: {failed}" if failed else 0)
+if __name__ == "__main__":
+    capped.check(limits())

@@ -78,6 +78,7 @@ def test_every_query_matches_the_enumeration(case, length):
     for model in (batched, stepped):
         assert model.total_bits == pytest.approx(bits, abs=1e-11)
         assert model.prob(states) == exactly(expected)
+        assert list(map(model.prob, states)) == exactly(expected)
         assert model.pmf() == exactly(table)
         assert model.pseudo_count(states[::2]) == exactly(counts)
         assert model.marginal(1, 0) == exactly(table.reshape(*sizes[:2], -1).sum(2).T)
@@ -92,7 +93,7 @@ def test_tables_match_the_states_asked_one_by_one(seed):
     rows = rng.integers(sizes, size=(rng.choice([1, 6, 300]), len(sizes)))
     counts = 10 ** rng.uniform(-1, rng.choice([1, 9]), len(rows))
     model = learned(rows, counts, fields=dict(enumerate(sizes)), order=order)
-    table = model.prob(list(np.ndindex(*sizes))).reshape(sizes)
+    table = np.reshape(list(map(model.prob, np.ndindex(*sizes))), sizes)
     assert model.pmf() == exactly(table, rel=1e-9)
     for field in range(len(sizes)):
         others = tuple(set(range(len(sizes))) - {field})

@@ -26,6 +26,12 @@ def model(request):
     return model
 
 
+def test_samples_of_a_few_follow_the_estimate(model):
+    draws = np.vstack([model.sample(4, seed=seed) for seed in range(2500)])
+    firsts, counts = np.unique(draws.astype(str), axis=0, return_index=True, return_counts=True)[1:]
+    assert abs(counts / len(draws) - model.prob(draws[firsts])).max() < 0.015
+
+
 def test_samples_follow_the_estimate(model):
     draws = model.sample(40_000, seed=1)
     seen = np.zeros((5, 3, 2))

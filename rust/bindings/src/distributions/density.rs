@@ -1,7 +1,10 @@
 //! The estimators of a distribution.
 
+use contextree::Poll;
 use contextree::distributions::field_density;
-use contextree::distributions::{self, BinarizedCtw, Forgetting, Frequency, Network, Space};
+use contextree::distributions::{
+    self, BinarizedCtw, Forgetting, Frequency, Network, Space, States,
+};
 use numpy::{IntoPyArray, PyArray1, PyReadonlyArray1};
 use pyo3::IntoPyObjectExt;
 use pyo3::prelude::*;
@@ -11,6 +14,8 @@ use crate::calls::{Shared, detached, lock, raise};
 use crate::model::{self, Holder, Model, detached_unless};
 
 type AnyDensity = Box<dyn distributions::Density>;
+type BatchQuery =
+    fn(&mut dyn distributions::Density, &States, Poll<'_>) -> contextree::Result<Vec<f64>>;
 type Families = Vec<(usize, Vec<usize>)>;
 
 #[pyclass(frozen, extends = Model, module = "contextree._native.distributions")]
@@ -38,6 +43,7 @@ impl Density {
         &self,
         states: &Bound<'_, PyAny>,
         query: fn(&mut dyn distributions::Density, &[u64]) -> f64,
+        query_batch: Option<BatchQuery>,
     ) -> PyResult<Py<PyAny>> {
         let py = states.py();
         let model = &mut **lock(py, &self.0)?;
@@ -45,7 +51,11 @@ impl Density {
         if let Some(state) = states.iter().next().filter(|_| single) {
             return query(model, state).into_py_any(py);
         }
-        detached(py, |poll| model.each(&states, query, poll))?.into_pyarray(py).into_py_any(py)
+        let answers = detached(py, |poll| match query_batch {
+            Some(query) => query(model, &states, poll),
+            None => model.each(&states, query, poll),
+        });
+        answers?.into_pyarray(py).into_py_any(py)
     }
 }
 
@@ -97,15 +107,19 @@ impl Density {
     }
 
     fn prob(&self, states: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-        self.ask(states, |model, state| model.prob(state))
+        self.ask(
+            states,
+            |model, state| model.prob(state),
+            Some(<dyn distributions::Density>::probs),
+        )
     }
 
     fn log2_prob(&self, states: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-        self.ask(states, |model, state| model.log2_prob(state))
+        self.ask(states, |model, state| model.log2_prob(state), None)
     }
 
     fn pseudo_count(&self, states: &Bound<'_, PyAny>) -> PyResult<Py<PyAny>> {
-        self.ask(states, |model, state| model.pseudo_count(state))
+        self.ask(states, |model, state| model.pseudo_count(state), None)
     }
 
     fn marginal<'py>(

@@ -2,6 +2,7 @@
 
 use std::any::Any;
 
+use crate::distributions::marginal::cell;
 use crate::distributions::recoding::Recoding;
 use crate::distributions::states::network::Network;
 use crate::distributions::states::repeats::repeats;
@@ -21,6 +22,9 @@ pub(crate) const WEIGHTED_BINARIZED: u8 = 2;
 pub(crate) const BLEND: u8 = 3;
 pub(crate) const CACHE: u8 = 4;
 pub(crate) const FORGETTING: u8 = 5;
+
+/// A batch that outnumbers the states is answered from their table, if there are at most so many.
+const MAX_LOOKED_UP: usize = 1 << 12;
 
 /// An estimate of a distribution over a [`Space`]. States must have been packed by that space.
 ///
@@ -103,6 +107,20 @@ impl dyn Density {
         }
         check_total(self.total() + other.total())?;
         atomically(self, |density| density.merge_from(other, poll))
+    }
+
+    /// The probability of each state. They agree with [`prob`](Density::prob) to rounding.
+    pub fn probs(&mut self, states: &States, poll: Poll<'_>) -> Result<Vec<f64>> {
+        if self.space().size() > states.iter().len().min(MAX_LOOKED_UP) as f64 {
+            return self.each(states, |density, state| density.prob(state), poll);
+        }
+        let fields = Vec::from_iter(0..self.space().slots.len());
+        let (table, space) = (self.marginal(&fields, poll)?, self.space());
+        let mut answers = try_filled(0.0, states.iter().len())?;
+        for (answer, state) in answers.iter_mut().zip(states.iter()) {
+            *answer = table[cell(space, &fields, state)];
+        }
+        Ok(answers)
     }
 
     /// Asks `query` about each state.
