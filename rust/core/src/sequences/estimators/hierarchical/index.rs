@@ -76,7 +76,7 @@ impl NgramIndex {
 
     #[cold]
     fn grow(&mut self, more: usize) -> Result<()> {
-        let slots = try_filled(VACANT, 16 * (self.len + more) / FULLEST + 16)?;
+        let slots = try_filled(VACANT, 20 * (self.len + more) / FULLEST + 16)?;
         let old = std::mem::replace(self, Self { slots, len: 0 });
         for slot in old.slots.into_iter().filter(|slot| slot.ngram != VACANT.ngram) {
             self.insert(slot.hash, slot.ngram);
