@@ -13,14 +13,12 @@ from itertools import cycle, islice
 from multiprocessing.connection import Connection
 from pathlib import Path
 from resource import RLIMIT_NOFILE, getrlimit, setrlimit
-from typing import TypeVar
 
 from report import print_table
 from timing import timed
 
 import contextree as ct
 
-Result = TypeVar("Result")
 SPAWN = multiprocessing.get_context("spawn")
 LENGTH = struct.Struct("<I")
 
@@ -32,7 +30,7 @@ def resident() -> int:
     return int(found[1]) << 10
 
 
-def alone(work: Callable[..., Result], *arguments: object) -> Result:
+def alone[Result](work: Callable[..., Result], *arguments: object) -> Result:
     """Runs `work` in a new process, whose heap has no room left over from earlier work."""
     with SPAWN.Pool(1) as pool:
         return pool.apply(work, arguments)

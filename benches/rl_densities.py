@@ -81,7 +81,7 @@ def binned_rows(seeds):
         inner = np.linspace(long_run.min(0), long_run.max(0), bins + 1)[1:-1].T
 
         def cells(points, inner=inner):
-            return np.column_stack([*map(np.searchsorted, inner, points.T)])
+            return np.column_stack([*map(np.searchsorted, inner, points.T, strict=True)])
 
         def histogram(points, bins=bins, cells=cells):
             flat = np.ravel_multi_index(cells(points).T, [bins] * points.shape[1])

@@ -8,9 +8,6 @@ import time
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
 def cpu_time() -> float:
@@ -19,7 +16,7 @@ def cpu_time() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def timed(
+def timed[Result](
     work: Callable[[], Result], clock: Callable[[], float] = cpu_time
 ) -> tuple[Result, float]:
     start = clock()

@@ -84,7 +84,7 @@ class Trial:
     output: int
 
     @classmethod
-    def run(cls, codec: Codec, content: Content, size: int) -> "Trial":
+    def run(cls, codec: Codec, content: Content, size: int) -> Trial:
         coded, decode = codec(content(size))
         right, seconds = timed(decode)
         assert right

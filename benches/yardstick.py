@@ -39,7 +39,7 @@ class Yardstick:
     file: Path
 
     @classmethod
-    def from_arguments(cls, arguments: argparse.Namespace) -> "Yardstick":
+    def from_arguments(cls, arguments: argparse.Namespace) -> Yardstick:
         """The yardstick on book1, from a command line that `parser` has read."""
         return cls(arguments.corpus / "calgary" / "book1")
 

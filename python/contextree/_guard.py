@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from itertools import starmap
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from contextree._errors import LimitError
 
-_Result = TypeVar("_Result")
 _REFUSALS = (TypeError, ValueError, OverflowError, EOFError, LimitError)
 
 
@@ -20,7 +19,7 @@ def abandon_if_lost(stream: Stream, has_returned: bool, error: BaseException) ->
         stream.abandon()
 
 
-def guarded(stream: Stream, method: Callable[..., _Result], *arguments: object) -> _Result:
+def guarded[Result](stream: Stream, method: Callable[..., Result], *arguments: object) -> Result:
     """Call one of `stream`'s methods, and abandon it if the result may be lost.
 
     A signal's handler usually runs just as a call returns, and what it raises throws the result
@@ -28,7 +27,7 @@ def guarded(stream: Stream, method: Callable[..., _Result], *arguments: object) 
     that from a refused argument. One that runs during the call, through the core's poll, makes
     the core abandon the stream itself.
     """
-    results: list[_Result] = []
+    results: list[Result] = []
     try:
         results.extend(starmap(method, [arguments]))
     except BaseException as error:

@@ -1,16 +1,14 @@
 """What all models share: their count, size and memory cap, copying and pickling."""
 
 import copy
-from typing import Any, ClassVar, Generic, Self, TypeVar, cast
+from typing import Any, ClassVar, Self, cast
 
 from contextree._arguments import amount
 from contextree._native import model as native
 from contextree._pickles import own_attributes, reduced
 
-Native = TypeVar("Native", bound=native.Model)
 
-
-class Model(Generic[Native]):
+class Model[Native: native.Model]:
     """A model whose learning lives in the extension. Its other attributes never change.
 
     A subclass sets `_native` and `_made`, and defines `_saved_settings` and `_from_saved`.

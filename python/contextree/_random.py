@@ -1,12 +1,12 @@
 """Seeds and distributions, as users pass them."""
 
 import secrets
-from typing import TypeAlias
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Seed: TypeAlias = int | np.random.Generator | np.random.SeedSequence | None
+type Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
 def native_seed(seed: Seed) -> int:
@@ -18,7 +18,8 @@ def native_seed(seed: Seed) -> int:
 
 def distribution_rows(distributions: ArrayLike) -> NDArray[np.float64]:
     """A read-only table with one distribution a row. A lone number is the chance of a 1."""
-    rows = [np.asarray(row, np.float64) for row in np.atleast_1d(np.array(distributions, object))]
+    given = distributions if isinstance(distributions, Sequence) else np.atleast_1d(distributions)
+    rows = [np.asarray(row, np.float64) for row in given]
     rows = [np.array([1 - row, row]) if row.ndim == 0 else row for row in rows]
     if not rows or any(row.ndim != 1 or row.shape != rows[0].shape for row in rows):
         raise ValueError("give one or more distributions, all over the same alphabet")

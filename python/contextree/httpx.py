@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Generic, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self
 
 from contextree._http.client import ClientCoding, describe_coded, describe_decoded
 from contextree._http.fields import CODINGS
@@ -28,12 +28,9 @@ else:
 
 __all__ = ["AsyncTransport", "Transport", "wrap"]
 
-_Client = TypeVar("_Client")
-_Inner = TypeVar("_Inner")
 
-
-def wrap(
-    client: _Client,
+def wrap[Client](
+    client: Client,
     *,
     level: int | None = None,
     dictionary: Dictionaries | None = None,
@@ -41,7 +38,7 @@ def wrap(
     max_response: int | None = 2**30,
     memory_limit: int | None = 2**30,
     memory: int = DEFAULT_CONNECTION_MEMORY,
-) -> _Client:
+) -> Client:
     """Make a client ask for `ctw` responses and decode them, and return it.
 
     The client keeps all its settings: proxies, those from the environment too, mounts, TLS and
@@ -93,12 +90,12 @@ def wrap(
     return client
 
 
-class _CodingTransport(Generic[_Inner]):
+class _CodingTransport[Inner]:
     """What the two transports do, apart from waiting."""
 
     def __init__(
         self,
-        transport: _Inner | None = None,
+        transport: Inner | None = None,
         *,
         level: int | None = None,
         dictionary: Dictionaries | None = None,

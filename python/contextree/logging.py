@@ -23,7 +23,7 @@ _MOST_HELD = 128 << 10
 # The most that a flush and the end of the frame add to their content.
 _OVERHEAD = 48
 
-_handlers: weakref.WeakSet["RotatingHandler"] = weakref.WeakSet()
+_handlers: weakref.WeakSet[RotatingHandler] = weakref.WeakSet()
 
 
 class _LogFile(CompressedFile):

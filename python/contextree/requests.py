@@ -1,7 +1,7 @@
 """The `ctw` content coding for sessions of requests. It needs the `requests` extra."""
 
 from collections.abc import Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 import requests
 from requests.adapters import BaseAdapter, HTTPAdapter
@@ -18,10 +18,8 @@ from contextree.compression._dictionary_set import Dictionaries
 
 __all__ = ["Adapter", "wrap"]
 
-_Session = TypeVar("_Session", bound=requests.Session)
 
-
-def wrap(session: _Session, **settings: Any) -> _Session:
+def wrap[Session: requests.Session](session: Session, **settings: Any) -> Session:
     """Put an `Adapter` with these settings around each of a session's adapters, and return it.
 
     >>> import requests, contextree.requests

@@ -46,7 +46,10 @@ class _SequenceEstimator(BaseEstimator):  # type: ignore[misc]
         symbols = [symbol for symbol in _distinct(sequences) if not is_missing(symbol)]
         if not symbols:
             raise ValueError("X has no symbols; pass a list of sequences")
-        if any(isinstance(each, float | np.floating) and not each.is_integer() for each in symbols):
+        if any(
+            isinstance(each, float | np.floating) and not float(each).is_integer()
+            for each in symbols
+        ):
             raise ValueError("X has continuous values; bin them first, as with KBinsDiscretizer")
         self.vocabulary_ = {symbol: at for at, symbol in enumerate(symbols)}
         return self._numbered(sequences)

@@ -118,7 +118,7 @@ class PTW:
     def predict(self):
         chances = self.segments[-1].model.predict()
         for segment in reversed(self.segments[:-1]):
-            chances = list(map(segment.blend, segment.model.predict(), chances))
+            chances = list(map(segment.blend, segment.model.predict(), chances, strict=True))
         return chances
 
     def learn(self, symbol):

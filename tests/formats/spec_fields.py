@@ -132,7 +132,9 @@ class FieldModel:
         ]
         most.append(min((memory - self.fixed - sum(most)) // 2, 2**24) // 64 * 64)
         wants = [w, w // 2, max(min(2 * length, 8 * t), length // 4), length]
-        lines, runs, index, window = map(min, (pow2(max(want, 1)) for want in wants), most)
+        lines, runs, index, window = map(
+            min, (pow2(max(want, 1)) for want in wants), most, strict=True
+        )
         self.lines, self.runs = grown(self.lines, lines // 32, 0), grown(self.runs, runs // 2, 0)
         self.index, self.window = grown(self.index, index // 4, 0), max(self.window, window)
 

@@ -216,7 +216,10 @@ def test_the_inner_transport_is_entered_and_left():
     [
         ("httpx=None", "httpx2"),
         ("httpx=type(sys)('httpx')", "httpx2"),
-        ("httpx=type(sys)('httpx'), httpx2=None", "ImportError: contextree.httpx needs httpx 0.27"),
+        (
+            "httpx=type(sys)('httpx'), httpx2=None",
+            "ImportError: contextree.httpx needs httpx",
+        ),
     ],
 )
 def test_an_httpx_without_transports_is_passed_over(modules, said):

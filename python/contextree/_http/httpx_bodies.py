@@ -28,7 +28,7 @@ def installed_library() -> ModuleType:
             continue
         if hasattr(library, "BaseTransport"):  # httpx 1.0 has no transports
             return library
-    raise ImportError("contextree.httpx needs httpx 0.27 or later but below 1.0, or httpx2")
+    raise ImportError("contextree.httpx needs httpx below 1.0, or httpx2")
 
 
 def library_of(thing: object) -> Any:

@@ -1,10 +1,8 @@
 """Bodies as requests and urllib3 want them."""
 
-from __future__ import annotations
-
 import io
-from collections.abc import Generator, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Buffer, Generator, Iterator, Mapping
+from typing import Any
 
 import urllib3
 from requests import PreparedRequest
@@ -14,9 +12,6 @@ from urllib3.util.request import body_to_chunks
 from contextree._errors import Error
 from contextree._http.bodies import decoded
 from contextree._http.forms import PACKET_BYTES, Decoder
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 
 def as_bytes(chunk: Any) -> bytes:
@@ -45,7 +40,7 @@ class _Pieces(io.RawIOBase):
     def readable(self) -> bool:
         return True
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
+    def readinto(self, buffer: Buffer) -> int:
         view = memoryview(buffer)
         piece = self._piece or memoryview(next(self._pieces, b""))
         size = min(len(view), len(piece))
@@ -75,7 +70,7 @@ class Download(urllib3.HTTPResponse):
 
     def stream(
         self, amt: int | None = PACKET_BYTES, decode_content: bool | None = None
-    ) -> Generator[bytes, None, None]:
+    ) -> Generator[bytes]:
         """Unlike urllib3's, it never waits for `amt` bytes while it has some."""
         while piece := self.read1(amt, decode_content):
             yield piece

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import AsyncIterable, AsyncIterator, Callable
-from typing import TypeVar
 
 import anyio.to_thread
 from anyio.lowlevel import RunVar
@@ -17,10 +16,8 @@ _THREADS = max(8, os.cpu_count() or 1)
 # anyio's default limiter is the one that an application's blocking endpoints use up.
 _limiter: RunVar[anyio.CapacityLimiter] = RunVar("contextree's limiter")
 
-_Result = TypeVar("_Result")
 
-
-async def off_loop(size: int, work: Callable[[], _Result]) -> _Result:
+async def off_loop[Result](size: int, work: Callable[[], Result]) -> Result:
     """Do `work` on `size` bytes, in a worker thread unless it is brief."""
     if size <= _INLINE_BYTES:
         return work()

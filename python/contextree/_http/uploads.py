@@ -2,12 +2,12 @@
 
 import time
 from collections.abc import AsyncIterator, Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 from contextree._http.forms import BATCH_BYTES, Encoder
 
 # Some of a body, and whether more follows.
-Batch: TypeAlias = tuple[bytes, bool]
+type Batch = tuple[bytes, bool]
 
 # A slow upload must not look idle to the server.
 _GATHER_SECONDS = 1.0

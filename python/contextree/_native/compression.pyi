@@ -1,7 +1,7 @@
-from collections.abc import Iterable
+from collections.abc import Buffer, Iterable
 from typing import Self, final
 
-from typing_extensions import Buffer, disjoint_base
+from typing_extensions import disjoint_base
 
 __all__ = [
     "BACKEND",

@@ -1,4 +1,4 @@
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -7,10 +7,10 @@ from contextree._native.model import Model
 
 __all__ = ["MAX_BITS", "MAX_FIELDS", "MAX_OUTPUTS", "Conditional", "Density", "look_up"]
 
-_Codes: TypeAlias = NDArray[np.uint64]
-_Floats: TypeAlias = NDArray[np.float64]
-_States: TypeAlias = int | tuple[int, ...] | _Codes
-_Network: TypeAlias = list[tuple[int, list[int]]]
+type _Codes = NDArray[np.uint64]
+type _Floats = NDArray[np.float64]
+type _States = int | tuple[int, ...] | _Codes
+type _Network = list[tuple[int, list[int]]]
 
 MAX_BITS: int
 MAX_FIELDS: int

@@ -1,5 +1,5 @@
 from collections.abc import Callable
-from typing import Any, Self, TypeAlias, final
+from typing import Any, Self, final
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,7 @@ __all__ = [
     "shrink",
 ]
 
-_Bucket: TypeAlias = Callable[[float], float] | float | None
+type _Bucket = Callable[[float], float] | float | None
 
 DEFAULT_IMAGE_MAX_BYTES: int
 MAX_ACTIONS: int

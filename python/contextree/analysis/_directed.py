@@ -1,6 +1,6 @@
 """Directed information from one sequence to another."""
 
-from typing import Literal, TypeAlias, overload
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from contextree.analysis._symbols import Reading, read
 from contextree.sequences._alphabet import AlphabetLike
 from contextree.sequences._trees import CTW
 
-Alphabets: TypeAlias = tuple[AlphabetLike | None, AlphabetLike | None]
+type Alphabets = tuple[AlphabetLike | None, AlphabetLike | None]
 
 _MAX_LAG = 16
 _MAX_PAIRS = 2**16

@@ -2,7 +2,7 @@
 
 import math
 from statistics import NormalDist
-from typing import Literal, TypeAlias, overload
+from typing import Literal, overload
 
 import numpy as np
 from numpy.typing import NDArray
@@ -17,7 +17,7 @@ from contextree.analysis._symbols import Reading, read
 from contextree.sequences._alphabet import AlphabetLike
 from contextree.sequences._trees import CTW, UNBOUNDED_DEPTH
 
-Method: TypeAlias = Literal["posterior", "code_length"]
+type Method = Literal["posterior", "code_length"]
 
 _MAX_DRAWS = 10**8
 _SIZES = 8

@@ -1,13 +1,13 @@
 """What the rates that come from the step-by-step forecasts of a CTW share."""
 
-from typing import Any, Literal, TypeAlias
+from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from contextree.sequences._trees import CTW
 
-Depth: TypeAlias = int | Literal["auto"] | None
+type Depth = int | Literal["auto"] | None
 
 _MAX_CONTEXTS = 2**16  # of an automatic depth
 

@@ -3,7 +3,7 @@
 import sys
 from collections.abc import Hashable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeAlias
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree._pickles import reduced
 from contextree.analysis._symbols import Reading, read
 
-Query: TypeAlias = tuple[list[int], int, list[int]]
+type Query = tuple[list[int], int, list[int]]
 
 _MAX_SERIES = 4096
 _RIVALS = 6  # the most sources on which `direct` conditions
@@ -91,7 +91,7 @@ class InformationNetwork:
             numbers = str(self.lags[pair]), f"{self.rates[pair]:.4f}", f"{self.p_values[pair]:.0e}"
             table.append([*(str(self.names[at]) for at in pair), *numbers])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        return "\n".join("  ".join(map(str.rjust, row, widths)) for row in table)
+        return "\n".join("  ".join(map(str.rjust, row, widths, strict=True)) for row in table)
 
 
 def information_network(

@@ -1,7 +1,5 @@
 """Taking a file for writing, so that whatever is written to it can be read."""
 
-from __future__ import annotations
-
 import io
 import os
 import stat

@@ -1,13 +1,11 @@
 """Dictionaries: training, saving, loading and pickling."""
 
-from __future__ import annotations
-
 import os
 import stat
 import weakref
 from collections import deque
-from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Self
+from collections.abc import Buffer, Callable, Iterable
+from typing import Self
 
 from contextree._arguments import amount, checked_level, whole
 from contextree._errors import DataError
@@ -15,9 +13,6 @@ from contextree._native import compression as native
 from contextree.compression._drafts import draft_of
 from contextree.compression._records import RecordCoder, items_of
 from contextree.compression._streams import write_all
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 # By class and digest, the dictionaries that this process has.
 _LIVING: weakref.WeakValueDictionary[tuple[type, int], Dictionary] = weakref.WeakValueDictionary()

@@ -1,9 +1,6 @@
 """Sets of dictionaries, and what `dictionary=` means to a writer and to a reader."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
-from typing import TypeAlias
 
 from contextree._arguments import whole
 from contextree._native import compression as native
@@ -77,7 +74,7 @@ class DictionarySet(RecordCoder, Mapping[int, Dictionary]):
         return f"DictionarySet({self._members}, current={self._current})"
 
 
-Dictionaries: TypeAlias = Dictionary | DictionarySet
+type Dictionaries = Dictionary | DictionarySet
 
 
 def readable(dictionary: Dictionaries | None) -> list[Dictionary]:

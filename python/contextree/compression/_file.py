@@ -1,12 +1,11 @@
 """Compressed files."""
 
-from __future__ import annotations
-
 import io
 import os
 import sys
 import threading
-from typing import IO, TYPE_CHECKING, Any, Final, TypeAlias
+from collections.abc import Buffer
+from typing import IO, Any, Final
 
 from contextree._arguments import amount
 from contextree._native import compression as native
@@ -17,11 +16,7 @@ from contextree.compression._frames import Compressor, flush_mode, new_compresso
 from contextree.compression._streams import CHUNK, Content, Gap
 from contextree.compression._writer import Writer
 
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
-    from typing_extensions import Buffer
-
-File: TypeAlias = "str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]"
+type File = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]
 
 _PATHS: Final = (str, bytes, os.PathLike)
 
@@ -217,11 +212,11 @@ class CompressedFile(io.BufferedIOBase):
         with self._lock:
             return self._reading().read1(size) or self._report()
 
-    def readinto(self, b: WriteableBuffer) -> int:
+    def readinto(self, b: Buffer) -> int:
         """Fill `b`, and return the number of bytes read."""
         return super().readinto(b)
 
-    def readinto1(self, b: WriteableBuffer) -> int:
+    def readinto1(self, b: Buffer) -> int:
         """Read into `b` what `read1` would give."""
         return super().readinto1(b)
 

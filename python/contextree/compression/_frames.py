@@ -1,17 +1,13 @@
 """Frames in memory: one-shot calls and streams."""
 
-from __future__ import annotations
-
 import operator
-from typing import TYPE_CHECKING, Final
+from collections.abc import Buffer
+from typing import Final
 
 from contextree._arguments import UNLIMITED, amount, checked_level, checked_threads, whole
 from contextree._guard import guarded
 from contextree._native import compression as native
 from contextree.compression._dictionary_set import Dictionaries, for_reader, for_writer
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 
 def compress(

@@ -28,7 +28,7 @@ def lock(descriptor: int, name: object) -> bool:
     """Lock a file, or raise `BlockingIOError`. Returns False if its file system has no locks."""
     try:
         _set_lock(descriptor, True)
-    except (BlockingIOError, PermissionError):
+    except BlockingIOError, PermissionError:
         why = "another writer has this file open, and two would destroy each other's data"
         raise BlockingIOError(errno.EAGAIN, why, str(name)) from None
     except OSError:

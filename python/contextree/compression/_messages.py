@@ -1,8 +1,7 @@
 """Messages on one ordered connection."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Buffer
+from typing import Any, Self
 
 from contextree._arguments import amount, checked_level, whole
 from contextree._guard import abandon_if_lost
@@ -10,9 +9,6 @@ from contextree._native import compression as native
 from contextree._pickles import reduced
 from contextree.compression._dictionary import Dictionary
 from contextree.compression._dictionary_set import Dictionaries, for_reader, for_writer, writing
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 
 class MessageEncoder:

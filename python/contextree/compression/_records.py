@@ -1,15 +1,10 @@
 """Records that stand alone: the calls that a dictionary and a set of them share."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Buffer, Iterable
+from typing import Any, Self
 
 from contextree._arguments import amount, checked_threads
 from contextree._native import compression as native
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 
 def items_of(name: str, column: Any) -> Iterable[Buffer | None]:

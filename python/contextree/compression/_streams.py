@@ -1,18 +1,14 @@
 """Moves bytes between the core and a file object."""
 
-from __future__ import annotations
-
 import errno
 import io
-from typing import IO, TYPE_CHECKING, NamedTuple
+from collections.abc import Buffer
+from typing import IO, NamedTuple
 
 from contextree._arguments import UNLIMITED
 from contextree._errors import Error
 from contextree._native import compression as native
 from contextree.compression._skimming import can_seek, skim
-
-if TYPE_CHECKING:
-    from _typeshed import WriteableBuffer
 
 CHUNK = 256 << 10
 
@@ -101,7 +97,7 @@ class Content(io.RawIOBase):
     def seekable(self) -> bool:
         return self._origin is not None
 
-    def readinto(self, buffer: WriteableBuffer) -> int:
+    def readinto(self, buffer: Buffer) -> int:
         try:
             self.is_filling = True
             if self._strayed:

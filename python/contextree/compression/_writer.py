@@ -1,18 +1,14 @@
 """The writing half of a compressed file."""
 
-from __future__ import annotations
-
 import os
-from typing import IO, TYPE_CHECKING
+from collections.abc import Buffer
+from typing import IO
 
 from contextree._native import compression as native
 from contextree.compression._appending import Claim, Reopen
 from contextree.compression._dictionary_set import Dictionaries
 from contextree.compression._frames import Compressor
 from contextree.compression._streams import write_all
-
-if TYPE_CHECKING:
-    from typing_extensions import Buffer
 
 
 class Writer:

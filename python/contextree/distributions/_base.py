@@ -121,7 +121,7 @@ class DistributionEstimator(Model[Density]):
         chances = chances[chances > 0]
         return float(0.0 - (chances * np.log2(chances)).sum())
 
-    def divergence(self, q: "DistributionEstimator | ArrayLike") -> float:
+    def divergence(self, q: DistributionEstimator | ArrayLike) -> float:
         """The Kullback–Leibler divergence of this estimate from `q`, D(self ‖ q), in bits.
 
         `q` is an estimator over the same fields, or a table like `pmf`'s. The result is infinite if

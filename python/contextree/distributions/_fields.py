@@ -76,7 +76,8 @@ class Field:
 
     def decode(self, codes: Codes) -> NDArray[Any]:
         integers = all(type(value) is int and value in _INT64 for value in self.values)
-        return np.fromiter(self.values, np.int64 if integers else object)[codes]
+        values: NDArray[Any] = np.fromiter(self.values, np.int64 if integers else object)
+        return values[codes]
 
     def refuse(self, value: object) -> NoReturn:
         raise ValueError(f"field {self.name!r} takes {self.describe()}, not {value!r}")
@@ -116,7 +117,7 @@ class RangeField(Field):
         return codes
 
     def decode(self, codes: Codes) -> NDArray[Any]:
-        values = codes + np.uint64(self.values.start % 2**64)
+        values: Codes = codes + np.uint64(self.values.start % 2**64)
         return values.view(np.int64) if self.values[-1] in _INT64 else values
 
     def describe(self) -> str:
@@ -138,7 +139,7 @@ class RangeField(Field):
         try:
             if int(value) == value:
                 return int(value)
-        except (TypeError, ValueError, OverflowError):
+        except TypeError, ValueError, OverflowError:
             pass
         self.refuse(value)
 

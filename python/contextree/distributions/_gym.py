@@ -48,7 +48,7 @@ class Part:
                 if len(observation) != length:
                     raise LookupError
                 observation = observation[key]
-        except (LookupError, TypeError):
+        except LookupError, TypeError:
             raise ValueError(
                 f"the state is not built like its space on the way to field {self.name()!r}"
             ) from None

@@ -1,5 +1,7 @@
 """What the pictures share. matplotlib loads only when one of them needs a figure."""
 
+from __future__ import annotations
+
 from collections.abc import Hashable, Iterable
 from typing import TYPE_CHECKING
 
@@ -9,7 +11,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-def new_axes(height: float = 3.6) -> "Axes":
+def new_axes(height: float = 3.6) -> Axes:
     try:
         from matplotlib import pyplot
     except ImportError as error:
@@ -27,6 +29,6 @@ def literal(name: object) -> str:
     return f" {text}" if text.startswith("_") else text
 
 
-def legend_above(ax: "Axes", columns: int) -> None:
+def legend_above(ax: Axes, columns: int) -> None:
     """A legend where it hides nothing, and takes no search for a place."""
     ax.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=columns, frameon=False, fontsize=9)

@@ -1,5 +1,7 @@
 """A picture of the influences among series."""
 
+from __future__ import annotations
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -14,7 +16,7 @@ _LABELLED = 24  # with more edges than this, their lags would hide each other
 _BEND = 0.12  # arrows curve, so that those of a mutual pair lie apart
 
 
-def network(result: InformationNetwork, *, level: float = 0.05, ax: "Axes | None" = None) -> "Axes":
+def network(result: InformationNetwork, *, level: float = 0.05, ax: Axes | None = None) -> Axes:
     """Plot the series on a circle, with an arrow for each of `result.edges(level)`.
 
     An arrow's width grows with its rate. Unless there are many, each is marked with its lag.

@@ -1,7 +1,9 @@
 """Pictures along a sequence. They draw a few hundred windows, whatever its length."""
 
+from __future__ import annotations
+
 from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +20,7 @@ from contextree.sources import PiecewiseIID, TreeSource
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-Scorer: TypeAlias = Estimator | PiecewiseIID | TreeSource
+type Scorer = Estimator | PiecewiseIID | TreeSource
 
 _WINDOWS = 200
 _SHORTEST_WINDOW = 20
@@ -33,8 +35,8 @@ def code_length(
     baseline: Scorer | None = None,
     cumulative: bool = False,
     window: int | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Plot what each model pays along `x`. The models are left as they were.
 
     Parameters
@@ -87,8 +89,8 @@ def change_points(
     segmentation: analysis.Segmentation | None = None,
     *,
     window: int | None = None,
-    ax: "Axes | None" = None,
-) -> "Axes":
+    ax: Axes | None = None,
+) -> Axes:
     """Plot each piece's distribution over the symbols' frequencies in windows along `x`.
 
     Of two symbols it shows the second, and of many the six commonest. Grey bands are the
@@ -138,7 +140,7 @@ def _name(model: Scorer) -> str:
 
 
 def _costs(model: Scorer, x: object) -> NDArray[np.float64]:
-    if not isinstance(model, Scorer):
+    if not isinstance(model, Estimator | PiecewiseIID | TreeSource):
         raise TypeError(f"a model must be an estimator or a source, not {model!r}")
     costs = (model.copy() if isinstance(model, Estimator) else model).surprisal(x)
     if len(costs) == 0:
@@ -157,7 +159,7 @@ def _middles(edges: NDArray[Any]) -> NDArray[Any]:
     return np.asarray((edges[:-1] + edges[1:]) / 2)
 
 
-def _finish(ax: "Axes", length: int, ylabel: str) -> None:
+def _finish(ax: Axes, length: int, ylabel: str) -> None:
     ax.set(xlim=(0, length), xlabel="position", ylabel=ylabel)
     ax.xaxis.set_major_formatter("{x:,.0f}")
     ax.locator_params(axis="x", nbins=6, integer=True)

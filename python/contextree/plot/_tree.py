@@ -1,5 +1,7 @@
 """A picture of a context tree, folded to fit."""
 
+from __future__ import annotations
+
 import heapq
 import itertools
 from collections.abc import Iterator
@@ -30,16 +32,16 @@ class _Branch:
     context: Context
     leaves: list[int]
     level: int
-    children: list["_Branch"] = field(default_factory=list)
+    children: list[_Branch] = field(default_factory=list)
 
-    def tips(self) -> Iterator["_Branch"]:
+    def tips(self) -> Iterator[_Branch]:
         if not self.children:
             yield self
         for child in self.children:
             yield from child.tips()
 
 
-def tree(tree: ContextTree | CTW, *, max_rows: int = 32, ax: "Axes | None" = None) -> "Axes":
+def tree(tree: ContextTree | CTW, *, max_rows: int = 32, ax: Axes | None = None) -> Axes:
     """Plot a tree, or a CTW's most probable one, with the next symbol's distribution at each leaf.
 
     The number before each bar is how many symbols followed that context. A bar is pale if they
@@ -107,7 +109,7 @@ def _unfold(tree: ContextTree, max_rows: int) -> _Branch:
     return root
 
 
-def _draw_branch(ax: "Axes", branch: _Branch, deepest: int, rows: Iterator[int]) -> float:
+def _draw_branch(ax: Axes, branch: _Branch, deepest: int, rows: Iterator[int]) -> float:
     """Draws a branch with its tips on the next rows, and returns its height."""
     x = branch.level / deepest
     if not branch.children:
@@ -121,7 +123,7 @@ def _draw_branch(ax: "Axes", branch: _Branch, deepest: int, rows: Iterator[int])
     return (heights[0] + heights[-1]) / 2
 
 
-def _draw_bars(ax: "Axes", tree: ContextTree, tips: list[_Branch]) -> None:
+def _draw_bars(ax: Axes, tree: ContextTree, tips: list[_Branch]) -> None:
     totals, labels = tree._table.leaf_totals(), labels_of(tree.alphabet)
     rows, left, weights = range(len(tips)), np.full(len(tips), _BARS), totals + 1e-9
     for order, symbol in enumerate(tree._table.commonest_symbols(_FAN)):

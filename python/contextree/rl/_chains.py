@@ -78,7 +78,7 @@ class ListedModel:
         stages[-1] = stages[-1][:, members]
         shares = np.zeros(count + 1)
         shares[members] = _balance(stages)
-        return shares[:-1] / shares[:-1].sum()  # type: ignore[no-any-return]
+        return shares[:-1] / shares[:-1].sum()
 
 
 class SeveralClasses(Exception):
@@ -134,7 +134,7 @@ def _iterate(stages: list[Any], inflow: Floats, spread: Floats | float) -> Float
     backwards, count = [stage.T.tocsr() for stage in stages], len(inflow)
 
     def residual(x: Floats) -> Floats:
-        return x - reduce(lambda flow, stage: stage @ flow, backwards, x) + spread * x.sum()  # type: ignore[no-any-return]
+        return x - reduce(lambda flow, stage: stage @ flow, backwards, x) + spread * x.sum()
 
     if count <= _DIRECT_UP_TO:
         return None

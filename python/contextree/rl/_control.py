@@ -129,7 +129,7 @@ class CompressAndControl(Model[Agent]):
             try:
                 code = self._actions.table[action]
                 ends = _TERMINATED.table[terminated] == 1, _TRUNCATED.table[truncated] == 1
-            except (KeyError, TypeError):
+            except KeyError, TypeError:
                 pass  # the general path says what is wrong
             else:
                 return self._native.step(states, (code, float(reward), *ends, stream), self._bucket)

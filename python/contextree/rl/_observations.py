@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterator
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from gymnasium import spaces
@@ -13,9 +13,9 @@ from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import DistributionEstimator
 from contextree.rl._images import FrameDensity
 
-Density: TypeAlias = DistributionEstimator | FrameDensity
-Transform: TypeAlias = Callable[[Any], Any]
-Path: TypeAlias = tuple[Any, ...]
+type Density = DistributionEstimator | FrameDensity
+type Transform = Callable[[Any], Any]
+type Path = tuple[Any, ...]
 
 _SMALLEST_SIDE = 32
 _MOST_PLANES = 16

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,9 +12,9 @@ from contextree.distributions._columns import columns_named
 from contextree.distributions._fields import Codes, Field, RangeField
 from contextree.distributions._spaces import Space
 
-PolicyLike: TypeAlias = ArrayLike | Callable[[Any], ArrayLike]
+type PolicyLike = ArrayLike | Callable[[Any], ArrayLike]
 # From rows of codes to each one's probabilities of the actions.
-Policy: TypeAlias = Callable[[Codes], Floats]
+type Policy = Callable[[Codes], Floats]
 
 _SLACK = 1e-5  # float32 probabilities miss 1 by more than float64's rounding
 

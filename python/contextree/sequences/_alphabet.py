@@ -6,7 +6,7 @@ import numbers
 import reprlib
 from collections.abc import Hashable, Iterable, Mapping, Set
 from functools import cached_property
-from typing import Any, NoReturn, TypeAlias
+from typing import Any, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from contextree._arguments import whole
 from contextree._native.sequences import GAP, MAX_ALPHABET
 
-AlphabetLike: TypeAlias = int | Iterable[Hashable]
+type AlphabetLike = int | Iterable[Hashable]
 
 _MAX_LABELS = 2**24
 _RENAME = "use strings or numbers as labels, or give each a `name`"
@@ -173,7 +173,7 @@ class Alphabet:
                 if isinstance(symbol, bytes) and symbol not in self.index:
                     symbol = symbol.decode()  # record arrays and HDF5 hold text as bytes
                 return self.index.get(symbol, -1)
-            except (TypeError, ValueError):  # unhashable, or not text
+            except TypeError, ValueError:  # unhashable, or not text
                 return -1
         symbol = _plain(symbol)
         is_inside = isinstance(symbol, int | float) and 0 <= symbol < self.size

@@ -1,6 +1,6 @@
 """Arithmetic coding under any estimator."""
 
-from typing import Any, TypeAlias, cast
+from typing import Any, cast
 
 from numpy.typing import NDArray
 
@@ -10,7 +10,7 @@ from contextree._native import sequences as native
 from contextree._native.sequences import DEFAULT_MAX_SYMBOLS
 from contextree.sequences._estimator import Estimator
 
-Data: TypeAlias = bytes | bytearray | memoryview | NDArray[Any]
+type Data = bytes | bytearray | memoryview | NDArray[Any]
 
 
 def _checked(model: Estimator) -> Estimator:

@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, Self, TypeAlias, cast
+from typing import Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,7 @@ from contextree.sequences._estimator import Estimator
 from contextree.sequences._leaves import LeafTable, commonest
 from contextree.sequences._sources import TreeSource
 
-Context: TypeAlias = tuple[Hashable, ...]
+type Context = tuple[Hashable, ...]
 
 _ROWS, _COLUMNS = 32, 8  # the most that a printed tree shows
 
@@ -138,7 +138,10 @@ class ContextTree:
             chances = (f"{chance:.3f}" for chance in shown[row])
             table.append([spell(self.contexts[row]) or "(any)", str(totals[row]), *chances])
         widths = [max(map(len, column)) for column in zip(*table, strict=True)]
-        lines = [self._summary(), *("  ".join(map(str.rjust, row, widths)) for row in table)]
+        lines = [
+            self._summary(),
+            *("  ".join(map(str.rjust, row, widths, strict=True)) for row in table),
+        ]
         for left, what in (len(self) - len(rows), "contexts"), (len(labels) - _COLUMNS, "symbols"):
             if left > 0:
                 lines.append(f"and {left} rarer {what}")

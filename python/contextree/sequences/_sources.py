@@ -122,7 +122,7 @@ class PiecewiseIID(_Source):
         """
         n = self._total if n is None else whole("n", n, 0, self._total)
         rng, leaf = np.random.default_rng(seed), np.zeros((1, self._alphabet.size), np.uint32)
-        lengths = np.diff(np.minimum(self._ends, n), prepend=0)
+        lengths = np.diff(np.minimum(self._ends, n), prepend=0).tolist()
         pieces = [
             draw_from_contexts(leaf, row[None], length, native_seed(rng))
             for row, length in zip(self._table, lengths, strict=True)

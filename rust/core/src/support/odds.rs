@@ -1,5 +1,6 @@
 //! Positive numbers of practically unlimited range, such as the odds β of a node.
 
+use std::hint::cold_path;
 use std::ops::{Div, Mul};
 
 use super::saving::{StateReader, StateWriter, damaged};
@@ -27,10 +28,6 @@ pub struct Odds {
 fn band(value: f64) -> i64 {
     ((value.to_bits() + (64 << 52)) >> (52 + BAND_BITS)) as i64 - 8
 }
-
-#[cold]
-#[inline(always)]
-fn cold_path() {}
 
 impl Odds {
     /// Even odds.

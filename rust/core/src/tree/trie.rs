@@ -34,6 +34,8 @@ impl TreeSettings {
     }
 }
 
+/// About what the caches nearest to a core hold.
+const CACHED_BYTES: usize = 1 << 20;
 /// The bytes that every step leaves free for its symbol to be appended to the keys.
 const SYMBOL_WORD: usize = size_of::<u64>();
 
@@ -121,6 +123,13 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     #[inline(always)]
     pub fn prefetch(&self, node: u32) {
         prefetch_whole(&self.nodes, node as usize);
+    }
+
+    /// Loads all nodes if they fit the cache. In order, that is far quicker than on demand.
+    pub fn fetch_if_small(&self) {
+        if self.nodes.nbytes() <= CACHED_BYTES {
+            std::hint::black_box(self.nodes.iter().fold(0, |any, node| any | node.depth));
+        }
     }
 
     /// The entries in which sparse [`Counts`] are kept.

@@ -12,7 +12,7 @@ use crate::distributions::states::space::{MAX_BITS, Space};
 use crate::support::memory::try_filled;
 use crate::support::odds::Odds;
 use crate::support::polling::Pacer;
-use crate::tree::{ContextBits, Lane, Weighing};
+use crate::tree::{ContextBits, Weighing};
 use crate::{Poll, Result};
 
 /// A marginal of more bits is enumerated, which takes no memory beside its table.
@@ -40,6 +40,11 @@ impl Component {
             }
         }
         Self { network, space, bits }
+    }
+
+    /// Whether each of the first `len` bits has all those before it as its context.
+    pub fn is_chain(&self, len: usize) -> bool {
+        self.bits[..len].iter().enumerate().all(|(earlier, bit)| bit.follows_all(earlier))
     }
 
     /// The bits that `state` does not force, and their values.
@@ -74,24 +79,6 @@ impl Component {
             probability.multiply(forest.learn(bit, state, value)?);
         }
         Ok(probability.quick_log2())
-    }
-
-    /// Adds a lane for each bit that a state of one word does not force.
-    #[inline(always)]
-    pub fn add_lanes(&self, state: &[u64], lanes: &mut Vec<Lane>) {
-        for (bit, value) in self.free_bits(state) {
-            lanes.push(Lane::new(bit.root, bit.context(state, &mut [0]), value));
-        }
-    }
-
-    /// log₂ of the probability that this component's lanes had, which are at the front of `lanes`.
-    pub fn take_lanes(&self, lanes: &mut &[Lane]) -> f64 {
-        let (mut probability, last) = (Odds::ONE, self.bits.last().map_or(0, |bit| bit.root));
-        while let Some((lane, rest)) = lanes.split_first().filter(|(lane, _)| lane.root <= last) {
-            probability.multiply(lane.observed);
-            *lanes = rest;
-        }
-        probability.quick_log2()
     }
 
     /// Learns a batch, and returns what [`Forest::count`] does for all of it.
@@ -167,7 +154,7 @@ impl Component {
         let slots = || sum.strides.iter().map(|&(field, stride)| (self.space.slots[field], stride));
         let bits = &self.bits[..slots().map(|(slot, _)| slot.width as usize).sum()];
         let is_chain = self.network.order().zip(&sum.strides).all(|(field, it)| field == it.0)
-            && bits.iter().enumerate().all(|(earlier, bit)| bit.follows_all(earlier));
+            && self.is_chain(bits.len());
         let states: f64 = slots().map(|(slot, _)| slot.size()).product();
         if !is_chain || bits.len() > MAX_SWEPT_BITS || (bits.len() as f64).exp2() > 16.0 * states {
             let mut conditional = |field, state: &mut [u64], out: &mut [f64], poll: Poll<'_>| {

@@ -12,14 +12,15 @@ use crate::distributions::states::distinct::DistinctStates;
 use crate::distributions::states::network::Network;
 use crate::distributions::states::space::{Space, States};
 use crate::support::model::ModelState;
-use crate::support::odds::log2_total;
+use crate::support::odds::{Odds, log2_total};
 use crate::support::polling::Pacer;
 use crate::support::saving::{MAX_COUNT, StateReader, StateWriter, damaged};
 use crate::support::undo::{Undo, atomically};
-use crate::tree::{Dirichlet, Tree, TreeSettings, Weighting};
+use crate::tree::{ContextBits, Dirichlet, Lane, Tree, TreeSettings, Weighting};
 use crate::{Error, Poll, Result};
 
 const MAX_NETWORKS: usize = 1024;
+const FEWEST_ABREAST: usize = 6;
 /// A term this many bits below a sum does not show in it.
 const NEGLIGIBLE: f64 = 64.0;
 
@@ -27,6 +28,8 @@ const NEGLIGIBLE: f64 = 64.0;
 struct MixtureStructure {
     space: Space,
     components: Vec<Component>,
+    /// Whether the components are many orders of one word, which then learn a state side by side.
+    learns_abreast: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -94,12 +97,15 @@ impl BinarizedCtw {
             Weighting::new(0.5, space.bits)?,
             Dirichlet::BINARY_KT,
         )?;
+        let learns_abreast = components.len() >= FEWEST_ABREAST
+            && space.words() == 1
+            && components.iter().all(|component| component.is_chain(component.bits.len()));
         Ok(Self {
             forest: Forest::new(tree),
             evidence: Evidence::new(0.0, vec![0.0; components.len()]),
             savepoints: Vec::new(),
             state: vec![0; space.words()],
-            structure: Arc::new(MixtureStructure { space, components }),
+            structure: Arc::new(MixtureStructure { space, components, learns_abreast }),
         })
     }
 
@@ -125,22 +131,36 @@ impl BinarizedCtw {
 
     /// Learns one state, and returns log₂ of its probability under each component.
     fn learn_one(&mut self, state: &[u64]) -> Result<Vec<f64>> {
-        let MixtureStructure { space, components } = &*self.structure;
-        if space.words() > 1 {
+        let MixtureStructure { space, components, learns_abreast } = &*self.structure;
+        if !learns_abreast {
             let learn = |component: &Component| {
                 component.space.repack(space, state, &mut self.state);
                 component.learn(&mut self.forest, &self.state)
             };
             return components.iter().map(learn).collect();
         }
-        let mut lanes = Vec::with_capacity(components.len() * space.bits as usize);
-        for component in components {
-            component.space.repack(space, state, &mut self.state);
-            component.add_lanes(&self.state, &mut lanes);
+        let mut states = vec![[0]; components.len()];
+        for (component, own) in components.iter().zip(&mut states) {
+            component.space.repack(space, state, own);
+        }
+        let most = components.len() * space.bits as usize;
+        let (mut lanes, mut owners) = (Vec::with_capacity(most), Vec::with_capacity(most));
+        for len in 0..space.bits {
+            for (owner, (component, state)) in components.iter().zip(&states).enumerate() {
+                let bit = &component.bits[len as usize];
+                if let Some(value) = bit.value(state) {
+                    let context = ContextBits::short(state[0].unbounded_shr(space.bits - len), len);
+                    lanes.push(Lane::new(bit.root, context, value));
+                    owners.push(owner);
+                }
+            }
         }
         self.forest.learn_abreast(&mut lanes)?;
-        let lanes = &mut &lanes[..];
-        Ok(components.iter().map(|component| component.take_lanes(lanes)).collect())
+        let mut probabilities = vec![Odds::ONE; components.len()];
+        for (lane, owner) in lanes.iter().zip(owners) {
+            probabilities[owner].multiply(lane.observed);
+        }
+        Ok(probabilities.into_iter().map(Odds::quick_log2).collect())
     }
 
     /// Takes in what the components returned for `count` new states, and returns their cost.
@@ -218,7 +238,7 @@ impl Density for BinarizedCtw {
     }
 
     fn log2_prob(&mut self, state: &[u64]) -> f64 {
-        let MixtureStructure { space, components } = &*self.structure;
+        let MixtureStructure { space, components, .. } = &*self.structure;
         let Evidence { weights, best, .. } = &self.evidence;
         let mut term = |at: usize| {
             components[at].space.repack(space, state, &mut self.state);
@@ -236,7 +256,7 @@ impl Density for BinarizedCtw {
     }
 
     fn recoding(&mut self, state: &[u64]) -> (f64, Recoding) {
-        let MixtureStructure { space, components } = &*self.structure;
+        let MixtureStructure { space, components, .. } = &*self.structure;
         let part = |at: usize| {
             components[at].space.repack(space, state, &mut self.state);
             components[at].recoding(&mut self.forest, &self.state)
@@ -245,12 +265,15 @@ impl Density for BinarizedCtw {
     }
 
     fn marginal(&mut self, fields: &[usize], poll: Poll<'_>) -> Result<Vec<f64>> {
-        let MixtureStructure { space, components } = &*self.structure;
+        let MixtureStructure { space, components, .. } = &*self.structure;
         let mut table = empty_table(space, fields)?;
         let sums = components.iter().map(|c| Enumeration::new(&c.space, &c.network, fields));
         let (sums, weights) = (sums.collect::<Result<Vec<_>>>()?, &self.evidence.weights);
         let mut order = Vec::from_iter(0..weights.len());
         order.sort_by(|&a, &b| weights[b].total_cmp(&weights[a]));
+        if fields.len() == space.slots.len() {
+            self.forest.tree.fetch_if_small();
+        }
         // An order with less weight than this shows in no cell.
         let mut floor = f64::NEG_INFINITY;
         for at in order {
@@ -270,7 +293,7 @@ impl Density for BinarizedCtw {
     }
 
     fn sample(&mut self, len: usize, seed: u64, poll: Poll<'_>) -> Result<States> {
-        let MixtureStructure { space, components } = &*self.structure;
+        let MixtureStructure { space, components, .. } = &*self.structure;
         let weights: Vec<_> = self.evidence.weights.iter().copied().map(libm::exp2).collect();
         let mut rng = fastrand::Rng::with_seed(seed);
         let mut states = States::zeros(space.words(), len)?;
@@ -302,7 +325,7 @@ impl Density for BinarizedCtw {
             let gains = self.learn_one(&states.data)?;
             return self.add_evidence(1.0, gains, false, poll);
         }
-        let MixtureStructure { space, components } = &*self.structure;
+        let MixtureStructure { space, components, .. } = &*self.structure;
         let mut gains = vec![0.0; components.len()];
         let mut bulk = false;
         for batch in DistinctStates::pieces(space, states, counts) {

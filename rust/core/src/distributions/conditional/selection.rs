@@ -368,13 +368,13 @@ pub fn choose_features(
     pacer: &mut Pacer<'_>,
 ) -> Result<Vec<Feature>> {
     let (len, inputs) = (rows.outputs.len(), rows.columns.len());
-    let mut root = Vec::new();
-    for spelling in 0..rows.alphabets.len() {
+    let sorted = |spelling: usize| {
         let mut order = try_filled(0, len)?;
         order.iter_mut().zip(0..).for_each(|(out, row)| *out = row);
         order.sort_by_key(|&row| rows.outputs[row as usize][spelling]);
-        root.push(order);
-    }
+        Ok(order)
+    };
+    let root = (0..rows.alphabets.len()).map(sorted).collect::<Result<Vec<_>>>()?;
     let widest = rows.columns.iter().map(|column| column.distinct).max().unwrap_or(0);
     let mut search = GreedyTree {
         terms: rows.alphabets.iter().copied().map(Terms::new).collect(),

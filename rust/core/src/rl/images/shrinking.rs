@@ -100,7 +100,9 @@ pub fn shrink_screen(
             greys.iter_mut().zip(weights.chunks_exact(span)).zip(&starts)
         {
             let terms = weights.as_chunks().0.iter().zip(line[start..].as_chunks().0);
-            let add = |sum, (&weights, &values)| sum + f32x4::new(weights) * f32x4::new(values);
+            let add = |sum, (&weights, &values)| {
+                sum + f32x4::from_array(weights) * f32x4::from_array(values)
+            };
             let [a, b, c, d] = terms.fold(f32x4::ZERO, add).to_array();
             *grey = (a + c) + (b + d);
         }

@@ -14,11 +14,12 @@ use crate::vector::prefetch_whole;
 #[derive(Debug, Clone, Copy)]
 pub struct Lane {
     /// The root, which no other lane of the call may have.
-    pub root: usize,
+    root: usize,
     context: u64,
     len: u32,
     symbol: u32,
-    leaf: u32,
+    /// Where its descent has got to.
+    node: u32,
     /// The probability that the symbol had, once it has been learned.
     pub observed: f64,
 }
@@ -28,7 +29,7 @@ impl Lane {
     #[inline(always)]
     pub fn new(root: usize, context: ContextBits<'_>, symbol: u32) -> Self {
         debug_assert!(context.len <= 64);
-        Self { root, context: context.nearest, len: context.len, symbol, leaf: 0, observed: 0.0 }
+        Self { root, context: context.nearest, len: context.len, symbol, node: 0, observed: 0.0 }
     }
 
     #[inline(always)]
@@ -37,68 +38,82 @@ impl Lane {
     }
 }
 
-/// A node on a lane's path, and the one above it.
-#[derive(Debug, Clone, Copy, Default)]
-struct Visit {
-    lane: u32,
-    node: u32,
-    parent: u32,
-}
-
 impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
     /// Does [`learn`](Self::learn) for each lane, in a tree with dense counts and one weight a node.
+    /// The lanes come in order of the length of their contexts.
     pub fn learn_abreast(&mut self, path: &mut TreePath<T>, lanes: &mut [Lane]) -> Result<()> {
         const { assert!(T::DENSE && R::MIXES && !R::WEIGHT_PER_LEVEL) };
-        let mut visits = Vec::new();
-        while !self.descend_abreast(lanes, &mut visits) {
+        assert!(lanes.is_sorted_by_key(|lane| lane.len));
+        let mut passed = vec![0; lanes.iter().map(|lane| lane.len as usize).sum()];
+        while !self.descend_abreast(lanes, &mut passed) {
             for lane in &*lanes {
                 self.locate(path, lane.root, lane.context());
                 self.complete(path, lane.root, lane.context())?;
             }
         }
-        self.nodes.reserve(0, visits.len())?;
-        let (nodes, updater) = self.updater(visits.iter().map(|visit| visit.node));
+        self.nodes.reserve(0, passed.len() + lanes.len())?;
+        let leaves = lanes.iter().map(|lane| lane.node);
+        let (nodes, updater) = self.updater(passed.iter().copied().chain(leaves));
         updater.specialised(
             #[inline(always)]
             |mut updater| {
                 for lane in &mut *lanes {
                     let no_others = std::iter::empty();
                     lane.observed =
-                        updater.climb(nodes, lane.leaf, no_others, lane.symbol).observed;
+                        updater.climb(nodes, lane.node, no_others, lane.symbol).observed;
                 }
-                for visit in visits[lanes.len()..].iter().rev() {
-                    let Lane { symbol, observed, .. } = &mut lanes[visit.lane as usize];
-                    let mut pw = Prediction { all: Default::default(), observed: *observed };
-                    updater.climb_one(&mut nodes[visit.parent as usize], *symbol, &mut pw);
-                    *observed = pw.observed;
+                let mut passed = &passed[..];
+                for level in (0..longest(lanes)).rev() {
+                    let lanes = longer_than(lanes, level);
+                    let row = passed.split_off(passed.len() - lanes.len()..).unwrap_or_default();
+                    for (lane, &index) in lanes.iter_mut().zip(row) {
+                        if index != lane.node {
+                            let mut pw =
+                                Prediction { all: Default::default(), observed: lane.observed };
+                            updater.climb_one(&mut nodes[index as usize], lane.symbol, &mut pw);
+                            lane.observed = pw.observed;
+                        }
+                    }
                 }
             },
         );
         Ok(())
     }
 
-    /// Lists the nodes of all paths, level by level. Returns false if the tree lacks a context.
+    /// Takes each lane to its leaf, and lists the nodes `passed` at each level. A lane that is early
+    /// waits at its leaf. Returns false if the tree lacks a context.
     #[inline(never)]
-    fn descend_abreast(&self, lanes: &mut [Lane], visits: &mut Vec<Visit>) -> bool {
-        let most = lanes.iter().map(|lane| lane.len as usize + 1).sum::<usize>();
-        visits.resize(most + 1, Visit::default());
-        for (at, (lane, visit)) in (0..).zip(lanes.iter().zip(&mut *visits)) {
+    fn descend_abreast(&self, lanes: &mut [Lane], mut passed: &mut [u32]) -> bool {
+        for lane in &mut *lanes {
             let Some(root) = self.root(lane.root) else { return false };
-            *visit = Visit { lane: at, node: root.node, parent: 0 };
+            lane.node = root.node;
         }
-        let (nodes, mut next, mut end) = (&self.nodes[..], 0, lanes.len());
-        while next < end {
-            let Visit { lane: at, node: index, .. } = visits[next];
-            let (lane, node) = (&mut lanes[at as usize], &nodes[index as usize]);
-            let is_inner = u32::from(node.depth) < lane.len;
-            let child = node.children[lane.context.wrapping_shr(node.depth.into()) as usize & 1];
-            prefetch_whole(nodes, select_unpredictable(is_inner, child, index) as usize);
-            (lane.leaf, visits[end]) = (index, Visit { lane: at, node: child, parent: index });
-            (next, end) = (next + 1, end + usize::from(is_inner));
+        let nodes = &self.nodes[..];
+        for level in 0..longest(lanes) {
+            let lanes = longer_than(lanes, level);
+            let row = passed.split_off_mut(..lanes.len()).unwrap_or_default();
+            for (lane, place) in lanes.iter_mut().zip(row) {
+                let node = &nodes[lane.node as usize];
+                let child =
+                    node.children[lane.context.wrapping_shr(node.depth.into()) as usize & 1];
+                *place = lane.node;
+                lane.node =
+                    select_unpredictable(u32::from(node.depth) < lane.len, child, lane.node);
+                prefetch_whole(nodes, lane.node as usize);
+            }
         }
-        visits.truncate(end);
         lanes.iter().fold(true, |all, lane| {
-            all & (lane.context().agreement(&[], nodes[lane.leaf as usize].key()) >= lane.len)
+            all & (lane.context().agreement(&[], nodes[lane.node as usize].key()) >= lane.len)
         })
     }
+}
+
+fn longest(lanes: &[Lane]) -> u32 {
+    lanes.last().map_or(0, |lane| lane.len)
+}
+
+#[inline(always)]
+fn longer_than(lanes: &mut [Lane], len: u32) -> &mut [Lane] {
+    let first = lanes.partition_point(|lane| lane.len <= len);
+    &mut lanes[first..]
 }

@@ -70,7 +70,7 @@ impl<E: NodeEstimator> Blend<E> {
 
     #[inline(always)]
     pub fn of_pair<T: Counts>(estimator: E, [a, b]: [&T; 2], shares: Shares<f64x2>) -> [Self; 2] {
-        let denominators = f64x2::new([estimator.denominator(a), estimator.denominator(b)]);
+        let denominators = f64x2::from_array([estimator.denominator(a), estimator.denominator(b)]);
         let [per_count, descend] = factors(denominators, shares);
         let (per_count, descend) = (per_count.to_array(), descend.to_array());
         let blend = |at: usize, counts| Self {
@@ -205,12 +205,15 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
     ) {
         let estimator = self.estimator;
         let denominator =
-            f64x2::new([estimator.denominator(&a.counts), estimator.denominator(&b.counts)]);
-        let pseudo_counts =
-            f64x2::new([estimator.pseudo_count(&a.counts), estimator.pseudo_count(&b.counts)]);
+            f64x2::from_array([estimator.denominator(&a.counts), estimator.denominator(&b.counts)]);
+        let pseudo_counts = f64x2::from_array([
+            estimator.pseudo_count(&a.counts),
+            estimator.pseudo_count(&b.counts),
+        ]);
         let counts = [self.count(&mut a.counts, symbol), self.count(&mut b.counts, symbol)];
         let counts = [estimator.effective_count(counts[0]), estimator.effective_count(counts[1])];
-        let (numerator, child_pw) = (f64x2::new(counts) + pseudo_counts, f64x2::new(child_pw));
+        let (numerator, child_pw) =
+            (f64x2::from_array(counts) + pseudo_counts, f64x2::from_array(child_pw));
         self.rule.learn_pair(
             [&mut a.weight, &mut b.weight],
             Likelihoods { numerator, denominator, child_pw },

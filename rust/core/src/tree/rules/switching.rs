@@ -118,13 +118,13 @@ impl Rule for Switching {
 
     #[inline(always)]
     fn shares_of_pair(&self, [a, b]: [LevelWeights; 2]) -> Shares<f64x2> {
-        let stop = f64x2::new([a.deepest, b.deepest]);
+        let stop = f64x2::from_array([a.deepest, b.deepest]);
         Shares { stop, descend: 1.0 - stop, sum: f64x2::ONE }
     }
 
     #[inline(always)]
     fn learn_pair(&self, [a, b]: [&mut LevelWeights; 2], seen: Likelihoods<f64x2>) {
-        let mut weights = f64x2::new([a.deepest, b.deepest]);
+        let mut weights = f64x2::from_array([a.deepest, b.deepest]);
         self.switch(&mut weights, seen.numerator, seen.child_pw * seen.denominator);
         [a.deepest, b.deepest] = weights.to_array();
     }
