@@ -4,6 +4,7 @@ import atexit
 import itertools
 import logging
 import os
+import sys
 import threading
 import time
 import weakref
@@ -123,6 +124,7 @@ class RotatingHandler(logging.Handler):
                 record.levelno >= logging.ERROR
                 or len(self._held) >= _MOST_HELD
                 or not self._interval
+                or _is_worker()
             ):
                 self.flush()
             elif self._timer is None:
@@ -248,6 +250,12 @@ class RotatingHandler(logging.Handler):
 
     def __repr__(self) -> str:
         return f"<RotatingHandler {self._path} ({logging.getLevelName(self.level)})>"
+
+
+def _is_worker() -> bool:
+    """Whether `multiprocessing` started this process. It may skip `atexit`, and pools kill it."""
+    parent_process = getattr(sys.modules.get("multiprocessing"), "parent_process", None)
+    return parent_process is not None and parent_process() is not None
 
 
 @atexit.register

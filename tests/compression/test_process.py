@@ -70,7 +70,7 @@ def compress_with_threads():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
 def test_process_pools(method, dictionary):
     frame, line = compress_with_threads(), log_lines(1)[0]
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:

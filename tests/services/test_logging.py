@@ -1,6 +1,7 @@
 """The logging handler and `follow`, with real processes, kills and a disk that fills."""
 
 import logging
+import multiprocessing
 import signal
 import subprocess
 import sys
@@ -101,6 +102,28 @@ logging.info("after")"""
         "app.log.ctw": b"before\nafter\n",
         "app.log.worker1.ctw": b"child\n" * 3,
     }
+
+
+POOL = """
+import logging, multiprocessing, sys
+from contextree.logging import RotatingHandler
+
+def configure(path):
+    handler = RotatingHandler(path, max_bytes=0, backup_count=0, flush_interval=600)
+    logging.root.addHandler(handler)
+
+if __name__ == "__main__":
+    with multiprocessing.get_context(sys.argv[2]).Pool(1, configure, [sys.argv[1]]) as pool:
+        pool.map(logging.warning, ["one", "two"])
+"""
+
+
+@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+def test_a_pools_worker_loses_no_record(path, method):
+    script = path.with_name("pool.py")
+    script.write_text(POOL)
+    subprocess.run([sys.executable, script, path, method], check=True)
+    assert ct.Decompressor().decompress(path.read_bytes()) == b"one\ntwo\n"
 
 
 @pytest.mark.parametrize("step", ["compress", "write", "stat"])
