@@ -63,3 +63,10 @@ def test_odd_arguments_raise_ordinary_errors(name, tmp_path, monkeypatch):
             except Exception:
                 refused += 1
     assert refused > 100
+
+
+@pytest.mark.parametrize("name", MAKERS)
+def test_tools_can_read_the_annotations(name):
+    kind = type(MAKERS[name]())
+    for each in [kind, *filter(inspect.isfunction, vars(kind).values())]:
+        inspect.get_annotations(each)

@@ -17,6 +17,8 @@ from contextree.compression._streams import CHUNK, Content, Gap
 from contextree.compression._writer import Writer
 
 type File = str | bytes | os.PathLike[str] | os.PathLike[bytes] | IO[bytes]
+# The class is generic only in its stubs, so an annotation that spelt this out could not be read.
+type _Reader = io.BufferedReader[Content]
 
 _PATHS: Final = (str, bytes, os.PathLike)
 
@@ -54,7 +56,7 @@ class CompressedFile(io.BufferedIOBase):
 
     # `close` runs even on an object whose construction failed.
     _file: IO[bytes] | None = None
-    _content: io.BufferedReader[Content] | None = None
+    _content: _Reader | None = None
     _writer: Writer | None = None
     _why_closed = "I/O operation on closed file"
     _skipping: native.Reader | None = None
@@ -132,7 +134,7 @@ class CompressedFile(io.BufferedIOBase):
             raise ValueError(self._why_closed)
         return self._file
 
-    def _reading(self) -> io.BufferedReader[Content]:
+    def _reading(self) -> _Reader:
         if self._content is None:
             self._open_file()
             raise io.UnsupportedOperation("the file is not open for reading")
