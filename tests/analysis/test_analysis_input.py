@@ -98,6 +98,7 @@ def test_a_given_alphabet():
         ([None, np.nan], "all missing"),
         (["a", 1], "mixed types"),
         (np.zeros((5, 2)), "one dimension"),
+        (pd.DataFrame({"a": [0, 1, 1]}), "its one column"),
         ([[0, 1], 1], "both sequences and symbols"),
     ],
 )
@@ -142,3 +143,10 @@ def test_a_wrong_type_is_named():
     for name, call in calls.items():
         with pytest.raises(TypeError, match=f"^{name} must be"):
             call()
+
+
+@pytest.mark.parametrize("mark", [None, np.nan, pd.NA])
+def test_numpys_missing_strings_are_gaps(mark):
+    words = [*WORDS[:100].tolist(), mark, *WORDS[100:].tolist()]
+    strings = np.array(words, np.dtypes.StringDType(na_object=mark))
+    assert ct.entropy_rate(strings) == ct.entropy_rate(words)

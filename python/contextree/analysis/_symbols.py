@@ -85,9 +85,13 @@ def _sequences_in(name: str, data: Any) -> list[Any] | None:
             return None
         data = np.asarray(data)
         if data.ndim != 1:
+            advice = (
+                f"for its one column, pass numpy.ravel({name})"
+                if data.shape[1:] == (1,)
+                else f"if its rows are separate sequences, pass list(numpy.asarray({name}))"
+            )
             raise ValueError(
-                f"{name} must have one dimension, not the shape {data.shape}; if its rows are "
-                f"separate sequences, pass list(numpy.asarray({name}))"
+                f"{name} must have one dimension, not the shape {data.shape}; {advice}"
             )
         if data.dtype != object:
             return None
@@ -140,6 +144,8 @@ def _present_values(name: str, data: Any) -> tuple[NDArray[Any], NDArray[np.bool
             return _present_values(name, text)
         return np.frombuffer(data, np.uint8), None
     values = np.fromiter(data, object, len(data)) if isinstance(data, list) else np.asarray(data)
+    if hasattr(values.dtype, "na_object"):  # numpy's strings, with a mark for missing ones
+        values = values.astype(object)
     missing = np.ma.getmask(data) if isinstance(data, np.ma.MaskedArray) else np.False_
     if values.dtype.kind in "fcmM":
         missing = missing | np.isnan(values)
