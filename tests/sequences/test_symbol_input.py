@@ -209,3 +209,11 @@ def test_extreme_settings_give_finite_costs(kind, alpha, split, alphabet):
     bits, costs = model.code_length(x), model.surprisal(x)
     assert np.isfinite(costs).all() and costs.min() > -1e-12
     assert (costs.sum(), model.predict().sum()) == pytest.approx((bits, 1))
+
+
+def test_an_unknown_word_in_a_list_gets_advice_that_fits():
+    model = ct.KT(["up", "down"])
+    with pytest.raises(ValueError, match=r"'left' at position 1 [^;]*$"):
+        model.update(["up", "left"])
+    with pytest.raises(ValueError, match="it has 'up', so change the case"):
+        model.update(["UP"])

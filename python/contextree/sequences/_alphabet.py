@@ -142,7 +142,9 @@ class Alphabet:
             return [symbols]
         symbols = self._respelt(symbols)
         if isinstance(symbols, str):
-            return symbols if isinstance(self.given, str) else [symbols]
+            if not isinstance(self.given, str):
+                self._refuse(symbols, 0, "; a str is a sequence only when the alphabet is a str")
+            return symbols
         if isinstance(symbols, bytes | bytearray | mmap.mmap):
             return np.frombuffer(symbols, np.uint8)
         if np.ma.is_masked(symbols):
@@ -197,13 +199,13 @@ class Alphabet:
             piece = piece.tolist() if kind in "biufUSO" else piece
         return np.fromiter(map(self._find, piece), np.int64, len(piece))
 
-    def _refuse(self, symbol: object, position: int) -> NoReturn:
+    def _refuse(self, symbol: object, position: int, advice: str = "") -> NoReturn:
         symbols = f"0 to {self.size - 1}" if self.index is None else reprlib.repr(self.given)
         name = reprlib.repr(_plain(symbol))
         message = f"{name} at position {position} is not in the alphabet ({symbols})"
-        if isinstance(symbol, str) and not isinstance(self.given, str):
-            message += "; a str is a sequence only when the alphabet is a str"
-        elif isinstance(symbol, str) and symbol.isspace():
+        if advice:
+            message += advice
+        elif isinstance(symbol, str) and symbol.isspace() and isinstance(self.given, str):
             message += '; remove line ends and spaces first, as with "".join(text.split())'
         elif isinstance(symbol, str) and self._find(symbol.swapcase()) >= 0:
             message += f"; it has {symbol.swapcase()!r}, so change the case of the text first"
