@@ -4,6 +4,7 @@ import copy
 import pickle
 
 import numpy as np
+import pandas as pd
 import pytest
 from gymnasium import spaces
 
@@ -114,3 +115,22 @@ def test_the_cap_can_be_moved(model, learn):
     assert model.max_bytes is None
     model.max_bytes = model.nbytes
     assert pickle.loads(pickle.dumps(model)).max_bytes == model.nbytes > 1000
+
+
+def test_an_iterator_is_a_batch():
+    xs, moves = [0, 2, 2], [MOVES[0], MOVES[1], MOVES[1]]
+    lazy, eager = (ct.BinarizedCTW(fields={"x": 3, "move": MOVES}) for _ in range(2))
+    lazy.update(zip(xs, moves, strict=True), counts=map(float, xs))
+    eager.update(list(zip(xs, moves, strict=True)), counts=xs)
+    assert lazy.count == 4 and (lazy.pmf() == eager.pmf()).all()
+    assert ct.BinarizedCTW(bits=2).prob(iter(xs)).tolist() == [0.25] * 3
+    steps = ct.rl.TransitionModel(3, MOVES)
+    steps.update(iter(xs), iter(moves), iter(xs), iter([2, 0, None]), iter([False, False, True]))
+    assert steps.count == 3
+
+
+def test_a_row_of_a_table_is_a_condition():
+    model = ct.BinarizedCTW(fields={"a": 2, "b": 2})
+    model.update([(0, 1), (1, 0), (1, 0)])
+    expected = model.marginal("a", given={"b": 0})
+    assert (model.marginal("a", given=pd.Series({"b": 0})) == expected).all()

@@ -94,7 +94,7 @@ class DistributionEstimator(Model[Density]):
         """
         if len(fields) == 1 and isinstance(fields[0], list):
             fields = tuple(fields[0])
-        given = dict(given or {})
+        given = {} if given is None else dict(given)
         positions = [self._space.position(name) for name in (*given, *fields)]
         if not fields or len(set(positions)) < len(positions):
             names = (*fields, *given)

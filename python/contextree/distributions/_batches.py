@@ -7,7 +7,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from contextree.distributions._fields import Codes, Field, as_array, make_field
 from contextree.distributions._gym import observation_space
-from contextree.distributions._spaces import Shape
+from contextree.distributions._spaces import Shape, drained
 
 Floats = NDArray[np.float64]
 REALS = (float, int, np.floating, np.integer)
@@ -41,12 +41,12 @@ def column(field: Field, values: Any, shape: Shape) -> int | Codes:
 
 def codes(field: Field, values: Any, shape: Shape) -> Codes:
     """The same, always in an array."""
-    return field.encode(_per_state(field.name, field.gather(values), shape))
+    return field.encode(_per_state(field.name, field.gather(drained(values)), shape))
 
 
 def reals(name: str, values: ArrayLike, shape: Shape) -> Floats:
     """A real number for each state of a batch."""
-    array = as_array(values)
+    array = as_array(drained(values))
     is_text = array.dtype == object and any(isinstance(it, str | bytes) for it in array.flat)
     if array.dtype.kind in "cUSMm" or is_text:
         raise ValueError(f"{name} must hold real numbers, not {'text' if is_text else array.dtype}")

@@ -1,7 +1,7 @@
 """State spaces: how the states that users pass become rows of field codes, and back."""
 
 import math
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -55,7 +55,7 @@ class Space:
         """The codes of one state or a batch, and the batch's shape."""
         if row := look_up(self.tables, x) or self._look_up(x):
             return row, ()
-        codes = self._encode_batch(x)
+        codes = self._encode_batch(drained(x))
         return np.ascontiguousarray(codes).reshape(-1, len(self.fields)), codes.shape[:-1]
 
     def decode(self, codes: Codes) -> NDArray[Any]:
@@ -133,11 +133,16 @@ class IntegerSpace(Space):
     def encode(self, x: Any) -> tuple[Encoded, Shape]:
         if isinstance(x, int | np.integer) and int(x) in self._whole.values:
             return int(x), ()
-        array = as_array(x)
+        array = as_array(drained(x))
         return self._whole.encode(array.ravel()), array.shape
 
     def decode(self, codes: Codes) -> NDArray[Any]:
         return self._whole.decode(codes)
+
+
+def drained(x: Any) -> Any:
+    """An iterator's items in a list, which can be read more than once, or else `x` itself."""
+    return list(x) if isinstance(x, Iterator) else x
 
 
 def space_of(bits: int | None, fields: FieldSpecs | None) -> Space:

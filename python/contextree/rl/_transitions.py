@@ -26,7 +26,7 @@ from contextree.distributions._batches import (
 from contextree.distributions._fields import Codes, Field, load_field, make_field
 from contextree.distributions._gym import observation_space
 from contextree.distributions._saving import load_space, save_space
-from contextree.distributions._spaces import Encoded, Shape, Space, check_same_fields
+from contextree.distributions._spaces import Encoded, Shape, Space, check_same_fields, drained
 from contextree.rl._policies import Policy, PolicyLike, read_policy
 from contextree.rl._rollouts import Rollout, roll_out
 
@@ -160,6 +160,7 @@ class TransitionModel(Model[Dynamics]):
         """Their codes, and each step's ending: 2 where a terminal step has no next state."""
         if given is None and not np.all(ended):
             raise ValueError("next_state may be None only for steps that terminated")
+        given = drained(given)
         try:
             next_states, found = self._space.encode(given)
         except ValueError:
