@@ -9,11 +9,20 @@ from numpy.typing import ArrayLike, NDArray
 type Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 
+def generator(seed: Seed, name: str = "seed") -> np.random.Generator:
+    """`numpy.random.default_rng`, whose own errors do not name the argument."""
+    try:
+        return np.random.default_rng(seed)
+    except (TypeError, ValueError) as error:
+        wanted = "an integer from 0 up, a numpy Generator or None"
+        raise type(error)(f"{name} must be {wanted}, not {seed!r}") from None
+
+
 def native_seed(seed: Seed) -> int:
     """A seed for the core's generator. Drawing it advances a `Generator`."""
     if seed is None:
         return secrets.randbits(63)  # making a Generator takes longer than a few draws
-    return int(np.random.default_rng(seed).integers(2**63))
+    return int(generator(seed).integers(2**63))
 
 
 def distribution_rows(distributions: ArrayLike) -> NDArray[np.float64]:

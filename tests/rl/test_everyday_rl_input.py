@@ -2,6 +2,7 @@
 
 import gymnasium as gym
 import numpy as np
+import pandas as pd
 import pytest
 
 import contextree as ct
@@ -54,3 +55,33 @@ def test_the_advice_for_images_works():
     q = ct.rl.CompressAndControl(gym.spaces.Box(0, 7, (10, 10), np.uint8), 2, horizon=1)
     q.update(frame, 1, 1.0, True, False)
     assert q.act(frame) == 1
+
+
+def bandit():
+    model = ct.rl.TransitionModel(1, 3)
+    model.update([0, 0, 0], [0, 1, 2], [0.0, 1.0, 2.0], [0, 0, 0])
+    return model
+
+
+def test_a_policy_in_half_precision():
+    policy = np.array([[0.1, 0.2, 0.7]])
+    assert bandit().value(policy.astype("f2")) == pytest.approx(bandit().value(policy), abs=1e-3)
+    with pytest.raises(ValueError, match="sum to 1"):
+        bandit().value(policy.astype("f2").astype("f8"))
+
+
+@pytest.mark.parametrize(
+    ("call", "error", "words"),
+    [
+        (lambda: bandit().update(0, 0, pd.NA, 0), TypeError, "reward must hold real numbers"),
+        (lambda: bandit().update([0], 0, np.array(["1"], "T"), [0]), ValueError, "reward must"),
+        (lambda: bandit().sample(0, 0, seed=-1), ValueError, "seed must be"),
+        (lambda: bandit().rollout([[1, 0, 0]], 1, seed=0.5), TypeError, "seed must be"),
+        (lambda: ct.rl.CompressAndControl(1, 2, 1).act(0, 0.1, "x"), TypeError, "rng must be"),
+        (lambda: ct.rl.ExplorationBonus("Taxi"), TypeError, "gymnasium.make"),
+        (lambda: ct.rl.ExplorationBonus(gym.make("FrozenLake-v1"), None), TypeError, "beta must"),
+    ],
+)
+def test_a_wrong_argument_is_named(call, error, words):
+    with pytest.raises(error, match=words):
+        call()

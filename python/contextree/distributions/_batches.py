@@ -48,9 +48,12 @@ def reals(name: str, values: ArrayLike, shape: Shape) -> Floats:
     """A real number for each state of a batch."""
     array = as_array(drained(values))
     is_text = array.dtype == object and any(isinstance(it, str | bytes) for it in array.flat)
-    if array.dtype.kind in "cUSMm" or is_text:
+    if array.dtype.kind in "cUSTMm" or is_text:
         raise ValueError(f"{name} must hold real numbers, not {'text' if is_text else array.dtype}")
-    return _per_state(name, array, shape).astype(np.float64)
+    try:
+        return _per_state(name, array, shape).astype(np.float64)
+    except TypeError as error:
+        raise TypeError(f"{name} must hold real numbers: {error}") from None
 
 
 def real_column(name: str, values: ArrayLike, shape: Shape) -> float | Floats:

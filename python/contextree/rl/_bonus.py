@@ -41,6 +41,8 @@ class _Counting:
         transform: Transform | None,
         restart_on_seed: bool | None,
     ) -> None:
+        if not isinstance(beta, SupportsFloat):
+            raise TypeError(f"beta must be a number, not {beta!r}")
         if not 0 <= beta < math.inf:
             raise ValueError(f"beta must be finite and not negative, but is {beta}")
         if density is None and transform is not None:
@@ -140,6 +142,8 @@ class ExplorationBonus(
     ) -> None:
         if isinstance(env, gymnasium.vector.VectorEnv):
             raise TypeError("for a vector environment, use VectorExplorationBonus")
+        if not isinstance(env, gymnasium.Env):
+            raise TypeError(f"env must be an environment, as from gymnasium.make, not {env!r}")
         self._start(env.observation_space, beta, density, bins, transform, restart_on_seed)
         gymnasium.utils.RecordConstructorArgs.__init__(
             self,

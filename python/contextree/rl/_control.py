@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike, NDArray
 from contextree._arguments import real, whole
 from contextree._model import Model
 from contextree._native.rl import MAX_ACTIONS, Agent
-from contextree._random import Seed
+from contextree._random import Seed, generator
 from contextree.distributions import BinarizedCTW
 from contextree.distributions._base import DistributionEstimator
 from contextree.distributions._batches import REALS, Floats, codes, discrete_field, reals, shaped
@@ -237,9 +237,9 @@ class CompressAndControl(Model[Agent]):
             options = None if allowed is None else allowed.tolist()
             # Making a Generator would take longer than choosing the action.
             is_ready = rng is None or isinstance(rng, np.random.Generator)
-            draw = (cast(Any, rng or random) if is_ready else np.random.default_rng(rng)).random()
+            draw = (cast(Any, rng or random) if is_ready else generator(rng, "rng")).random()
             return self._actions.values[self._native.act(encoded, epsilon, draw, options)]
-        draws = np.random.default_rng(rng).random(math.prod(shape))
+        draws = generator(rng, "rng").random(math.prod(shape))
         chosen = self._native.act_all(encoded, epsilon, draws, allowed)
         return shaped(self._action_values[chosen], shape)
 

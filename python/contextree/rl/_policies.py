@@ -16,7 +16,8 @@ type PolicyLike = ArrayLike | Callable[[Any], ArrayLike]
 # From rows of codes to each one's probabilities of the actions.
 type Policy = Callable[[Codes], Floats]
 
-_SLACK = 1e-5  # float32 probabilities miss 1 by more than float64's rounding
+# Probabilities in float32 miss 1 by more than float64's rounding, and in float16 by far more.
+_SLACK, _FLOAT16_SLACK = 1e-5, 4e-3
 
 
 @dataclass(frozen=True)
@@ -83,14 +84,16 @@ def _checked(
     given: Any, shape: tuple[int, ...], wanted: str, state_at: Callable[[int], Any]
 ) -> Floats:
     try:
-        chances = np.asarray(given, np.float64)
+        given = np.asarray(given)
+        chances = given.astype(np.float64, copy=False)
     except (TypeError, ValueError) as error:
         raise ValueError(f"the policy must give probabilities, with {wanted}: {error}") from None
     if chances.shape != shape:
         raise ValueError(f"the policy has shape {chances.shape}, not {shape}: {wanted}")
     rows = chances.reshape(-1, shape[-1])
     sums = rows.sum(1)
-    is_good = (abs(sums - 1) <= _SLACK) & (rows >= 0).all(1)
+    slack = _FLOAT16_SLACK if given.dtype == np.float16 else _SLACK
+    is_good = (abs(sums - 1) <= slack) & (rows >= 0).all(1)
     if not is_good.all():
         row = int(is_good.argmin())
         fault = "must not be negative or NaN" if not (rows[row] >= 0).all() else "must sum to 1"

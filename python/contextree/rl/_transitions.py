@@ -12,7 +12,7 @@ from contextree._arguments import amount, real, whole
 from contextree._model import Model
 from contextree._native.model import DEFAULT_MAX_BYTES
 from contextree._native.rl import MAX_ACTIONS, Dynamics
-from contextree._random import Seed, native_seed
+from contextree._random import Seed, generator, native_seed
 from contextree.distributions import ConditionalCTW
 from contextree.distributions._batches import (
     Floats,
@@ -408,7 +408,7 @@ class TransitionModel(Model[Dynamics]):
         )
 
     def _walk(self, policy: Policy, steps: int, discount: float | None, seed: Seed) -> Rollout:
-        rng = np.random.default_rng(seed)
+        rng = generator(seed)
         return roll_out(self._native, len(self._space.fields), policy, steps, discount, rng)
 
     def _summary(self, walk: Rollout, discount: float | None) -> _Occupancy:

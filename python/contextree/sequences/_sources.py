@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 from contextree._arguments import whole
 from contextree._native.sequences import draw_from_contexts
 from contextree._pickles import own_attributes, reduced
-from contextree._random import Seed, distribution_rows, native_seed
+from contextree._random import Seed, distribution_rows, generator, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 
 _Rows = tuple[tuple[float, ...], ...]
@@ -121,7 +121,7 @@ class PiecewiseIID(_Source):
         [0, 0, 1]
         """
         n = self._total if n is None else whole("n", n, 0, self._total)
-        rng, leaf = np.random.default_rng(seed), np.zeros((1, self._alphabet.size), np.uint32)
+        rng, leaf = generator(seed), np.zeros((1, self._alphabet.size), np.uint32)
         lengths = np.diff(np.minimum(self._ends, n), prepend=0).tolist()
         pieces = [
             draw_from_contexts(leaf, row[None], length, native_seed(rng))
