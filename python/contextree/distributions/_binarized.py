@@ -13,7 +13,7 @@ from contextree.distributions._gym import observation_space
 from contextree.distributions._networks import Parents, complete_network, network_of, orders_of
 from contextree.distributions._spaces import FieldSpecs, Space, space_of
 
-Order = str | Iterable[Iterable[Any]] | None
+type Order = str | Iterable[Iterable[Any]] | None
 
 
 class BinarizedCTW(DistributionEstimator):

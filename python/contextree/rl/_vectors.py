@@ -16,7 +16,7 @@ def first_stream(envs: Any) -> int:
 
 
 def _mode(envs: Any) -> str:
-    # Gymnasium 1.0 has only this mode, and does not name it.
+    # Other libraries' environments may not name a mode, and gymnasium then assumes this one.
     mode = envs.metadata.get("autoreset_mode", "NextStep")
     return str(getattr(mode, "value", mode))
 
