@@ -164,3 +164,9 @@ def test_words_that_look_alike_keep_their_own_counts():
     rows = np.random.default_rng(0).integers(len(words), size=(200, 30))
     by_word = ct.HierarchicalCTW(2, words).update_many([[words[at] for at in row] for row in rows])
     assert by_word.tolist() == ct.HierarchicalCTW(2, len(words)).update_many(rows).tolist()
+
+
+@pytest.mark.parametrize("alphabet", [2, 256, 257, "ab"])
+def test_top_gives_symbols_of_the_type_that_sample_does(alphabet):
+    model = ct.KT(alphabet)
+    assert model.top(2)[0].dtype == model.sample(2).dtype

@@ -72,7 +72,7 @@ class Alphabet:
             for at, label in enumerate(() if are_sound else labels):
                 if self.index[label] != at or label != label:
                     raise ValueError(f"the alphabet's label {label!r} is repeated or is NaN")
-        self._dtype = np.uint8 if self.size <= 256 else np.uint32
+        self.dtype = np.uint8 if self.size <= 256 else np.uint32
 
     @cached_property
     def _labels(self) -> NDArray[Any]:
@@ -114,8 +114,8 @@ class Alphabet:
             result = np.full(symbols.shape, GAP, np.uint32)
             result[~symbols.mask] = self.indices(symbols.compressed(), gaps=True)
             return result
-        sequence, dtype = self._as_sequence(symbols), np.uint32 if gaps else self._dtype
-        is_ready = isinstance(sequence, np.ndarray) and sequence.dtype == self._dtype
+        sequence, dtype = self._as_sequence(symbols), np.uint32 if gaps else self.dtype
+        is_ready = isinstance(sequence, np.ndarray) and sequence.dtype == self.dtype
         if is_ready and self.index is None and sequence.max(initial=0) < self.size:
             return np.require(sequence, dtype, requirements=["C", "A", "E"])
         result = np.empty(len(sequence), dtype)

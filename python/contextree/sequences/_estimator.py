@@ -108,7 +108,9 @@ class Estimator(SequenceModel, Model[SequenceModel]):
         >>> [part.tolist() for part in model.top(2)]
         [['G', 'T'], [0.4375, 0.3125]]
         """
-        return self._top(whole("k", k))
+        symbols, chances = self._top(whole("k", k))
+        alphabet = self._alphabet
+        return symbols.astype(alphabet.dtype) if alphabet.index is None else symbols, chances
 
     def _joined(self, sequences: object) -> tuple[NDArray[np.uint32], list[int]]:
         items = listed(sequences)
