@@ -190,3 +190,11 @@ def test_a_bad_one_of_many_records_is_named():
         OLD.compress_many([b"bytes", "text"])
     with pytest.raises(TypeError, match="zero bytes"):
         OLD.decompress_many(np.array(coded))
+
+
+def test_load_leaves_a_descriptor_alone(tmp_path):
+    NEW.save(tmp_path / "saved")
+    with open(tmp_path / "saved", "rb") as file:
+        with pytest.raises(TypeError):
+            ct.Dictionary.load(file.fileno())
+        assert file.read() == NEW.to_bytes()

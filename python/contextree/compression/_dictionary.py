@@ -94,10 +94,11 @@ class Dictionary(RecordCoder):
 
         While it is loaded, replace the file only by renaming another over it, as `save` does.
         """
+        path = os.fsdecode(path)  # `open` would take a number for a descriptor, and close it
         with open(path, "rb") as file:
             if not stat.S_ISREG(os.fstat(file.fileno()).st_mode):  # a pipe cannot be mapped
                 return cls.from_bytes(file.read())
-            return cls._wrap(native.Dictionary.load(os.fsdecode(path)))
+            return cls._wrap(native.Dictionary.load(path))
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a new file and rename it to `path`, so that no reader ever sees half of one.
