@@ -31,7 +31,7 @@ from contextree.sequences._many import listed
 __all__ = ["SequenceClassifier", "SequenceOutlierDetector"]
 
 _FOLDS = 5
-_Rows = list[NDArray[np.uint32]]
+type _Rows = list[NDArray[np.uint32]]
 
 
 class _SequenceEstimator(BaseEstimator):  # type: ignore[misc]

@@ -15,7 +15,7 @@ from contextree.compression._skimming import read_exactly, skim
 from contextree.compression._streams import write_all
 from contextree.compression._summary import Summary
 
-Reopen = Callable[[], IO[bytes]]
+type Reopen = Callable[[], IO[bytes]]
 
 # A whole frame of version 2 has a mark within this many bytes of its end.
 _TAIL = 64 << 10

@@ -9,7 +9,7 @@ from contextree.distributions._fields import Codes, Field, as_array, make_field
 from contextree.distributions._gym import observation_space
 from contextree.distributions._spaces import Shape, drained
 
-Floats = NDArray[np.float64]
+type Floats = NDArray[np.float64]
 REALS = (float, int, np.floating, np.integer)
 _LABELS = (int, str, np.integer, np.bool_)
 

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 # The names that a container has, and the function that gives the column of a name.
-Named = tuple[list[Hashable], Callable[[Any], Any]]
+type Named = tuple[list[Hashable], Callable[[Any], Any]]
 
 _NAMELESS = frozenset((tuple, list, int, float, bool, str))
 

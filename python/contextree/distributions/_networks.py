@@ -7,10 +7,10 @@ from typing import Any
 
 from contextree.distributions._spaces import Space
 
-Parents = Mapping[Any, Iterable[Any]] | Sequence[Iterable[Any]]
+type Parents = Mapping[Any, Iterable[Any]] | Sequence[Iterable[Any]]
 
 # Each field with its parents, nearest first. A parent comes before its children.
-Network = list[tuple[int, list[int]]]
+type Network = list[tuple[int, list[int]]]
 
 _EVERY_ORDER_UP_TO = 4
 _ROTATIONS_UP_TO = 16

@@ -14,12 +14,12 @@ from contextree._native.distributions import MAX_BITS, MAX_FIELDS, look_up
 from contextree.distributions._columns import columns_named
 from contextree.distributions._fields import Codes, Field, RangeField, as_array, make_field
 
-FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
+type FieldSpecs = Mapping[Any, int | Iterable[Hashable]]
 
 # What the extension takes: a state as one integer or a tuple of codes, or an array of either.
-Encoded = int | tuple[int, ...] | Codes
+type Encoded = int | tuple[int, ...] | Codes
 # The leading axes of a batch; a single state has none.
-Shape = tuple[int, ...]
+type Shape = tuple[int, ...]
 
 
 class Space:

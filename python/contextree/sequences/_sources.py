@@ -13,7 +13,7 @@ from contextree._pickles import own_attributes, reduced
 from contextree._random import Seed, distribution_rows, generator, native_seed
 from contextree.sequences._alphabet import Alphabet, AlphabetLike
 
-_Rows = tuple[tuple[float, ...], ...]
+type _Rows = tuple[tuple[float, ...], ...]
 
 _PIECE = 2**18  # symbols scored at once, which bounds the temporary arrays
 
