@@ -39,6 +39,13 @@ def test_the_reference_has_every_public_name(documented):
     assert names.keys() - documented == set()
 
 
+def test_every_signature_can_be_inspected():
+    values = [value for _, value in public_names()]
+    members = [it for cls in filter(inspect.isclass, values) for it in vars(cls).values()]
+    signatures = map(inspect.signature, filter(inspect.isfunction, values + members))
+    assert sum(it.return_annotation is not it.empty for it in signatures) > 150
+
+
 def test_the_reference_has_every_method_under_its_class_or_a_base(documented):
     classes = {value: path for path, value in public_names() if inspect.isclass(value)}
     missing = []

@@ -6,7 +6,7 @@ use contextree::distributions::{
     BinarizedCtw, ConditionalCtw, Density, Forgetting, Frequency, Network, Space, field_density,
 };
 use contextree::rl::{
-    CompressAndControl, Ending, Step, TransitionModel, Transitions, image_density,
+    CompressAndControl, Ending, PolicyRows, Step, TransitionModel, Transitions, image_density,
 };
 use contextree::sequences::{Symbols, encode};
 use contextree::{Load, ModelState, Result, TryClone};
@@ -38,7 +38,8 @@ fn distributions(choices: &mut Choices) -> Result<()> {
         rows.iter().flat_map(|&[a, b, c]| [a % 3, b % 2, c % 5]).map(u64::from).collect();
     let states = space.pack(&values)?;
     let network = || Network::new(3, vec![(2, vec![]), (0, vec![2]), (1, vec![0, 2])]);
-    let mut density: Box<dyn Density> = match choices.below(4) {
+    let mut density: Box<dyn Density> = match choices.below(5) {
+        4 => field_density(space, vec![network()?; 6], CAP)?,
         3 => field_density(space, vec![network()?], CAP)?,
         0 => Box::new(BinarizedCtw::new(space, vec![network()?, network()?], CAP)?),
         1 => Box::new(Frequency::new(space, Some(network()?), CAP)?),
@@ -53,6 +54,12 @@ fn distributions(choices: &mut Choices) -> Result<()> {
         let drawn = loaded.sample(5, 0, &mut go)?;
         loaded.each(&drawn, |model, state| model.pseudo_count(state), &mut go)?;
         loaded.update(&drawn)?;
+        for seed in 0..3 {
+            let one = loaded.sample(1, seed, &mut go)?;
+            loaded.update(&one)?;
+        }
+        let many = loaded.sample(40, 0, &mut go)?;
+        loaded.probs(&many, &mut go)?;
         return loaded.merge(&*loaded.try_clone()?, &mut go);
     }
     let step = |&[a, b, c]: &[u8; 3]| Step {
@@ -98,7 +105,8 @@ fn transitions(choices: &mut Choices) -> Result<()> {
     model.update_starts(states, None)?;
     let mut loaded = forged(choices, &model)?;
     loaded.graph(1 << 20, &mut go)?;
-    loaded.draw(&loaded.space().adopt(vec![0])?, &[0], true, 0, &mut go).map(drop)
+    let walkers = loaded.space().adopt(vec![0])?;
+    loaded.walk(walkers, PolicyRows::ByWalker(&[0.5; 2]), 4, 0.5, 0, &mut go).map(drop)
 }
 
 fn images(choices: &mut Choices) -> Result<()> {

@@ -156,6 +156,17 @@ def test_many_independent_fields(count):
             model.stationary(policy)
 
 
+def test_a_rollout_values_rewards_as_the_listing_does(monkeypatch):
+    rng = np.random.default_rng(0)
+    states, actions = rng.integers(6, size=1200), rng.integers(2, size=1200)
+    model = ct.rl.TransitionModel(6, 2)
+    model.update(states, actions, rng.exponential(size=1200), rng.integers(6, size=1200))
+    policies = np.eye(2)[rng.integers(2, size=(3, 6))]
+    listed = list(map(model.value, policies))
+    monkeypatch.setattr(model, "_listing", lambda: None)
+    assert list(map(model.value, policies)) == pytest.approx(listed, abs=0.004)
+
+
 def test_density_ratios_by_rollouts():
     rng = np.random.default_rng(0)
     states, actions = rng.integers(2, size=(4000, 30)), rng.integers(2, size=4000)

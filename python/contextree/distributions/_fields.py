@@ -10,7 +10,7 @@ from typing import Any, NoReturn
 import numpy as np
 from numpy.typing import NDArray
 
-Codes = NDArray[np.uint64]
+type Codes = NDArray[np.uint64]
 
 _LARGEST_TABLE = 4096
 _INT64 = range(-(2**63), 2**63)
@@ -76,8 +76,8 @@ class Field:
 
     def decode(self, codes: Codes) -> NDArray[Any]:
         integers = all(type(value) is int and value in _INT64 for value in self.values)
-        values: NDArray[Any] = np.fromiter(self.values, np.int64 if integers else object)
-        return values[codes]
+        values: NDArray[Any] = np.fromiter(self.values, np.int64 if integers else object)[codes]
+        return values
 
     def refuse(self, value: object) -> NoReturn:
         raise ValueError(f"field {self.name!r} takes {self.describe()}, not {value!r}")

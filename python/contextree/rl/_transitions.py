@@ -399,7 +399,7 @@ class TransitionModel(Model[Dynamics]):
                 f"{second}; pass a discount, or a policy that takes every action now and then"
             ) from None
         rewards = listed.rewards.copy()
-        rewards[: len(counts)] += (paid - counts * rewards[: len(counts)]) / (counts + _TREE_STEPS)
+        rewards[: len(counts)] = _blended(rewards[: len(counts)], counts, paid)
         pairs = visits[:, None] * chances
         shares = pairs / pairs.sum()
         unseen = shares[len(counts) :].sum() + shares[: len(counts)][counts == 0].sum()
@@ -415,8 +415,10 @@ class TransitionModel(Model[Dynamics]):
         keys, firsts, rows = np.unique(_keys(walk.states), return_index=True, return_inverse=True)
         shares = np.zeros((len(keys), self._actions.size))
         np.add.at(shares, (rows, walk.actions), 1 / len(rows))
-        value = walk.rewards.mean() / (1 if discount is None else walk.restarts)
-        unseen = np.mean(_look_up(*self._visits()[:2], walk.states, walk.actions) == 0)
+        seen, *tables = self._visits()
+        counts, paid = (_look_up(seen, table, walk.states, walk.actions) for table in tables)
+        reward = _blended(walk.rewards, counts, paid).mean()
+        value, unseen = reward / (1 if discount is None else walk.restarts), np.mean(counts == 0)
         return _Occupancy(walk.states[firsts], shares, float(value), float(unseen), False)
 
     @staticmethod
@@ -464,6 +466,11 @@ class TransitionModel(Model[Dynamics]):
         model._space, model._actions = load_space(*space), load_field(*actions)
         model._native, model._listed = Dynamics.load(learned), []
         return model
+
+
+def _blended(of_trees: Floats, counts: Floats, paid: Floats) -> Floats:
+    """The mean reward of pairs that were seen `counts` times, and `paid` so much in all."""
+    return (_TREE_STEPS * of_trees + paid) / (_TREE_STEPS + counts)
 
 
 def _rows(batch: Any, rows: NDArray[np.intp], count: int) -> Any:

@@ -71,8 +71,9 @@ pub trait Estimator: Undo + Any + Debug + Send + Sync {
         false
     }
 
-    /// Takes notice that these symbols, some perhaps gaps, will soon be learned.
-    fn fetch_ahead(&self, _symbols: &[u32]) {}
+    /// Takes notice that these symbols, some perhaps gaps, will soon be learned, with a restart before
+    /// each of `starts`.
+    fn fetch_ahead(&self, _symbols: &[u32], _starts: &[usize]) {}
 
     /// Finishes the work that [`learn_each`](Self::learn_each) has put off.
     fn settle(&mut self, _poll: Poll<'_>) -> Result<()> {

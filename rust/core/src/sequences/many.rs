@@ -43,11 +43,14 @@ impl<'a> Sequences<'a> {
         (0..self.len()).map(move |at| self.get(at))
     }
 
-    /// The symbols of sequence `at` and of the next few, if it is the first of its group.
-    pub(super) fn group_from(self, at: usize) -> &'a [u32] {
-        let start = self.start(at);
-        let end = self.ends[(at + GROUP).min(self.len()) - 1].min(start + GROUP * 64);
-        if at.is_multiple_of(GROUP) { &self.symbols[start..end] } else { &[] }
+    /// The symbols of sequence `at` and of the next few, and where each begins among them, if it is
+    /// the first of its group.
+    pub(super) fn group_from(self, at: usize) -> Option<(&'a [u32], [usize; GROUP])> {
+        at.is_multiple_of(GROUP).then(|| {
+            let start = |later: usize| self.start((at + later).min(self.len()));
+            let symbols = &self.symbols[start(0)..start(GROUP).min(start(0) + GROUP * 64)];
+            (symbols, std::array::from_fn(|later| start(later) - start(0)))
+        })
     }
 
     pub(super) fn check(self, alphabet: u32) -> Result<()> {

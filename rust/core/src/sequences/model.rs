@@ -223,7 +223,9 @@ impl SequenceModel {
         let (mut pacer, mut chances) = (Pacer::new(poll), [0.0; SHORT]);
         self.transact(|estimator| {
             for (number, (cost, sequence)) in costs.iter_mut().zip(many.iter()).enumerate() {
-                estimator.fetch_ahead(many.group_from(number));
+                if let Some((symbols, starts)) = many.group_from(number) {
+                    estimator.fetch_ahead(symbols, &starts);
+                }
                 estimator.restart()?;
                 for (at, stretch) in stretches(sequence).enumerate() {
                     if at > 0 {

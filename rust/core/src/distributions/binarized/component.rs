@@ -176,7 +176,9 @@ impl Component {
             }
             (known, shift) = (known * (slot.largest as usize + 1), shift + slot.width);
         }
+        let mut pacer = Pacer::new(poll);
         for (place, cell) in places {
+            pacer.add(8)?;
             table[cell as usize] += weight * masses[place as usize];
         }
         Ok(())

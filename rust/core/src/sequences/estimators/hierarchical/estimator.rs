@@ -312,9 +312,14 @@ impl Estimator for HierarchicalCtw {
         Ok(pw)
     }
 
-    fn fetch_ahead(&self, symbols: &[u32]) {
+    fn fetch_ahead(&self, symbols: &[u32], starts: &[usize]) {
         if self.table.nbytes() > CACHED_BYTES {
-            symbols.chunks(AHEAD).for_each(|symbols| self.table.fetch_ahead(symbols, self.depth));
+            for first in (0..symbols.len()).step_by(AHEAD) {
+                let places = first..symbols.len().min(first + AHEAD);
+                self.table.fetch_ahead(symbols, EMPTY_CONTEXT, places, self.depth + 1);
+            }
+            let starts = starts.iter().copied().filter(|&at| at < symbols.len());
+            self.table.fetch_ahead(symbols, START_CONTEXT, starts, self.depth);
         }
     }
 
@@ -324,7 +329,7 @@ impl Estimator for HierarchicalCtw {
         }
         for (symbols, probabilities) in symbols.chunks(AHEAD).zip(probabilities.chunks_mut(AHEAD)) {
             if symbols.len() == AHEAD {
-                self.fetch_ahead(symbols);
+                self.fetch_ahead(symbols, &[]);
             }
             for (&symbol, probability) in symbols.iter().zip(probabilities) {
                 *probability = self.learn(symbol)?;

@@ -112,15 +112,23 @@ impl Ngrams {
         })
     }
 
-    /// Brings into the cache what learning up to [`AHEAD`] symbols will read.
+    /// Brings into the cache the n-grams of up to `levels` symbols that follow the context `from` at
+    /// each of up to [`AHEAD`] `places`.
     ///
     /// Learning waits for memory at each step. Within one level no look-up depends on another, so
     /// here the waits overlap.
-    pub fn fetch_ahead(&self, symbols: &[u32], depth: usize) {
-        let mut found = [(EMPTY_CONTEXT, 0); AHEAD];
-        found.iter_mut().zip(0..).for_each(|(pair, at)| pair.1 = at);
-        let mut len = symbols.len();
-        for _ in 0..=depth {
+    pub fn fetch_ahead(
+        &self,
+        symbols: &[u32],
+        from: u32,
+        places: impl Iterator<Item = usize>,
+        levels: usize,
+    ) {
+        let (mut found, mut len) = ([(from, 0); AHEAD], 0);
+        for (pair, at) in found.iter_mut().zip(places) {
+            (pair.1, len) = (at, len + 1);
+        }
+        for _ in 0..levels {
             for &(context, at) in &found[..len] {
                 prefetch_whole(&self.contexts, context as usize);
                 self.index.prefetch(hash(context, symbols[at]));
