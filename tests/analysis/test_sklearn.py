@@ -37,7 +37,7 @@ def test_a_grid_search_over_a_pipeline():
         np.array(X),
         pd.Series(X),
         pd.DataFrame({"x": X}),
-        pd.DataFrame(map(list, X)),
+        pd.DataFrame([pd.Series(list(x)) for x in X]),
         list(map(list, X)),
     ],
 )

@@ -1,7 +1,9 @@
+import gc
 import io
 import os
 import random
 import subprocess
+import sys
 import tarfile
 import threading
 
@@ -335,3 +337,14 @@ def test_a_text_reader_reads_on_through_characters_that_arrive_in_parts(path):
                 while True:
                     seen += reader.readline()
     assert seen == text
+
+
+@pytest.mark.parametrize("mode", ["rb", "rt", "wb", "wt"])
+def test_a_file_that_is_dropped_in_a_cycle_goes_quietly(mode, monkeypatch):
+    complaints = []
+    monkeypatch.setattr(sys, "unraisablehook", complaints.append)
+    cycle = [ct.open(io.BytesIO(ct.compress(b"content")), mode)]
+    cycle.append(cycle)
+    del cycle
+    gc.collect()
+    assert [it.exc_value for it in complaints] == []

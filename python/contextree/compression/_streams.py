@@ -91,6 +91,9 @@ class Content(io.RawIOBase):
         self._origin = file.tell() if can_seek(file) and not skips_damage else None
         self._segments = native.Survey()
 
+    def close(self) -> None:
+        """Stays open for the buffer above, which the collector may finalize later."""
+
     def readable(self) -> bool:
         return True
 

@@ -17,6 +17,14 @@ struct Savepoint {
     outer_guarded: usize,
 }
 
+/// With the item first, it is copied into the log whole, and not by way of the stack.
+#[derive(Debug)]
+#[repr(C)]
+struct Overwritten<T> {
+    item: T,
+    index: u32,
+}
+
 /// An array that logs the old value of each item that a transaction overwrites.
 ///
 /// Once a transaction has logged about a quarter of the array, the whole array is logged and
@@ -26,7 +34,7 @@ pub struct UndoVec<T> {
     items: Vec<T>,
     /// Writes below this index are logged.
     guarded: usize,
-    log: Vec<(u32, T)>,
+    log: Vec<Overwritten<T>>,
     savepoints: Vec<Savepoint>,
 }
 
@@ -73,7 +81,8 @@ impl<T: Copy> UndoVec<T> {
         }
         self.log.try_reserve(self.guarded)?;
         prefer_huge_pages(&self.log);
-        self.log.extend((0..).zip(self.items[..self.guarded].iter().copied()));
+        let items = self.items[..self.guarded].iter().zip(0..);
+        self.log.extend(items.map(|(&item, index)| Overwritten { item, index }));
         self.guarded = 0;
         Ok(())
     }
@@ -105,7 +114,7 @@ impl<T: Copy> UndoVec<T> {
     pub fn edit(&mut self, index: u32) -> &mut T {
         let item = &mut self.items[index as usize];
         if (index as usize) < self.guarded {
-            self.log.push((index, *item));
+            self.log.push(Overwritten { item: *item, index });
         }
         item
     }
@@ -151,7 +160,7 @@ impl<T: Copy> Undo for UndoVec<T> {
 
     fn undo(&mut self) {
         let Some(&savepoint) = self.savepoints.last() else { return };
-        for (index, item) in self.log.drain(savepoint.logged..).rev() {
+        for Overwritten { item, index } in self.log.drain(savepoint.logged..).rev() {
             self.items[index as usize] = item;
         }
         self.items.truncate(savepoint.items);

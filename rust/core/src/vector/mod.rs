@@ -99,6 +99,19 @@ impl Backend {
     }
 }
 
+/// The same two numbers, but the compiler takes each to depend on both. It then cannot put work that
+/// leads to one into the same instruction as work that follows from the other.
+#[inline(always)]
+#[allow(unused_mut)]
+pub fn sequenced(mut first: f64, mut second: f64) -> (f64, f64) {
+    #[cfg(target_arch = "x86_64")]
+    // SAFETY: there are no instructions.
+    unsafe {
+        std::arch::asm!("/* {} {} */", inout(xmm_reg) first, inout(xmm_reg) second, options(pure, nomem, nostack, preserves_flags));
+    }
+    (first, second)
+}
+
 /// Asks the CPU to fetch `items[index]` into its cache.
 #[inline(always)]
 pub fn prefetch<T>(items: &[T], index: usize) {

@@ -134,11 +134,15 @@ impl<T: Counts, R: Rule, E: NodeEstimator, S: ContextSource> ContextTreeEstimato
         if R::MIXES && !self.leaf_index.is_built() && symbols.len() >= FEWEST_AHEAD {
             return self.run_ahead(symbols, record);
         }
+        if !(T::DENSE && R::MIXES) {
+            let mut steps = symbols.iter().enumerate();
+            return steps.try_for_each(|(at, &symbol)| self.step(symbol).map(|it| record(at, it)));
+        }
         let (mut done, mut leaves) = (0, [0; LEAVES_AHEAD]);
         while let rest @ [symbol, ..] = &symbols[done..] {
             let SequenceTree { tree, at, .. } = &mut self.inner;
             let found = self.leaf_index.find_leaves(tree, at.source.clone(), rest, &mut leaves);
-            if found == 0 || !(T::DENSE && R::MIXES) {
+            if found == 0 {
                 record(done, self.step(*symbol)?);
                 done += 1;
                 continue;

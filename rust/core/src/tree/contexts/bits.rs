@@ -5,14 +5,6 @@ use crate::support::undo_vec::UndoVec;
 /// The longest context, in bits.
 pub const MAX_CONTEXT_BITS: u32 = u16::MAX as u32 - 1;
 
-/// Where the bits past the nearest 64 are.
-#[derive(Debug, Clone, Copy)]
-enum Far<'a> {
-    Words(&'a [u64]),
-    /// In the tree's keys, running backwards from this bit position.
-    Stored(u64),
-}
-
 /// A string of bits. Bit 0 is the nearest, on which a tree splits first.
 ///
 /// All contexts under one root have the same length. Bits past it are ignored.
@@ -20,7 +12,10 @@ enum Far<'a> {
 pub struct ContextBits<'a> {
     pub(in crate::tree) nearest: u64,
     pub(in crate::tree) len: u32,
-    far: Far<'a>,
+    /// The bits past the nearest 64 are in these words or, without any, in the tree's keys, running
+    /// backwards from bit `end`.
+    pub(in crate::tree) words: Option<&'a [u64]>,
+    pub(in crate::tree) end: u64,
 }
 
 /// The 64 bits of `keys` before bit position `end`, the last lowest. Zeros precede the first.
@@ -36,20 +31,20 @@ impl<'a> ContextBits<'a> {
     #[inline(always)]
     pub fn short(bits: u64, len: u32) -> Self {
         debug_assert!(len <= 64);
-        Self { nearest: bits, len, far: Far::Words(&[]) }
+        Self { nearest: bits, len, words: Some(&[]), end: 0 }
     }
 
     /// The first `len` bits of `words`, lowest bit first, up to [`MAX_CONTEXT_BITS`].
     #[inline(always)]
     pub fn long(words: &'a [u64], len: u32) -> Self {
         debug_assert!(len <= MAX_CONTEXT_BITS);
-        Self { nearest: words.first().copied().unwrap_or(0), len, far: Far::Words(words) }
+        Self { nearest: words.first().copied().unwrap_or(0), len, words: Some(words), end: 0 }
     }
 
     /// A context that ends at bit `end` of a tree's keys, and whose nearest bits are `nearest`.
     #[inline(always)]
     pub fn stored(nearest: u64, end: u64, len: u32) -> Self {
-        Self { nearest, len, far: Far::Stored(end) }
+        Self { nearest, len, words: None, end }
     }
 
     /// The nearest 64 bits. Any past the length mean nothing.
@@ -71,12 +66,12 @@ impl<'a> ContextBits<'a> {
     }
 
     /// Bits `64 · index` and up.
-    #[inline]
+    #[inline(always)]
     pub(in crate::tree) fn word(&self, keys: &[u64], index: u32) -> u64 {
-        match self.far {
+        match self.words {
             _ if index == 0 => self.nearest,
-            Far::Words(words) => words.get(index as usize).copied().unwrap_or(0),
-            Far::Stored(end) => word_before(keys, end.saturating_sub(u64::from(index) * 64)),
+            Some(words) => words.get(index as usize).copied().unwrap_or(0),
+            None => word_before(keys, self.end.saturating_sub(u64::from(index) * 64)),
         }
     }
 
@@ -94,23 +89,26 @@ impl<'a> ContextBits<'a> {
             return (self.nearest ^ key).trailing_zeros();
         }
         let other = Self::from_key(keys, key, self.len);
-        (0..self.len.div_ceil(64))
-            .map(|index| (index, self.word(keys, index) ^ other.word(keys, index)))
-            .find(|&(_, difference)| difference != 0)
-            .map_or(self.len, |(index, difference)| 64 * index + difference.trailing_zeros())
+        for index in 0..self.len.div_ceil(64) {
+            let difference = self.word(keys, index) ^ other.word(keys, index);
+            if difference != 0 {
+                return 64 * index + difference.trailing_zeros();
+            }
+        }
+        self.len
     }
 
     /// How many words [`store`](Self::store) appends.
     pub(in crate::tree) fn words_to_store(&self) -> u32 {
-        if self.len > 64 && matches!(self.far, Far::Words(_)) { self.len.div_ceil(64) } else { 0 }
+        if self.len > 64 && self.words.is_some() { self.len.div_ceil(64) } else { 0 }
     }
 
     /// The key by which a leaf remembers this context: its bits, or where in `keys` they end.
     pub(in crate::tree) fn store(&self, keys: &mut UndoVec<u64>) -> u64 {
-        match self.far {
+        match self.words {
             _ if self.len <= 64 => self.nearest & u64::MAX.unbounded_shr(64 - self.len),
-            Far::Stored(end) => end,
-            Far::Words(_) => {
+            None => self.end,
+            Some(_) => {
                 for index in (0..self.words_to_store()).rev() {
                     keys.push(self.word(&[], index));
                 }

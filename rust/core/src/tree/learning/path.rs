@@ -156,7 +156,8 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         }
         self.nodes.reserve(0, path.len + 2)?;
         if path.len == 0 || path.fork.is_some() {
-            self.branch(path, root, context, new_entries)?;
+            let ContextBits { nearest, len, words, end } = context;
+            self.branch(path, root, (nearest, len), words, end, new_entries)?;
         }
         Ok(())
     }
@@ -172,15 +173,19 @@ impl<T: Counts, R: Rule, E: NodeEstimator> Tree<T, R, E> {
         self.nodes.reserve(0, nodes)
     }
 
+    /// The context comes in parts, which pass in registers. Whole, it would have to stay in memory on
+    /// the steps that do not branch too.
     #[inline(never)]
     fn branch(
         &mut self,
         path: &mut TreePath<T>,
         root: usize,
-        context: ContextBits<'_>,
+        (nearest, len): (u64, u32),
+        words: Option<&[u64]>,
+        end: u64,
         new_entries: usize,
     ) -> Result<()> {
-        let len = context.len;
+        let context = ContextBits { nearest, len, words, end };
         let halves = path.fork.map(|fork| self.cut(path.nodes[path.len - 1], fork, len));
         let new_weights = match halves {
             Some([upper, lower]) if R::WEIGHT_PER_LEVEL && u32::from(lower.depth) == len => {

@@ -13,6 +13,7 @@ use crate::support::real::Real;
 use crate::support::undo_vec::UndoVec;
 use crate::tree::Rule;
 use crate::tree::rules::rule::{Likelihoods, Shares};
+use crate::vector::sequenced;
 
 /// What a path predicted before it learned a symbol.
 #[derive(Debug, Clone, Copy)]
@@ -169,7 +170,10 @@ impl<R: Rule, E: NodeEstimator> NodeUpdater<'_, R, E> {
             self.learn(node, symbol, pw.observed);
         } else if node.levels > 0 {
             let shares = self.rule.shares(node.weight, node.levels, self.level_weights);
-            let (blend, before) = (Blend::new(self.estimator, &node.counts, shares), node.counts);
+            let (mut blend, before) =
+                (Blend::new(self.estimator, &node.counts, shares), node.counts);
+            // Only the weight's division needs the child's Pw. Paired with it, the blend's would wait too.
+            (blend.per_count, pw.observed) = sequenced(blend.per_count, pw.observed);
             pw.observed = blend.pw(self.learn(node, symbol, pw.observed), pw.observed);
             if T::DENSE {
                 pw.all = blend.pw_each::<T>(before.per_symbol(&[], 0), pw.all);
