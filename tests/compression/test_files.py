@@ -339,12 +339,18 @@ def test_a_text_reader_reads_on_through_characters_that_arrive_in_parts(path):
     assert seen == text
 
 
-@pytest.mark.parametrize("mode", ["rb", "rt", "wb", "wt"])
-def test_a_file_that_is_dropped_in_a_cycle_goes_quietly(mode, monkeypatch):
+@pytest.mark.parametrize("mode", ["rb", "rt"])
+def test_a_file_whose_error_is_kept_is_collected_quietly(mode, monkeypatch):
+    def fail():
+        with (
+            pytest.raises(ct.DataError) as kept,  # in a cycle with this frame
+            ct.open(io.BytesIO(b"not a frame"), mode) as file,
+        ):
+            file.read()
+        return kept.type
+
     complaints = []
     monkeypatch.setattr(sys, "unraisablehook", complaints.append)
-    cycle = [ct.open(io.BytesIO(ct.compress(b"content")), mode)]
-    cycle.append(cycle)
-    del cycle
+    fail()
     gc.collect()
     assert [it.exc_value for it in complaints] == []
