@@ -13,6 +13,7 @@ import contextree as ct
 JUNK = "contextree refuses trailing junk, which bz2 ignores"
 OWN_ERROR = "bad data raises DataError, not OSError or ValueError"
 NONE_SIZE = "a size of None means no limit, as in `io`; bz2 refuses it"
+DESCRIPTOR = "a descriptor would let data go around the codec"
 NOT_APPLICABLE = {
     "BZ2FileTest.testReadLine": NONE_SIZE,
     "BZ2FileTest.testReadLineMultiStream": NONE_SIZE,
@@ -21,7 +22,11 @@ NOT_APPLICABLE = {
     "BZ2FileTest.testReadlinesNoNewline": "it holds bzip2 data",
     "BZ2FileTest.test_read_truncated": "it cuts off the length of bzip2's end marker",
     "BZ2FileTest.testBadArgs": "a level is refused when reading with TypeError, as in lzma",
-    "BZ2FileTest.testFileno": "a descriptor would let data go around the codec",
+    "BZ2FileTest.testFileno": DESCRIPTOR,
+    "BZ2FileTest.testOpenFilename": DESCRIPTOR,
+    "BZ2FileTest.testOpenFileWithName": DESCRIPTOR,
+    "BZ2FileTest.testOpenFileWithIntName": DESCRIPTOR,
+    "BZ2DecompressorTest.test_uninitialized_BZ2Decompressor_crash": "it skips `__init__`",
     "BZ2FileTest.testReadBadFile": OWN_ERROR,
     "BZ2FileTest.testReadTrailingJunk": JUNK,
     "BZ2FileTest.testReadMultiStreamTrailingJunk": JUNK,
