@@ -29,7 +29,7 @@ def discrete_field(name: str, values: Any, most: int) -> Field:
 def _per_state(name: object, array: NDArray[Any], shape: Shape) -> NDArray[Any]:
     if array.shape not in ((), shape):
         raise ValueError(f"{name} has shape {array.shape}, but the batch of states has {shape}")
-    return np.broadcast_to(array, shape).ravel()
+    return (array if array.shape == shape else np.broadcast_to(array, shape)).ravel()
 
 
 def column(field: Field, values: Any, shape: Shape) -> int | Codes:

@@ -105,6 +105,8 @@ class RangeField(Field):
     def encode(self, column: NDArray[Any]) -> Codes:
         if column.size == 0:
             return np.zeros(column.shape, np.uint64)
+        if column.dtype.kind == "b" and self.values == range(2):
+            return column.astype(np.uint64)
         if column.dtype.kind not in "biu":
             column = self._whole(column)
         for extreme in (int(column.min()), int(column.max())):

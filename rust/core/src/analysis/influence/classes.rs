@@ -6,6 +6,9 @@ use super::series::Lagged;
 use crate::Result;
 use crate::support::memory::{append, try_filled};
 
+/// A table of no more cells is cheap to keep several times over.
+const FEW_CELLS: usize = 256;
+
 /// Times, numbered by their group in order of first arrival.
 #[derive(Debug, Clone)]
 pub struct TimeClasses {
@@ -43,8 +46,23 @@ impl TimeClasses {
                 append(&mut self.members, &[(time, 0)])?;
             }
             *class = *known;
-            self.members[*known as usize].1 += 1;
         }
+        let sizes = tally(self.members.len(), self.of_time.iter().map(|&class| class as usize))?;
+        self.members.iter_mut().zip(sizes).for_each(|(member, size)| member.1 = size);
         Ok(self)
     }
+}
+
+/// How often each of the cells below `len` occurs.
+#[inline(always)]
+pub fn tally(len: usize, cells: impl Iterator<Item = usize>) -> Result<Vec<u32>> {
+    if len > FEW_CELLS {
+        let mut counts = try_filled(0, len)?;
+        cells.for_each(|cell| counts[cell] += 1);
+        return Ok(counts);
+    }
+    // In sparse series one cell comes again and again, and each count would wait for the last.
+    let mut lanes = vec![[0; 4]; len];
+    cells.enumerate().for_each(|(at, cell)| lanes[cell][at % 4] += 1);
+    Ok(lanes.iter().map(|lanes| lanes.iter().sum()).collect())
 }

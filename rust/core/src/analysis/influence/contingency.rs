@@ -9,10 +9,9 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::classes::TimeClasses;
+use super::classes::{TimeClasses, tally};
 use super::series::Lagged;
 use crate::Result;
-use crate::support::memory::try_filled;
 
 /// Above this expected count, a cell adds to the mean of G as it does in the limit.
 const LARGE_CELL: f64 = 25.0;
@@ -54,10 +53,9 @@ impl Strata {
     /// For each value of an input and each class, the times before `end`. `sizes` are for `end`.
     pub fn table(&self, input: Lagged<'_>, end: usize, sizes: &[u32]) -> Result<Vec<u32>> {
         let (values, width) = (input.values(), sizes.len());
-        let mut table = try_filled(0, (input.gap() as usize + 1) * width)?;
-        for time in input.events(end) {
-            table[values[time] as usize * width + self.classes.of_time[time] as usize] += 1;
-        }
+        let cell =
+            |time: usize| values[time] as usize * width + self.classes.of_time[time] as usize;
+        let mut table = tally((input.gap() as usize + 1) * width, input.events(end).map(cell))?;
         fill_in_mode(&mut table, input.series.mode, sizes);
         Ok(table)
     }
@@ -78,10 +76,8 @@ impl Strata {
             let cell = |same: &[u64]| ((same[0] >> 32) as u32, same[0] as u32, same.len() as u32);
             return Ok(pairs.chunk_by(u64::eq).map(cell).collect());
         }
-        let mut table = try_filled(0, (input.gap() as usize + 1) * width)?;
-        input
-            .events(len)
-            .for_each(|time| table[values[time] as usize * width + class_at(time) as usize] += 1);
+        let cell = |time: usize| values[time] as usize * width + class_at(time) as usize;
+        let mut table = tally((input.gap() as usize + 1) * width, input.events(len).map(cell))?;
         fill_in_mode(&mut table, input.series.mode, &self.sizes(len));
         Ok(cells_of(&table, width, |value| value != input.gap()))
     }
