@@ -1,6 +1,7 @@
 """Every way to write a frame and to read one, behind the same two signatures."""
 
 import io
+import multiprocessing
 import subprocess
 import sys
 
@@ -9,6 +10,8 @@ from generated import cut
 import contextree as ct
 
 COMMAND = [sys.executable, "-m", "contextree"]
+# joblib adds its own, which a new process lacks.
+START_METHODS = [it for it in multiprocessing.get_all_start_methods() if "loky" not in it]
 
 
 def write_stream(data, level=None, **options):

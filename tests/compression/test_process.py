@@ -10,6 +10,7 @@ from pathlib import Path
 
 import pytest
 from generated import cheap_segments, log_lines, noise, prose
+from interfaces import START_METHODS
 from interrupts import alarm, interrupted_after, lose_the_result
 
 import contextree as ct
@@ -70,7 +71,7 @@ def compress_with_threads():
 
 
 @pytest.mark.filterwarnings("ignore:.*fork:DeprecationWarning")
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", START_METHODS)
 def test_process_pools(method, dictionary):
     frame, line = compress_with_threads(), log_lines(1)[0]
     with ProcessPoolExecutor(1, multiprocessing.get_context(method)) as pool:

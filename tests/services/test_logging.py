@@ -1,7 +1,6 @@
 """The logging handler and `follow`, with real processes, kills and a disk that fills."""
 
 import logging
-import multiprocessing
 import signal
 import subprocess
 import sys
@@ -11,7 +10,7 @@ from itertools import islice
 
 import pytest
 from generated import noise
-from interfaces import COMMAND
+from interfaces import COMMAND, START_METHODS
 from interrupts import interrupted_after
 
 import contextree as ct
@@ -118,7 +117,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.parametrize("method", multiprocessing.get_all_start_methods())
+@pytest.mark.parametrize("method", START_METHODS)
 def test_a_pools_worker_loses_no_record(path, method):
     script = path.with_name("pool.py")
     script.write_text(POOL)
