@@ -4,7 +4,6 @@ import atexit
 import itertools
 import logging
 import os
-import sys
 import threading
 import time
 import weakref
@@ -17,6 +16,7 @@ from contextree.compression._backups import rotate, tagged
 from contextree.compression._dictionary_set import Dictionaries
 from contextree.compression._file import CompressedFile
 from contextree.compression._frames import Compressor
+from contextree.compression._lifetime import is_worker
 
 __all__ = ["RotatingHandler"]
 
@@ -124,7 +124,7 @@ class RotatingHandler(logging.Handler):
                 record.levelno >= logging.ERROR
                 or len(self._held) >= _MOST_HELD
                 or not self._interval
-                or _is_worker()
+                or is_worker()
             ):
                 self.flush()
             elif self._timer is None:
@@ -250,12 +250,6 @@ class RotatingHandler(logging.Handler):
 
     def __repr__(self) -> str:
         return f"<RotatingHandler {self._path} ({logging.getLevelName(self.level)})>"
-
-
-def _is_worker() -> bool:
-    """Whether `multiprocessing` started this process. It may skip `atexit`, and pools kill it."""
-    parent_process = getattr(sys.modules.get("multiprocessing"), "parent_process", None)
-    return parent_process is not None and parent_process() is not None
 
 
 @atexit.register

@@ -17,6 +17,12 @@ _stranded: list[object] = []
 _has_finalizer = False
 
 
+def is_worker() -> bool:
+    """Whether `multiprocessing` started this process. It may skip `atexit`, and pools kill it."""
+    parent_process = getattr(sys.modules.get("multiprocessing"), "parent_process", None)
+    return parent_process is not None and parent_process() is not None
+
+
 def watch(file: io.IOBase, keep: object) -> None:
     """Finish `file` at exit and disown it in a child. `keep` lives until `forget`."""
     global _has_finalizer
@@ -26,7 +32,7 @@ def watch(file: io.IOBase, keep: object) -> None:
     # A process of `multiprocessing` runs that library's finalizers, and may skip `atexit`.
     if not _has_finalizer and (util := sys.modules.get("multiprocessing.util")):
         _has_finalizer = True
-        if sys.modules["multiprocessing"].parent_process() is not None:
+        if is_worker():
             util.Finalize(None, _finish_writers, exitpriority=-1000)
 
 
