@@ -416,7 +416,7 @@ class TransitionModel(Model[Dynamics]):
         shares = np.zeros((len(keys), self._actions.size))
         np.add.at(shares, (rows, walk.actions), 1 / len(rows))
         seen, *tables = self._visits()
-        counts, paid = (_look_up(seen, table, walk.states, walk.actions) for table in tables)
+        counts, paid = _look_up(seen, np.stack(tables), walk.states, walk.actions)
         reward = _blended(walk.rewards, counts, paid).mean()
         value, unseen = reward / (1 if discount is None else walk.restarts), np.mean(counts == 0)
         return _Occupancy(walk.states[firsts], shares, float(value), float(unseen), False)
@@ -494,8 +494,8 @@ def _keys(states: Codes) -> NDArray[np.void]:
 
 
 def _look_up(states: Codes, table: Floats, asked: Codes, actions: Codes) -> Floats:
-    """The entries of a table with a row for each of `states`; 0 for any other state."""
+    """The entries of a table, or of a stack, with a row for each of `states`; 0 for any other."""
     keys, wanted = _keys(states), _keys(asked)
     order = np.argsort(keys)
     rows = order[np.searchsorted(keys[order[:-1]], wanted)]
-    return np.where(keys[rows] == wanted, table[rows, actions], 0.0)
+    return np.where(keys[rows] == wanted, table[..., rows, actions], 0.0)
