@@ -218,7 +218,7 @@ def test_the_inner_transport_is_entered_and_left():
         ("httpx=type(sys)('httpx')", "httpx2"),
         (
             "httpx=type(sys)('httpx'), httpx2=None",
-            "ImportError: contextree.httpx needs httpx",
+            "ImportError: contextree.httpx needs httpx below 1.0, or httpx2",
         ),
     ],
 )
